@@ -1,0 +1,4 @@
+exports_files([
+    "compile_kernels.sh",
+    "embed.sh",
+])

@@ -1,0 +1,45 @@
+/* A family of kernels is one entry of a table. Nothing outside its own file knows it by name. */
+#ifndef GEMMGEN_GEN_FAMILY_H
+#define GEMMGEN_GEN_FAMILY_H
+
+#include "gen/plan.h"
+
+/* How many of a key's values to offer: the default, the likely ones, or all that are worth timing. */
+typedef enum Breadth { BREADTH_FIRST, BREADTH_LIKELY, BREADTH_TUNING } Breadth;
+
+typedef struct Options {
+  Setting items[192];
+  int count;
+} Options;
+
+struct Family {
+  const char *name, *template_name;
+  unsigned keys; /* Bit `key` is set for each that applies. */
+  ArchSet archs;
+  bool takes_f32;
+  bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
+  bool takes_any_output;
+  /* Offers at least one value, the default first. Keys before `key` are set; later ones may be. */
+  void (*options)(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options);
+  void (*plan)(Plan *plan);
+};
+
+extern const Family wgmma_family, decode_family, simt_family;
+extern const Family *const families[]; /* Ends with NULL. */
+
+const Family *read_family_name(const char *name, Location at, Diagnostics *diagnostics);
+
+void offer(Options *options, int first, int second, int third);
+
+/* Offers single numbers from a list that ends with 0. */
+void offer_each(Options *options, const int *numbers);
+#define OFFER(options, ...) offer_each(options, (const int[]){__VA_ARGS__, 0})
+
+/* The size for which to choose tiles: the geometric middle of a range, and 4096 for "any". */
+int64_t typical_size(gemmgen_range range);
+
+/* Checks that `part`, of the tile `key`, divides `whole`, of the next larger tile. */
+bool rule_divides(Plan *plan, Key key, char dimension, int part, int whole);
+bool rule_multiple(Plan *plan, Key key, char dimension, int size, int unit, const char *reason);
+
+#endif

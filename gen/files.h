@@ -1,0 +1,20 @@
+/* Reading and writing whole files. */
+#ifndef GEMMGEN_GEN_FILES_H
+#define GEMMGEN_GEN_FILES_H
+
+#include "gen/diagnostics.h"
+
+/* Makes relative paths start where the user stands, which under `bazel run` they do not. */
+void enter_user_directory(void);
+
+const Source *source_from_text(Arena *arena, const char *path, const char *text);
+const Source *read_file(const char *path, size_t max_bytes, Diagnostics *diagnostics);
+
+/* Makes the folders on the way. Readers see the old file or the whole new one. */
+bool write_file(const char *path, const void *data, size_t length, Diagnostics *diagnostics);
+bool make_directories(const char *path, Diagnostics *diagnostics);
+
+/* Checks, before long work, that write_file could then write to this path. */
+bool check_writable(const char *path, Diagnostics *diagnostics);
+
+#endif

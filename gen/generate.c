@@ -1,0 +1,63 @@
+#include "gen/generate.h"
+
+#include "gen/files.h"
+#include "gen/prove.h"
+#include "gen/search.h"
+
+#include <strings.h>
+
+/* Searching for sound tiles takes a few milliseconds, which hundreds of variants would add up. */
+enum { MOST_ERRORS_WITH_SUGGESTIONS = 12 };
+
+bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
+  const Spec complete = complete_spec(spec, build_archs);
+  const bool suggest = diagnostics->errors < MOST_ERRORS_WITH_SUGGESTIONS;
+  if (!make_plan(&complete, build_archs, diagnostics, plan)) {
+    Spec given = *spec;
+    given.family = complete.family;
+    if (suggest && diagnostics->last_kept)
+      suggest_tiles(&given, build_archs, diagnostics);
+    return false;
+  }
+  plan->descriptor.spec = spec_text(diagnostics->arena, &plan->spec);
+  return prove_plan(plan, diagnostics);
+}
+
+static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diagnostics) {
+  for (int i = 0; i < plans->count; i++) {
+    const Spec *other = &plans->items[i].spec;
+    /* Names become file names, and some file systems ignore case. */
+    if (strcasecmp(other->name, spec->name) == 0)
+      return report(diagnostics, spec->places->name, "two kernels are named '%s'; the other is at %s:%d", spec->name,
+                    other->places->name.source->path, other->places->name.line);
+  }
+  return true;
+}
+
+void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans) {
+  const Specs specs = read_specs(source, diagnostics);
+  for (int i = 0; i < specs.count; i++) {
+    Plan plan;
+    if (name_is_free(&specs.items[i], plans, diagnostics) && plan_spec(&specs.items[i], build_archs, diagnostics, &plan))
+      PUSH(diagnostics->arena, plans->items, plans->count) = plan;
+  }
+}
+
+Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics *diagnostics) {
+  Plans plans = {0};
+  for (int i = 0; i < count; i++) {
+    const Source *source = read_file(paths[i], MAX_YAML_BYTES, diagnostics);
+    if (source)
+      plan_source(source, build_archs, diagnostics, &plans);
+  }
+  return plans;
+}
+
+const Plan *plan_from_descriptor(const gemmgen_descriptor *kernel, Diagnostics *diagnostics) {
+  ArchSet built_for = 0;
+  for (int i = 0; i < GEMMGEN_MAX_ARCHS && kernel->archs[i]; i++)
+    built_for |= arch_for_capability(kernel->archs[i]);
+  Plans plans = {0};
+  plan_source(source_from_text(diagnostics->arena, kernel->name, kernel->spec), built_for, diagnostics, &plans);
+  return plans.items;
+}

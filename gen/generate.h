@@ -1,0 +1,29 @@
+/* The generator's front door: from spec files to plans, and from plans to text. */
+#ifndef GEMMGEN_GEN_GENERATE_H
+#define GEMMGEN_GEN_GENERATE_H
+
+#include "gen/plan.h"
+
+typedef struct Plans {
+  Plan *items;
+  int count;
+} Plans;
+
+/* Completes, checks and proves one spec. */
+bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan);
+
+/* Adds the plans of a file's variants. It is an error if a name is taken. */
+void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
+Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics *diagnostics);
+
+/* The plan from which a descriptor was made; NULL after an error. */
+const Plan *plan_from_descriptor(const gemmgen_descriptor *kernel, Diagnostics *diagnostics);
+
+/* Each returns NULL after an error. */
+const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics);
+const char *emit_registry(Plans plans, Diagnostics *diagnostics);
+
+/* A line for each kernel: its name, then the -gencode flags that nvcc needs for it. */
+const char *emit_manifest(Arena *arena, Plans plans);
+
+#endif

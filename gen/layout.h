@@ -1,0 +1,49 @@
+/* Shared-memory layouts and who touches what, as data that can be enumerated. */
+#ifndef GEMMGEN_GEN_LAYOUT_H
+#define GEMMGEN_GEN_LAYOUT_H
+
+#include "gen/value.h"
+
+#include <stdbool.h>
+
+/* The numbers of SharedLayout in gemmgen/layout.cuh. */
+typedef struct SharedTile {
+  int rows, row_bytes, pitch, mask, shift;
+} SharedTile;
+
+/* An XOR swizzle spans its named width, or the whole row where that is shorter. */
+SharedTile shared_tile(int rows, int row_bytes, int swizzle);
+bool swizzle_fits(int row_bytes, int swizzle);
+int tile_offset(SharedTile tile, int row, int byte);
+int tile_bytes(SharedTile tile); /* Rounded up, so that the next tile starts in bank 0. */
+void set_tile(Collection *values, const char *name, SharedTile tile);
+
+/* One digit of a mixed-radix index: each of its `count` values moves by these steps. */
+typedef struct Digit {
+  int count, row_step, column_step;
+} Digit;
+
+enum { MAX_DIGITS = 9 };
+
+/* The first digit runs fastest. A count of 0 ends the list. */
+typedef struct Pattern {
+  Digit digits[MAX_DIGITS];
+} Pattern;
+
+typedef struct Place {
+  int row, column;
+} Place;
+
+int pattern_size(const Pattern *pattern);
+Place pattern_at(const Pattern *pattern, int index);
+
+/* A kind of access to shared memory. Each 32 indices of the pattern are the lanes of one
+ * instruction, and its columns are bytes. */
+typedef struct Access {
+  const char *what;
+  SharedTile tile;
+  int bytes;
+  Pattern pattern;
+} Access;
+
+#endif

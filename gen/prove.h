@@ -1,0 +1,13 @@
+/* Proofs about a plan, by trying every case. */
+#ifndef GEMMGEN_GEN_PROVE_H
+#define GEMMGEN_GEN_PROVE_H
+
+#include "gen/plan.h"
+
+/* Every sum has one owner, every swizzle is a bijection, and every vector is whole and aligned. */
+bool prove_plan(const Plan *plan, Diagnostics *diagnostics);
+
+/* The most passes through the banks that one part of a warp needs; 1 means no conflicts. */
+int bank_conflict_ways(const Access *access);
+
+#endif

@@ -1,0 +1,57 @@
+/* One kernel's spec: typed values, each with the place where it was written. */
+#ifndef GEMMGEN_GEN_SPEC_H
+#define GEMMGEN_GEN_SPEC_H
+
+#include "gemmgen/descriptor.h"
+#include "gen/arch.h"
+#include "gen/settings.h"
+#include "gen/yaml_tree.h"
+
+enum { SPEC_VERSION = 1, MAX_NAME_LENGTH = 96 };
+
+#define ANY_SIZE ((gemmgen_range){0, INT64_MAX})
+
+typedef struct Family Family;
+
+/* Where each key's value stands; `source` is NULL for a key that was left out. */
+typedef struct SpecPlaces {
+  Location whole, name, family, arch, dtype, layout, shape, epilogue;
+  Location settings[KEY_COUNT];
+} SpecPlaces;
+
+typedef struct Spec {
+  const char *name;
+  const Family *family; /* NULL leaves it open. */
+  ArchSet archs;        /* 0 leaves it to the build. */
+  int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
+  gemmgen_range m, n, k;
+  Setting settings[KEY_COUNT];
+  gemmgen_epilogue epilogue;
+  bool dispatch;
+  const char *tuned_on;
+  const SpecPlaces *places;
+} Spec;
+
+typedef struct Specs {
+  Spec *items;
+  int count;
+} Specs;
+
+/* Reports every mistake, and returns the variants that are whole enough to be planned. */
+Specs read_specs(const Source *source, Diagnostics *diagnostics);
+
+/* The `epilogue` and `inputs` keys; either may be NULL. */
+bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epilogue, Diagnostics *diagnostics);
+
+/* YAML that reads back as the same spec. */
+const char *spec_text(Arena *arena, const Spec *spec);
+
+/* The value of the `epilogue` key. */
+const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
+
+bool is_identifier(const char *text);
+
+/* The same kernel with no size compiled in or checked. */
+Spec with_free_shape(Spec spec);
+
+#endif

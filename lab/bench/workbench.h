@@ -1,0 +1,40 @@
+/* One problem, ready for timing: cold operands, the reference, and the fastest way cuBLAS has. */
+#ifndef GEMMGEN_LAB_BENCH_WORKBENCH_H
+#define GEMMGEN_LAB_BENCH_WORKBENCH_H
+
+#include "lab/bench/timer.h"
+#include "lab/check/oracle.h"
+
+typedef struct Workbench {
+  const Machine *machine;
+  Arena arena;
+  Case test;
+  Operands *sets; /* Together at least three times the L2, and used in turn. */
+  int set_count;
+  Oracle oracle; /* For the first set. */
+  int calls;     /* In a slice. */
+  Slice rival;
+  const char *rival_name;
+  double rival_us;
+  void *scratch, *whole_product;
+  size_t scratch_bytes;
+} Workbench;
+
+/* All of these return NULL or what went wrong. release_workbench is due either way. */
+const char *make_workbench(const Machine *machine, const Case *test, Workbench *bench);
+void release_workbench(Workbench *bench);
+
+/* Checks the kernel (NULL for the library's choice) on the first set, and only then records it. */
+const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags, gemmgen_choice *choice, Slice *slice);
+
+/* The fastest of a few kernels that do nothing but read the weights. */
+const char *record_read_only(Workbench *bench, Slice *slice);
+
+/* What one call costs the host, in microseconds: ours, and cublasGemmEx's for the bare product. */
+const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us, double *cublas_us);
+
+double operations(const Case *test);
+double least_bytes(const Case *test);
+bool is_compute_bound(const Case *test);
+
+#endif

@@ -1,0 +1,188 @@
+#include "lab/check/case.h"
+
+#include "gen/spec.h"
+
+#include <inttypes.h>
+
+static void give_params(gemmgen_compiled_step *step) {
+  if (step->constant || !gemmgen_op_lookup(step->op)->param_count)
+    return;
+  step->constant = true;
+  step->params[0] = step->op == GEMMGEN_CLAMP ? -6.0F : step->op == GEMMGEN_SCALE ? 0.25F : 0.125F;
+  step->params[1] = step->op == GEMMGEN_CLAMP ? 20.0F : 0;
+}
+
+void add_step(gemmgen_epilogue *epilogue, int op) {
+  gemmgen_compiled_step *step = &epilogue->steps[epilogue->step_count++];
+  *step = (gemmgen_compiled_step){.op = op};
+  give_params(step);
+  epilogue->gated |= gemmgen_op_lookup(op)->gate;
+}
+
+/* Keeps the size's distance from a tile edge where the range allows. */
+static int64_t into_range(int64_t size, gemmgen_range range, int64_t tile) {
+  if (size < range.min)
+    size += gemmgen_round_up(range.min - size, tile);
+  return gemmgen_min(size, range.max);
+}
+
+static int pick_dtype(int dtype, int turn) { return dtype == GEMMGEN_ANY ? GEMMGEN_F32 + turn % 3 : dtype; }
+static int pick_layout(int layout, int turn) { return layout == GEMMGEN_ANY ? turn % 2 : layout; }
+
+Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn) {
+  Case test = {.m = into_range(m, kernel->m, kernel->block_m), .n = into_range(n, kernel->n, kernel->block_n),
+               .k = into_range(k, kernel->k, kernel->block_k), .batch = 1,
+               .a_dtype = pick_dtype(kernel->a_dtype, turn), .b_dtype = pick_dtype(kernel->b_dtype, turn + (turn % 5 == 4)),
+               .out_dtype = pick_dtype(kernel->out_dtype, turn + turn / 3), .input_dtype = pick_dtype(GEMMGEN_ANY, turn),
+               .a_layout = pick_layout(kernel->a_layout, turn / 2), .b_layout = pick_layout(kernel->b_layout, turn / 4),
+               .alpha = 1, .data = turn % 2 ? DATA_NORMAL : DATA_INTEGERS};
+  if (!kernel->epilogue.from_call)
+    test.epilogue = kernel->epilogue;
+  else if (kernel->epilogue.gated)
+    add_step(&test.epilogue, turn / 2 % 2 ? GEMMGEN_GEGLU : GEMMGEN_SWIGLU);
+  for (int i = 0; i < test.epilogue.step_count; i++)
+    give_params(&test.epilogue.steps[i]);
+  if (test.epilogue.gated && test.n % 2)
+    test.n += test.n < kernel->n.max ? 1 : -1;
+  return test;
+}
+
+typedef struct Builder {
+  Arena *arena;
+  const gemmgen_descriptor *kernel;
+  Cases cases;
+  int64_t tile_m, tile_n, tile_k; /* Of a whole cluster. */
+} Builder;
+
+static Case *add(Builder *builder, int64_t m, int64_t n, int64_t k) {
+  const Case test = plain_case(builder->kernel, m, n, k, builder->cases.count);
+  PUSH(builder->arena, builder->cases.items, builder->cases.count) = test;
+  return &builder->cases.items[builder->cases.count - 1];
+}
+
+/* Past one block in every dimension, and no square. N keeps the halves of a gate aligned. */
+static Case *add_ragged(Builder *builder) {
+  return add(builder, builder->kernel->block_m + 3, builder->kernel->block_n + 16, 2 * builder->tile_k + 5);
+}
+
+static Case *with_scalars(Case *test, float alpha, float beta) {
+  test->alpha = alpha;
+  test->beta = beta;
+  return test;
+}
+
+static void add_edge_cases(Builder *builder) {
+  const int64_t m = builder->tile_m, n = builder->tile_n, k = builder->tile_k;
+  add(builder, m - 1 + (m == 1), n + 16, k * (builder->kernel->stages + 2) + 1);
+  add(builder, m + 1, n, 3 * k - 1);
+  with_scalars(add(builder, 130, 66, 17), -2, 3)->strides = STRIDES_TIGHT;
+  add(builder, 2 * m + 5, 2 * n + 16, k + 9)->flags = GEMMGEN_CONSTANT_WEIGHTS;
+}
+
+static void add_size_cases(Builder *builder) {
+  const gemmgen_descriptor *kernel = builder->kernel;
+  const int step = kernel->epilogue.gated ? 2 : 1;
+  for (int delta = -1; delta <= 1; delta++) {
+    add(builder, gemmgen_max(1, kernel->block_m + delta), 48, 24);
+    add(builder, 9, kernel->block_n + delta * step, 40);
+    add(builder, 7, 32, gemmgen_max(1, kernel->block_k + delta));
+  }
+  for (int tiles = 1; tiles <= kernel->stages + 2; tiles++)
+    add(builder, 5, 48, tiles * builder->tile_k)->flags = tiles % 2 ? GEMMGEN_CONSTANT_WEIGHTS : 0;
+  add(builder, 1, step, 1);
+  add(builder, 130, 66, 64);
+  /* A last group of tiles that is not full. */
+  add(builder, builder->tile_m * (gemmgen_min(kernel->group_m, 8) + 1) + 1, kernel->block_n + 16, 8);
+  /* Long enough for a kernel that may split K to do so, more and more. */
+  for (int64_t tiles = 9; kernel->max_split > kernel->min_split && tiles < 200; tiles *= 4) {
+    with_scalars(add(builder, 3, 32, tiles * kernel->block_k + 3), 1, 1);
+    add(builder, 2, 18, tiles * kernel->block_k)->no_scratch = tiles > 100;
+  }
+}
+
+static void add_contract_cases(Builder *builder) {
+  for (Strides strides = STRIDES_TIGHT; strides <= STRIDES_ODD; strides++)
+    with_scalars(add_ragged(builder), 1, 1)->strides = strides;
+  for (unsigned offsets = OFFSET_A; offsets < OFFSET_ALL; offsets *= 2)
+    with_scalars(add_ragged(builder), 2, offsets == OFFSET_INPUTS)->offsets = offsets;
+  for (int shared = 0; shared < 2; shared++) {
+    Case *test = with_scalars(add_ragged(builder), 1, -1);
+    test->batch = 3;
+    test->shared_weights = shared;
+    test->strides = shared ? STRIDES_ALIGNED : STRIDES_ODD;
+  }
+  with_scalars(add_ragged(builder), 0.5F, 2)->in_place = !builder->kernel->epilogue.gated;
+  with_scalars(add_ragged(builder), 0, 2)->flags = GEMMGEN_CONSTANT_WEIGHTS;
+  with_scalars(add(builder, 130, 80, 0), 1, 2);
+  add(builder, 3, 16, 0);
+  for (int zero = 0; zero < 3; zero++) {
+    Case *test = with_scalars(add_ragged(builder), zero == 1 ? 0 : 3, zero == 2 ? 0 : -2);
+    test->device_scalars = true;
+    test->flags = GEMMGEN_CONSTANT_WEIGHTS;
+    test->offsets = zero == 1 ? OFFSET_B : 0;
+  }
+  add_ragged(builder)->no_scratch = true;
+  add_ragged(builder)->flags = GEMMGEN_NO_OVERLAP;
+  with_scalars(add_ragged(builder), 1, 1)->data = DATA_WITH_NAN_AND_INF;
+}
+
+static void add_epilogue_cases(Builder *builder) {
+  const bool gated = builder->kernel->epilogue.gated;
+  for (int op = 1; gemmgen_op_lookup(op); op++) {
+    if (op == GEMMGEN_EXPR || gemmgen_op_lookup(op)->gate)
+      continue;
+    /* A small alpha keeps the sums where the activations bend. */
+    Case *test = with_scalars(add(builder, 19, 48, 24), 0.25F, 0);
+    test->data = DATA_WITH_NAN_AND_INF;
+    add_step(&test->epilogue, op);
+  }
+  static const int lists[2][7] = {
+      {GEMMGEN_SCALE_ROWS, GEMMGEN_SCALE_COLUMNS, GEMMGEN_BIAS, GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL, GEMMGEN_SCALE},
+      {GEMMGEN_RESIDUAL, GEMMGEN_BIAS, GEMMGEN_GELU_TANH, GEMMGEN_BIAS, GEMMGEN_SILU, GEMMGEN_SCALE_ROWS, GEMMGEN_RESIDUAL}};
+  for (int list = 0; list < 2; list++) {
+    Case *test = with_scalars(add_ragged(builder), 1, (float)list);
+    test->epilogue = (gemmgen_epilogue){0};
+    test->batch = 1 + list;
+    for (int i = 0; i < COUNT_OF(lists[0]); i++) {
+      if (gated && i == 3)
+        add_step(&test->epilogue, list ? GEMMGEN_GEGLU : GEMMGEN_SWIGLU);
+      add_step(&test->epilogue, lists[list][i]);
+    }
+  }
+}
+
+Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness) {
+  Builder builder = {arena, kernel, {0}, (int64_t)kernel->block_m * kernel->cluster_m, (int64_t)kernel->block_n * kernel->cluster_n,
+                     (int64_t)kernel->block_k * kernel->min_split};
+  add_edge_cases(&builder);
+  if (thoroughness == CASES_EDGES)
+    return builder.cases;
+  add_size_cases(&builder);
+  add_contract_cases(&builder);
+  if (kernel->epilogue.from_call)
+    add_epilogue_cases(&builder);
+  /* Several tiles for each of a real GPU's blocks, and a long K. */
+  for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
+    with_scalars(add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8), 1, (float)i);
+  for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
+    add(&builder, 61, 1008, 16384 + 8);
+  return builder.cases;
+}
+
+const char *case_text(Arena *arena, const Case *test) {
+  Text text = text_new(arena);
+  text_printf(&text, "%" PRId64 "x%" PRId64 "x%" PRId64 ", batch %" PRId64 ", %s %s by %s %s to %s, alpha %g, beta %g, %s data, %s strides",
+              test->m, test->n, test->k, test->batch, gemmgen_dtype_name(test->a_dtype), gemmgen_layout_name(test->a_layout),
+              gemmgen_dtype_name(test->b_dtype), gemmgen_layout_name(test->b_layout), gemmgen_dtype_name(test->out_dtype), test->alpha, test->beta,
+              (const char *[]){"integer", "normal", "NaN and Inf"}[test->data], (const char *[]){"aligned", "tight", "wide", "odd"}[test->strides]);
+  if (test->epilogue.step_count)
+    text_printf(&text, ", %s", epilogue_text(arena, &test->epilogue));
+  const struct { bool holds; const char *words; } traits[] = {
+      {test->offsets, "offset pointers"}, {test->in_place, "in place"}, {test->shared_weights, "shared weights"},
+      {test->device_scalars, "device scalars"}, {test->no_scratch, "no scratch"},
+      {test->flags & GEMMGEN_CONSTANT_WEIGHTS, "constant weights"}, {test->flags & GEMMGEN_BATCH_INVARIANT, "batch-invariant"}};
+  for (int i = 0; i < COUNT_OF(traits); i++)
+    if (traits[i].holds)
+      text_printf(&text, ", %s", traits[i].words);
+  return text.data;
+}

@@ -1,0 +1,180 @@
+/* The tester's work on single elements, written once for the host and the GPU. It shares no code with
+ * the templates. Where it is compiled as CUDA it is C++, so it keeps to what both languages take. */
+#ifndef GEMMGEN_LAB_CHECK_JOBS_H
+#define GEMMGEN_LAB_CHECK_JOBS_H
+
+#include "gen/expr.h"
+
+#include <math.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define JOB_FUNCTION __device__ static inline
+#else
+#define JOB_FUNCTION static inline
+#endif
+
+/* A tensor by its logical coordinates. A stride of 0 repeats it along that side. */
+typedef struct View {
+  char *data;
+  int dtype;
+  int64_t batches, rows, columns;
+  int64_t batch_stride, row_stride, column_stride;
+} View;
+
+typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF } Data;
+
+/* A part of D, in every batch. With a gate, each of its columns stands for two of the product. */
+typedef struct Window {
+  int64_t row, rows, column, columns;
+} Window;
+
+typedef struct ReferenceStep {
+  int op;
+  float params[2];
+  View input;
+  const Expr *expr;
+} ReferenceStep;
+
+typedef struct Tally {
+  unsigned long long wrong, first_wrong, stray, fingerprint;
+} Tally;
+
+typedef enum JobKind { JOB_FILL, JOB_PRODUCT, JOB_EXPECT, JOB_COMPARE, JOB_SWEEP, JOB_KINDS } JobKind;
+
+typedef struct Job {
+  View a, b, c, d; /* JOB_FILL and JOB_SWEEP act on `d`. */
+  int data;        /* Data */
+  uint64_t seed;
+
+  Window window;
+  int halves;
+  double *sums;        /* [batch][row][half][column] of the window. */
+  float *magnitudes;   /* The sums of |a||b|. */
+  const float *rival;  /* If set, cuBLAS's sums, [batch][M][N], which replace `sums`. */
+  double sum_error;    /* As a share of the magnitude. */
+  double alpha, beta;
+  ReferenceStep steps[GEMMGEN_MAX_STEPS];
+  int step_count, gate_step;
+  View inputs[GEMMGEN_MAX_INPUTS];
+  float *bounds; /* For each output its least and greatest right value; both NaN if NaN is right. */
+  Tally *tally;
+} Job;
+
+JOB_FUNCTION float bits_to_float(uint32_t bits) {
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+JOB_FUNCTION uint32_t float_to_bits(float value) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+/* The nearest value of the type, ties to even. */
+JOB_FUNCTION float round_to(int dtype, double value) {
+  if (dtype == GEMMGEN_F32 || !isfinite(value))
+    return (float)value;
+  const int digits = dtype == GEMMGEN_F16 ? 11 : 8, least_exponent = dtype == GEMMGEN_F16 ? -13 : -125;
+  int exponent = 0;
+  frexp(value, &exponent);
+  const int last_place = (exponent < least_exponent ? least_exponent : exponent) - digits;
+  const double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
+  return dtype == GEMMGEN_F16 && fabs(rounded) > 65504 ? copysignf(INFINITY, (float)value) : (float)rounded;
+}
+
+JOB_FUNCTION char *view_address(const View *view, int64_t batch, int64_t row, int64_t column) {
+  return view->data + (batch * view->batch_stride + row * view->row_stride + column * view->column_stride) * (view->dtype == GEMMGEN_F32 ? 4 : 2);
+}
+
+JOB_FUNCTION float decode_element(int dtype, const void *address) {
+  if (dtype == GEMMGEN_F32)
+    return *(const float *)address;
+  const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31, fraction = bits & 1023;
+  if (dtype == GEMMGEN_BF16)
+    return bits_to_float(bits << 16);
+  const float magnitude = exponent ? bits_to_float((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13) : (float)fraction / (1 << 24);
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+JOB_FUNCTION void encode_element(int dtype, void *address, double value) {
+  const float rounded = round_to(dtype, value), magnitude = fabsf(rounded);
+  const uint32_t bits = float_to_bits(rounded), size = bits & 0x7FFFFFFF;
+  if (dtype == GEMMGEN_F32)
+    *(float *)address = rounded;
+  else if (dtype == GEMMGEN_BF16 || isnan(rounded))
+    *(uint16_t *)address = (uint16_t)(isnan(rounded) ? 0x7FFF : bits >> 16);
+  else
+    *(uint16_t *)address = (uint16_t)((bits >> 16 & 0x8000) | (isinf(rounded) ? 0x7C00 : magnitude < 1.0F / (1 << 14) ? (uint32_t)(magnitude * (1 << 24)) : (size >> 13) - (112 << 10)));
+}
+
+JOB_FUNCTION float view_at(const View *view, int64_t batch, int64_t row, int64_t column) {
+  return decode_element(view->dtype, view_address(view, batch, row, column));
+}
+
+/* SplitMix64's finaliser. */
+JOB_FUNCTION uint64_t scramble(uint64_t x) {
+  x += 0x9E3779B97F4A7C15U;
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBU;
+  return x ^ x >> 31;
+}
+
+JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
+  const View *view = &job->d;
+  /* Walk in memory order, which a GPU needs for speed. */
+  const bool by_rows = view->column_stride <= 1;
+  const int64_t inner = by_rows ? view->columns : view->rows, outer = by_rows ? view->rows : view->columns;
+  const int64_t i = index % inner, o = index / inner % outer, batch = index / inner / outer;
+  const uint64_t random = scramble(scramble(job->seed) + (uint64_t)index);
+  const float u = (float)((random >> 40) + 1) / (1 << 24), v = (float)(random & 0xFFFFFF) / (1 << 24);
+  float value = job->data == DATA_INTEGERS ? (float)(random % 7) - 3 : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
+  /* About three in a matrix, so that most outputs stay finite and a stray NaN shows. */
+  if (job->data == DATA_WITH_NAN_AND_INF && scramble(random) % (uint64_t)(inner * outer + 12) < 3)
+    value = random % 3 == 0 ? NAN : random % 3 == 1 ? INFINITY : -INFINITY;
+  encode_element(view->dtype, view_address(view, batch, by_rows ? o : i, by_rows ? i : o), value);
+}
+
+/* The column of the product that a window's column `j` of `halves * columns` stands for. */
+JOB_FUNCTION int64_t product_column(const Job *job, int64_t j) {
+  return job->window.column + j % job->window.columns + j / job->window.columns * job->d.columns;
+}
+
+JOB_FUNCTION void tally_add(unsigned long long *counter, unsigned long long amount) {
+#ifdef __CUDACC__
+  atomicAdd(counter, amount);
+#else
+  *counter += amount;
+#endif
+}
+
+/* Returns its share of the fingerprint. Poisons the output again, for JOB_SWEEP and the next run. */
+JOB_FUNCTION uint64_t compare_element(const Job *job, int64_t index) {
+  const Window *window = &job->window;
+  char *address = view_address(&job->d, index / window->columns / window->rows, window->row + index / window->columns % window->rows,
+                               window->column + index % window->columns);
+  const float got = decode_element(job->d.dtype, address), low = job->bounds[2 * index], high = job->bounds[2 * index + 1];
+  const bool anything_goes = low == -INFINITY && high == INFINITY;
+  const int bytes = job->d.dtype == GEMMGEN_F32 ? 4 : 2;
+  if (!(isnan(low) ? isnan(got) : anything_goes || (got >= low && got <= high))) {
+    tally_add(&job->tally->wrong, 1);
+#ifdef __CUDACC__
+    atomicMin(&job->tally->first_wrong, (unsigned long long)index);
+#else
+    if ((unsigned long long)index < job->tally->first_wrong)
+      job->tally->first_wrong = (unsigned long long)index;
+#endif
+    return 0;
+  }
+  memset(address, 0xFF, (size_t)bytes);
+  return scramble((uint64_t)index << 32 ^ (isnan(got) ? 0 : float_to_bits(got)));
+}
+
+JOB_FUNCTION void sweep_element(const Job *job, int64_t index) {
+  if (((const uint16_t *)job->d.data)[index] != UINT16_MAX)
+    tally_add(&job->tally->stray, 1);
+}
+
+#endif

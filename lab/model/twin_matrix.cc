@@ -1,0 +1,179 @@
+// Twins of the matrix instructions, from the PTX manual's tables. Products are added in FP32 with
+// round-to-nearest, which is not how tensor cores round.
+#include "lab/model/cluster.h"
+
+#include <cmath>
+#include <cstring>
+
+using namespace model;
+
+namespace {
+
+float decode(gg::Dtype type, u16 bits) { return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits); }
+
+u16 encode(int dtype, float value) {
+  const u32 bits = gg::as_bits(value);
+  if (std::isnan(value))
+    return 0x7FFF;
+  if (dtype == gg::BF16)
+    return u16((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+  const float magnitude = std::fabs(value);
+  const int exponent = std::max(std::ilogb(magnitude), -14);
+  const int code = magnitude >= 65520 ? 0x7C00 : (exponent + 14) * 1024 + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return u16((bits >> 16 & 0x8000) | code);
+}
+
+template <class T> T &operands(const Lanes &lanes, int lane) { return *static_cast<T *>(lanes[lane]); }
+
+struct MatrixMove {
+  u32 *registers;
+  Shared row;
+  bool transpose, store;
+};
+
+void move_matrices(const Lanes &lanes) {
+  for (int source = 0; source < 32; source++) {
+    const MatrixMove &move = operands<MatrixMove>(lanes, source);
+    char *memory = shared_of(*self->block, move.row, 16, 16);
+    for (int column = 0; column < 8; column++) {
+      const int r = move.transpose ? column : source % 8, c = move.transpose ? source % 8 : column;
+      char *half = reinterpret_cast<char *>(&operands<MatrixMove>(lanes, r * 4 + c / 2).registers[source / 8]) + c % 2 * 2L;
+      memcpy(move.store ? memory + 2L * column : half, move.store ? half : memory + 2L * column, 2);
+    }
+  }
+}
+
+// Where register i of a lane lies in a 16-row tile of sums.
+int sum_row(int lane, int i) { return lane / 4 + i / 2 % 2 * 8; }
+int sum_column(int lane, int i) { return i / 4 * 8 + lane % 4 * 2 + i % 2; }
+
+struct Mma {
+  gg::Dtype type;
+  float *sums;
+  const u32 *tall;
+  std::array<u32, 2> narrow;
+};
+
+void run_mma(const Lanes &lanes) {
+  float tall[16][16], narrow[8][16];
+  for (int lane = 0; lane < 32; lane++) {
+    const Mma &mma = operands<Mma>(lanes, lane);
+    for (int i = 0; i < 8; i++)
+      tall[sum_row(lane, i)][sum_column(lane, i)] = decode(mma.type, u16(mma.tall[i / 2] >> i % 2 * 16));
+    for (int i = 0; i < 4; i++)
+      narrow[lane / 4][i / 2 * 8 + lane % 4 * 2 + i % 2] = decode(mma.type, u16(mma.narrow[i / 2] >> i % 2 * 16));
+  }
+  for (int lane = 0; lane < 32; lane++)
+    for (int i = 0; i < 4; i++) {
+      float &sum = operands<Mma>(lanes, lane).sums[i];
+      for (int k = 0; k < 16; k++)
+        sum += tall[sum_row(lane, i)][k] * narrow[sum_column(lane, i)][k];
+    }
+}
+
+using Panel = float[16][256]; // [k][row of A or column of B]
+
+// Reads `count` rows or columns from `first` on, through a shared-memory matrix descriptor.
+void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, int count, Panel &panel) {
+  const u32 start = u32(descriptor & 0x3FFF) * 16, leading = u32(descriptor >> 16 & 0x3FFF) * 16, stride = u32(descriptor >> 32 & 0x3FFF) * 16;
+  const int width = std::array{16, 128, 64, 32}[descriptor >> 62], per_row = width / 2;
+  const bool k_major = major == gg::K_MAJOR;
+  for (int index = first; index < first + count; index += k_major ? 1 : 8)
+    for (int k = 0; k < 16; k += k_major ? 8 : 1) {
+      u32 offset = 0;
+      if (width == 16)
+        offset = index / 8 * stride + k / 8 * leading + (k_major ? index : k) % 8 * 16;
+      else if (k_major)
+        offset = index / 8 * stride + index % 8 * width + k * 2;
+      else
+        offset = index / per_row * leading + index % per_row * 2 + k / 8 * stride + k % 8 * width;
+      std::array<u16, 8> chunk{};
+      memcpy(chunk.data(), shared_of(*self->block, swizzled(start + offset, width), 16, 16), 16);
+      for (int i = 0; i < 8; i++)
+        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] = decode(type, chunk[i]);
+    }
+}
+
+void finish_product(const Product &product) {
+  static Panel a, b;
+  const int n = product.n;
+  read_operand(product.a, product.type, product.a_major, self->index / 32 % 4 * 16, 16, a);
+  read_operand(product.b, product.type, product.b_major, 0, n, b);
+  HiddenSums &hidden = self->warp->hidden[product.registers[0]];
+  if (!product.accumulate)
+    hidden.values.assign(hidden.values.size(), 0);
+  for (int row = 0; row < 16; row++)
+    for (int k = 0; k < 16; k++) {
+      float *sums = &hidden.values[size_t(row) * n];
+      const float factor = a[k][row];
+      for (int column = 0; column < n; column++)
+        sums[column] += factor * b[k][column];
+    }
+  if (--hidden.products == 0)
+    for (int lane = 0; lane < 32; lane++)
+      for (int i = 0; i < n / 2; i++)
+        product.registers[lane][i] = hidden.values[sum_row(lane, i) * n + sum_column(lane, i)];
+}
+
+struct Wgmma {
+  const Product *product;
+  float *sums;
+};
+
+void start_product(const Lanes &lanes) {
+  Product product = *operands<Wgmma>(lanes, 0).product;
+  for (int lane = 0; lane < 32; lane++) {
+    const Wgmma &issued = operands<Wgmma>(lanes, lane);
+    if (issued.product->a != product.a || issued.product->b != product.b)
+      fault("the lanes of its warp give wgmma different descriptors");
+    product.registers[lane] = issued.sums;
+  }
+  HiddenSums &hidden = self->warp->hidden[product.registers[0]];
+  if (hidden.products++ == 0) {
+    hidden.values.resize(size_t(16) * product.n);
+    for (int lane = 0; lane < 32; lane++)
+      for (int i = 0; i < product.n / 2; i++) {
+        hidden.values[sum_row(lane, i) * product.n + sum_column(lane, i)] = product.registers[lane][i];
+        product.registers[lane][i] = NAN;
+      }
+  }
+  self->warp->products.open.push_back(product);
+}
+
+} // namespace
+
+float gg::f16_to_float(u16 bits) {
+  const u32 sign = u32(bits & 0x8000) << 16, rest = u32(bits & 0x7FFF) << 13;
+  return as_float(sign | ((bits & 0x7C00) == 0x7C00 ? rest | 0x7F800000 : as_bits(as_float(rest) * 0x1p112F)));
+}
+
+gg::u32 gg::pack(int dtype, float low, float high) { return encode(dtype, low) | u32(encode(dtype, high)) << 16; }
+
+void gg::twin::load_matrices(u32 *to, Shared row, bool transpose) {
+  MatrixMove move{to, row, transpose, false};
+  collective("ldmatrix", &move, move_matrices);
+}
+
+void gg::store_matrices(Shared row, const u32 (&from)[4]) {
+  MatrixMove move{const_cast<u32 *>(from), row, false, true};
+  collective("stmatrix", &move, move_matrices);
+}
+
+void gg::twin::mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 narrow_k8) {
+  Mma mine{type, sums, tall, {narrow_k0, narrow_k8}};
+  collective("mma", &mine, run_mma);
+}
+
+void gg::twin::wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b, bool accumulate) {
+  const Product product{type, a_major, b_major, n, a, b, accumulate, {}};
+  Wgmma mine{&product, sums};
+  collective("wgmma", &mine, start_product);
+}
+
+void gg::wgmma_commit() {
+  collective("wgmma_commit", nullptr, [](const Lanes &) { self->warp->products.commit(); });
+}
+
+void gg::twin::wgmma_wait(int pending) {
+  collective("wgmma_wait", &pending, [](const Lanes &lanes) { self->warp->products.wait(operands<int>(lanes, 0), finish_product); });
+}

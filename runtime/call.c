@@ -1,0 +1,214 @@
+#include "runtime/call.h"
+
+#include "runtime/error.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+_Static_assert(GEMMGEN_ARG_STEPS == GEMMGEN_MAX_STEPS && GEMMGEN_ARG_INPUTS == GEMMGEN_MAX_INPUTS,
+               "the kernel's parameter must hold what a problem can");
+
+#define INVALID(...) FAIL(GEMMGEN_INVALID_ARGUMENT, __VA_ARGS__)
+
+/* Far above any memory, and low enough that sums of byte offsets cannot overflow. */
+#define MAX_ELEMENTS ((int64_t)1 << 56)
+
+/* The end of the first released gemmgen_problem. Fields added after it default to zero. */
+#define FIRST_PROBLEM_SIZE (offsetof(gemmgen_problem, scratch_bytes) + sizeof(size_t))
+
+static const uint64_t known_flags =
+    GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT | GEMMGEN_NO_OVERLAP;
+
+static const char *const step_input_names[GEMMGEN_MAX_STEPS] = {
+    "steps[0].input", "steps[1].input", "steps[2].input", "steps[3].input",
+    "steps[4].input", "steps[5].input", "steps[6].input", "steps[7].input"};
+
+static bool too_large(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) || product > MAX_ELEMENTS;
+}
+
+static gemmgen_status copy_problem(const gemmgen_problem *from, gemmgen_problem *to) {
+  if (!from)
+    return INVALID("problem is null");
+  if (from->size < FIRST_PROBLEM_SIZE || from->size > 4096)
+    return INVALID("problem.size is %zu; set it to sizeof(gemmgen_problem)", from->size);
+  for (size_t i = sizeof *to; i < from->size; i++)
+    if (((const unsigned char *)from)[i])
+      return INVALID("problem.size is %zu and byte %zu is set, but version " GEMMGEN_VERSION
+                     " of the library knows only %zu bytes", from->size, i, sizeof *to);
+  memcpy(to, from, from->size < sizeof *to ? from->size : sizeof *to);
+  return GEMMGEN_OK;
+}
+
+static gemmgen_status read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
+                                  int64_t batch, bool accessed, gemmgen_operand *operand) {
+  const gemmgen_dtype_info *dtype = gemmgen_dtype_lookup(tensor->dtype);
+  if (!dtype)
+    return INVALID("%s.dtype is %d, which is no gemmgen_dtype", name, tensor->dtype);
+  if (tensor->layout != GEMMGEN_ROW_MAJOR && tensor->layout != GEMMGEN_COL_MAJOR)
+    return INVALID("%s.layout is %d, which is no gemmgen_layout", name, tensor->layout);
+  const Extents stored = stored_extents(logical.rows, logical.columns, tensor->layout);
+  const int64_t ld = tensor->ld ? tensor->ld : stored.columns;
+  const int64_t batch_stride = batch > 1 ? tensor->batch_stride : 0;
+  *operand = (gemmgen_operand){.dtype = (unsigned char)tensor->dtype,
+                               .bytes = (unsigned char)dtype->bytes,
+                               .column_major = (unsigned char)tensor->layout,
+                               .column_step = 1,
+                               .aligned = true};
+  if (!accessed)
+    return GEMMGEN_OK;
+  if (!tensor->data)
+    return INVALID("%s.data is null", name);
+  if ((uintptr_t)tensor->data % (unsigned)dtype->bytes)
+    return INVALID("%s.data is %p, which is not aligned to its %d-byte elements", name,
+                   tensor->data, dtype->bytes);
+  if (ld < stored.columns)
+    return INVALID("%s.ld is %" PRId64 ", less than the %" PRId64 " elements of one %s", name, ld,
+                   stored.columns, tensor->layout ? "column" : "row");
+  if (batch_stride < 0)
+    return INVALID("%s.batch_stride is %" PRId64 "; it cannot be negative", name, batch_stride);
+  if (too_large(stored.rows, ld) || too_large(batch, batch_stride))
+    return INVALID("%s spans more than 2^56 elements: ld is %" PRId64 ", batch_stride is %" PRId64,
+                   name, ld, batch_stride);
+  operand->data = tensor->data;
+  /* A single row's ld addresses nothing, so it need not spoil the alignment. */
+  operand->ld = stored.rows > 1 ? ld : gemmgen_round_up(ld, 16 / dtype->bytes);
+  operand->batch_stride = batch_stride;
+  operand->aligned = ((uintptr_t)tensor->data | (uintptr_t)(operand->ld * dtype->bytes) |
+                      (uintptr_t)(batch_stride * dtype->bytes)) % 16 == 0;
+  return GEMMGEN_OK;
+}
+
+static gemmgen_status require_row_major(const char *name, const gemmgen_tensor *tensor) {
+  if (tensor->layout != GEMMGEN_ROW_MAJOR)
+    return INVALID("%s.layout is %d; only a and b may be other than row-major", name, tensor->layout);
+  return GEMMGEN_OK;
+}
+
+/* Vectors and scalars become matrices with strides of 0, so that kernels read all alike. */
+static gemmgen_status read_input(Call *call, const char *name, const gemmgen_tensor *tensor,
+                                 int extent, int64_t columns, int slot) {
+  const bool by_row = extent == GEMMGEN_PER_ROW || extent == GEMMGEN_MATRIX;
+  const bool by_column = extent == GEMMGEN_PER_COLUMN || extent == GEMMGEN_MATRIX;
+  gemmgen_operand *operand = &call->args.operands[slot];
+  const Extents extents = {by_row ? call->problem.m : 1, by_column ? columns : 1};
+  TRY(require_row_major(name, tensor));
+  TRY(read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
+  if (!by_row)
+    operand->ld = 0;
+  if (!by_column) {
+    operand->column_step = 0;
+    operand->aligned = false;
+  }
+  call->args.operand_mask |= 1U << slot;
+  return GEMMGEN_OK;
+}
+
+static gemmgen_status read_steps(Call *call) {
+  const gemmgen_problem *problem = &call->problem;
+  if (problem->step_count < 0 || problem->step_count > GEMMGEN_MAX_STEPS)
+    return INVALID("step_count is %d; the range is 0 to %d", problem->step_count, GEMMGEN_MAX_STEPS);
+  if (problem->input_count < 0 || problem->input_count > GEMMGEN_MAX_INPUTS)
+    return INVALID("input_count is %d; the range is 0 to %d", problem->input_count, GEMMGEN_MAX_INPUTS);
+  if (problem->step_count && !problem->steps)
+    return INVALID("steps is null, but step_count is %d", problem->step_count);
+  if (problem->input_count && !problem->inputs)
+    return INVALID("inputs is null, but input_count is %d", problem->input_count);
+  call->args.step_count = call->args.gate_step = problem->step_count;
+  call->out_columns = problem->n;
+  for (int i = 0; i < problem->step_count; i++) {
+    const gemmgen_step *step = &problem->steps[i];
+    const gemmgen_op_info *op = gemmgen_op_lookup(step->op);
+    if (!op)
+      return INVALID("steps[%d].op is %d, which is no gemmgen_op", i, step->op);
+    if (step->op == GEMMGEN_CLAMP && !(step->params[0] <= step->params[1]))
+      return INVALID("steps[%d] clamps to [%g, %g], which is empty", i, step->params[0], step->params[1]);
+    if (op->gate) {
+      if (call->gated)
+        return INVALID("steps[%d] is a second gate (%s); an epilogue takes one", i, op->name);
+      if (problem->n % 2)
+        return INVALID("n is %" PRId64 ", but %s pairs the two halves of N", problem->n, op->name);
+      call->gated = true;
+      call->args.gate_step = i;
+      call->out_columns = problem->n / 2;
+    }
+    call->has_expr |= step->op == GEMMGEN_EXPR;
+    call->args.steps[i] = (gemmgen_step_args){step->op, {step->params[0], step->params[1]}};
+    if (op->input)
+      TRY(read_input(call, step_input_names[i], &step->input, op->input, call->out_columns, i));
+  }
+  if (problem->input_count && !call->has_expr)
+    return INVALID("input_count is %d, but no step is an expr", problem->input_count);
+  return GEMMGEN_OK;
+}
+
+static gemmgen_status read_output(Call *call) {
+  const gemmgen_problem *problem = &call->problem;
+  const gemmgen_operand *d = &call->args.d;
+  TRY(require_row_major("d", &problem->d));
+  TRY(read_tensor("d", &problem->d, (Extents){problem->m, call->out_columns}, problem->batch,
+                  !call->empty, &call->args.d));
+  if (call->empty || problem->batch == 1)
+    return GEMMGEN_OK;
+  const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->out_columns;
+  const bool side_by_side = d->batch_stride >= call->out_columns &&
+                            d->ld >= (problem->batch - 1) * d->batch_stride + call->out_columns;
+  if (!stacked && !side_by_side)
+    return INVALID("d.batch_stride is %lld, so the batches of D overlap", d->batch_stride);
+  return GEMMGEN_OK;
+}
+
+static gemmgen_status check_scalars(const gemmgen_problem *problem) {
+  const struct { const char *name; int64_t value; } sizes[] = {
+      {"m", problem->m}, {"n", problem->n}, {"k", problem->k}, {"batch", problem->batch}};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+    if (sizes[i].value < 0 || sizes[i].value > MAX_ELEMENTS)
+      return INVALID("%s is %" PRId64 "; the range is 0 to 2^56", sizes[i].name, sizes[i].value);
+  if (problem->flags & ~known_flags)
+    return INVALID("flags is 0x%" PRIx64 ", which has unknown bits", problem->flags);
+  if (problem->scratch_bytes && !problem->scratch)
+    return INVALID("scratch is null, but scratch_bytes is %zu", problem->scratch_bytes);
+  if (((uintptr_t)problem->device_alpha | (uintptr_t)problem->device_beta) % sizeof(float))
+    return INVALID("device_alpha (%p) or device_beta (%p) is not aligned to a float",
+                   (const void *)problem->device_alpha, (const void *)problem->device_beta);
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
+  memset(call, 0, sizeof *call);
+  TRY(copy_problem(given, &call->problem));
+  const gemmgen_problem *problem = &call->problem;
+  TRY(check_scalars(problem));
+  call->empty = !problem->m || !problem->n || !problem->batch;
+  call->reads_product = !call->empty && problem->k && (problem->device_alpha || problem->alpha != 0);
+
+  gemmgen_args *args = &call->args;
+  args->m = problem->m;
+  args->n = problem->n;
+  args->k = problem->k;
+  args->batch = problem->batch;
+  /* Kernels skip the product when alpha is 0, which then serves for an empty K too. */
+  args->alpha = call->reads_product ? problem->alpha : 0;
+  args->device_alpha = call->reads_product ? problem->device_alpha : NULL;
+  args->beta = problem->beta;
+  args->device_beta = problem->device_beta;
+  TRY(read_tensor("a", &problem->a, (Extents){problem->m, problem->k}, problem->batch, call->reads_product, &args->a));
+  TRY(read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch, call->reads_product, &args->b));
+  if (problem->device_beta || problem->beta != 0)
+    TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
+  TRY(read_steps(call));
+  TRY(read_output(call));
+  call->work = (gemmgen_workload){problem->m, problem->n, call->reads_product ? problem->k : 0,
+                                  problem->batch, !args->a.aligned, !args->b.aligned};
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_read_named_inputs(Call *call, const gemmgen_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->input_count; i++) {
+    const gemmgen_named_input *input = &epilogue->inputs[i];
+    TRY(read_input(call, input->name, &call->problem.inputs[i], input->extent,
+                   input->after_gate ? call->out_columns : call->problem.n, GEMMGEN_ARG_STEPS + i));
+  }
+  return GEMMGEN_OK;
+}

@@ -1,0 +1,32 @@
+/* A caller's problem, checked and with its defaults filled in. */
+#ifndef GEMMGEN_RUNTIME_CALL_H
+#define GEMMGEN_RUNTIME_CALL_H
+
+#include "gemmgen/args.h"
+#include "gemmgen/cost.h"
+
+typedef struct Call {
+  gemmgen_problem problem;
+  gemmgen_args args; /* All but what depends on the kernel. */
+  gemmgen_workload work;
+  int64_t out_columns;
+  bool gated, has_expr;
+  bool empty;         /* There is no output. */
+  bool reads_product; /* A and B may be read. */
+} Call;
+
+typedef struct Extents {
+  int64_t rows, columns;
+} Extents;
+
+/* A rows x columns matrix as it lies in memory. */
+static inline Extents stored_extents(int64_t rows, int64_t columns, bool column_major) {
+  return column_major ? (Extents){columns, rows} : (Extents){rows, columns};
+}
+
+gemmgen_status gemmgen_read_call(const gemmgen_problem *problem, Call *call);
+
+/* Only a kernel knows the extents of its named inputs, so these are checked once it is chosen. */
+gemmgen_status gemmgen_read_named_inputs(Call *call, const gemmgen_epilogue *epilogue);
+
+#endif

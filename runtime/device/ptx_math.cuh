@@ -1,0 +1,55 @@
+// Conversions, and arithmetic whose rounding must be the same in every kernel.
+#pragma once
+
+#include "gemmgen/types.cuh"
+
+namespace gg {
+
+GG_DEVICE float as_float(u32 bits) { return __uint_as_float(bits); }
+GG_DEVICE u32 as_bits(float value) { return __float_as_uint(value); }
+
+// Unlike + and *, these are never contracted into an FMA.
+GG_DEVICE float add(float a, float b) { return __fadd_rn(a, b); }
+GG_DEVICE float multiply(float a, float b) { return __fmul_rn(a, b); }
+
+GG_DEVICE float fast_exp2(float x) {
+  float y;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+GG_DEVICE float fast_reciprocal(float x) {
+  float y;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+GG_DEVICE float max_keeping_nan(float a, float b) {
+  float y;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+
+GG_DEVICE float min_keeping_nan(float a, float b) {
+  float y;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(y) : "f"(a), "f"(b));
+  return y;
+}
+
+GG_DEVICE float f16_to_float(u16 bits) {
+  float y;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(bits));
+  return y;
+}
+
+// Rounds two values to a 16-bit type; `low` is the one at the lower address.
+GG_DEVICE u32 pack(int dtype, float low, float high) {
+  u32 pair;
+  if (dtype == BF16)
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  else
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+} // namespace gg

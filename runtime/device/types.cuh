@@ -1,0 +1,32 @@
+// Types that the PTX wrappers and their host twins share.
+#pragma once
+
+#include "gemmgen/args.h"
+
+#define GG_DEVICE __device__ __forceinline__
+
+namespace gg {
+
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using i64 = long long;
+
+// An address in the shared-memory window.
+using Shared = u32;
+
+// The values are those of gemmgen_dtype.
+enum Dtype { F32 = 1, F16 = 2, BF16 = 3 };
+
+// N adjacent values, moved by one instruction.
+template <class T, int N> struct alignas(sizeof(T) * N) Vector { T at[N]; };
+
+// The widest access: 16 bytes.
+using Chunk = Vector<u32, 4>;
+
+enum Major { K_MAJOR, MN_MAJOR };
+
+// The L2 eviction policies of a TMA load, as createpolicy encodes them for a whole range.
+enum CachePolicy : u64 { EVICT_NORMAL = 0x1000000000000000, EVICT_FIRST = 0x12F0000000000000 };
+
+} // namespace gg

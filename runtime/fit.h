@@ -1,0 +1,20 @@
+/* Whether one kernel can run a call, and how. */
+#ifndef GEMMGEN_RUNTIME_FIT_H
+#define GEMMGEN_RUNTIME_FIT_H
+
+#include "runtime/call.h"
+
+typedef struct Fit {
+  gemmgen_split split;
+  size_t scratch_bytes;
+  bool overlap;
+} Fit;
+
+/* A refusal sets the last error only with `explain`, as choosing must not pay for the text. */
+bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
+                 size_t scratch_bytes, bool explain, Fit *fit);
+
+/* Whether the kernel takes this call at every M and alignment, with no scratch. */
+bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu);
+
+#endif

@@ -1,0 +1,128 @@
+#include "runtime/kernel.h"
+
+#include "runtime/error.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_KERNELS = 4096 };
+
+/* The list only grows, so readers need no lock. */
+static gemmgen_kernel *listed[MAX_KERNELS];
+static atomic_size_t listed_count;
+static pthread_once_t builtins_listed = PTHREAD_ONCE_INIT;
+static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
+
+static void append(gemmgen_kernel *kernel) {
+  kernel->listed = true;
+  listed[listed_count] = kernel;
+  listed_count++;
+}
+
+static void list_builtins(void) {
+  for (size_t i = 0; i < gemmgen_builtin_count && i < MAX_KERNELS; i++) {
+    gemmgen_kernel *kernel = NULL;
+    if (gemmgen_kernel_create(gemmgen_builtins[i].descriptor, gemmgen_builtins[i].image, &kernel) == GEMMGEN_OK)
+      append(kernel);
+  }
+}
+
+size_t gemmgen_kernel_count(void) {
+  pthread_once(&builtins_listed, list_builtins);
+  return listed_count;
+}
+
+gemmgen_kernel *gemmgen_kernel_at(size_t index) {
+  return index < gemmgen_kernel_count() ? listed[index] : NULL;
+}
+
+gemmgen_kernel *gemmgen_kernel_find(const char *name) {
+  const size_t count = name ? gemmgen_kernel_count() : 0;
+  for (size_t i = 0; i < count; i++)
+    if (strcmp(listed[i]->descriptor->name, name) == 0)
+      return listed[i];
+  return NULL;
+}
+
+const char *gemmgen_kernel_name(const gemmgen_kernel *kernel) {
+  return kernel ? kernel->descriptor->name : NULL;
+}
+
+const gemmgen_descriptor *gemmgen_kernel_descriptor(const gemmgen_kernel *kernel) {
+  return kernel ? kernel->descriptor : NULL;
+}
+
+gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const void *image,
+                                     gemmgen_kernel **kernel) {
+  if (!descriptor || !image || !kernel)
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null", !descriptor ? "descriptor" : !image ? "image" : "kernel");
+  if (descriptor->version != GEMMGEN_DESCRIPTOR_VERSION)
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "descriptor.version is %d, not %d; generate the kernel again from its spec",
+                descriptor->version, GEMMGEN_DESCRIPTOR_VERSION);
+  *kernel = calloc(1, sizeof **kernel);
+  if (!*kernel)
+    return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory for kernel %s", descriptor->name);
+  (*kernel)->descriptor = descriptor;
+  (*kernel)->image = image;
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel) {
+  if (!kernel)
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "kernel is null");
+  gemmgen_status status = GEMMGEN_OK;
+  pthread_mutex_lock(&changing);
+  if (gemmgen_kernel_find(kernel->descriptor->name))
+    status = FAIL(GEMMGEN_INVALID_ARGUMENT, "a kernel named %s is already listed", kernel->descriptor->name);
+  else if (listed_count == MAX_KERNELS)
+    status = FAIL(GEMMGEN_OUT_OF_MEMORY, "the list is full at %d kernels", MAX_KERNELS);
+  else
+    append(kernel);
+  pthread_mutex_unlock(&changing);
+  return status;
+}
+
+void gemmgen_kernel_destroy(gemmgen_kernel *kernel) {
+  if (!kernel || kernel->listed)
+    return;
+  if (kernel->module)
+    gemmgen_current_driver()->unload_module(kernel->module);
+  for (int i = 0; i < MAX_DEVICES; i++)
+    free(kernel->loaded[i]);
+  free(kernel);
+}
+
+static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *device) {
+  const gemmgen_driver *driver = gemmgen_current_driver();
+  const gemmgen_descriptor *descriptor = kernel->descriptor;
+  LoadedKernel *loaded = calloc(1, sizeof *loaded);
+  if (!loaded)
+    return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", descriptor->name);
+  const char *problem = kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
+  for (int i = 0; i < descriptor->launch_count && !problem; i++) {
+    const gemmgen_launch_info *info = &descriptor->launches[i];
+    const int cluster = info->role == GEMMGEN_PRODUCT ? descriptor->cluster_m * descriptor->cluster_n : 1;
+    problem = driver->load_function(kernel->module, info, cluster, &loaded->functions[i], &loaded->resident_clusters[i]);
+    if (!problem && loaded->resident_clusters[i] < 1)
+      problem = "not one of its blocks or clusters can be resident";
+  }
+  if (problem) {
+    free(loaded);
+    return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", descriptor->name, device->index, problem);
+  }
+  kernel->loaded[device->index] = loaded;
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device, const LoadedKernel **loaded) {
+  gemmgen_status status = GEMMGEN_OK;
+  if (!kernel->loaded[device->index]) {
+    pthread_mutex_lock(&changing);
+    if (!kernel->loaded[device->index])
+      status = load_on_device(kernel, device);
+    pthread_mutex_unlock(&changing);
+  }
+  *loaded = kernel->loaded[device->index];
+  return status;
+}

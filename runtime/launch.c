@@ -1,0 +1,89 @@
+#include "runtime/launch.h"
+
+#include "runtime/error.h"
+#include "runtime/scratch.h"
+
+static gemmgen_status encode_map(const char *name, const gemmgen_operand *operand, Extents extents,
+                                 int64_t batch, gemmgen_box box, gemmgen_tensor_map *map) {
+  if (!box.columns || !operand->data || !operand->aligned)
+    return GEMMGEN_OK;
+  const gemmgen_map_request request = {
+      .data = operand->data,
+      .element_bytes = operand->bytes,
+      .columns = extents.columns,
+      .rows = extents.rows,
+      .batch = operand->batch_stride ? batch : 1,
+      .row_bytes = operand->ld * operand->bytes,
+      .batch_bytes = (operand->batch_stride ? operand->batch_stride : operand->ld) * operand->bytes,
+      .box = box};
+  const char *problem = gemmgen_current_driver()->encode_map(&request, map);
+  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot make the tensor map of %s: %s", name, problem) : GEMMGEN_OK;
+}
+
+static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit *fit, Call *call) {
+  gemmgen_args *args = &call->args;
+  const ScratchLayout scratch = gemmgen_lay_out_scratch(kernel, call, fit->split, call->problem.scratch);
+  if (scratch.a.bytes) {
+    args->unpacked_a = args->a;
+    args->a = scratch.a;
+  }
+  if (scratch.b.bytes) {
+    args->unpacked_b = args->b;
+    args->b = scratch.b;
+  }
+  args->partials = scratch.partials;
+  args->split = fit->split.slices;
+  /* A device alpha may turn out to be 0, and a repacked B is written by the launch before. */
+  args->early_weights = (call->problem.flags & GEMMGEN_CONSTANT_WEIGHTS) && call->reads_product &&
+                        !args->device_alpha && !scratch.b.bytes;
+  TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
+  TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch, kernel->a_box, &args->a_map));
+  TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch, kernel->b_box, &args->b_map));
+  return encode_map("d", &args->d, (Extents){args->m, call->out_columns}, args->batch, kernel->d_box, &args->d_map);
+}
+
+/* The runs of elements that a grid-stride launch has to cover; 0 if the call does not need it. */
+static int64_t count_runs(gemmgen_role role, const Call *call) {
+  const gemmgen_args *args = &call->args;
+  if (role == GEMMGEN_REDUCE)
+    return args->partials.data ? args->batch * args->m * gemmgen_ceil_div(call->out_columns, 4) : 0;
+  const int64_t rows = gemmgen_max(args->unpacked_a.data ? args->m : 0, args->unpacked_b.data ? args->n : 0);
+  return gemmgen_ceil_div(args->batch * rows * args->k, 8);
+}
+
+static int64_t count_blocks(const gemmgen_descriptor *kernel, const gemmgen_launch_info *info,
+                            const Call *call, int64_t resident) {
+  const gemmgen_args *args = &call->args;
+  if (info->grid == GEMMGEN_GRID_STRIDE)
+    return gemmgen_min(gemmgen_ceil_div(count_runs(info->role, call), info->threads), resident);
+  int64_t clusters = gemmgen_cluster_tiles(kernel, args->m, args->n) * args->batch * args->split;
+  /* The fewest clusters that need no further wave: they share more of their operands in L2. */
+  if (info->grid == GEMMGEN_GRID_PERSISTENT)
+    clusters = gemmgen_ceil_div(clusters, gemmgen_ceil_div(clusters, resident));
+  return gemmgen_min(clusters * kernel->cluster_m * kernel->cluster_n, INT32_MAX);
+}
+
+gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device, gemmgen_stream stream) {
+  const gemmgen_descriptor *kernel = selection->kernel->descriptor;
+  const Fit *fit = &selection->fit;
+  const LoadedKernel *loaded = NULL;
+  TRY(gemmgen_load(selection->kernel, device, &loaded));
+  TRY(complete_args(kernel, fit, call));
+  for (int i = 0; i < kernel->launch_count; i++) {
+    const gemmgen_launch_info *info = &kernel->launches[i];
+    gemmgen_launch_request request = {.function = loaded->functions[i],
+                                      .info = info,
+                                      .blocks = count_blocks(kernel, info, call, loaded->resident_clusters[i]),
+                                      .cluster = 1,
+                                      .overlap = fit->overlap,
+                                      .args = &call->args,
+                                      .stream = stream};
+    if (info->role == GEMMGEN_PRODUCT)
+      request.cluster = kernel->cluster_m * kernel->cluster_n *
+                        (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
+    const char *problem = request.blocks ? gemmgen_current_driver()->launch(&request) : NULL;
+    if (problem)
+      return FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", info->entry, problem);
+  }
+  return GEMMGEN_OK;
+}

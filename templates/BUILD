@@ -1,0 +1,13 @@
+load("//bazel:c.bzl", "embedded_files")
+
+package(default_visibility = ["//visibility:public"])
+
+embedded_files(
+    name = "embedded_templates",
+    srcs = glob(["*.in"]),
+)
+
+embedded_files(
+    name = "embedded_headers",
+    srcs = glob(["lib/*.cuh"]) + ["//runtime:device_headers"],
+)

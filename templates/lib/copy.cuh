@@ -1,0 +1,169 @@
+// Moving operands without TMA. Nothing here reads a byte outside a matrix.
+#pragma once
+
+#include "gemmgen/layout.cuh"
+#include "gemmgen/patch.cuh"
+
+namespace gg {
+
+// The first `bytes` of a chunk that is aligned to 2 bytes only, then zeros.
+GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
+  Chunk chunk = {};
+  if (bytes == 16) {
+    // Three whole words lie inside the chunk whichever way it is aligned.
+    const bool odd = reinterpret_cast<u64>(from) & 2;
+    const char *words = from + (odd ? 2 : 0);
+    const u32 w0 = load_global<u32>(words), w1 = load_global<u32>(words + 4), w2 = load_global<u32>(words + 8);
+    const u32 spare = load_global<u16>(from + (odd ? 0 : 12)), last = load_global<u16>(from + 14);
+    chunk.at[0] = odd ? spare | w0 << 16 : w0;
+    chunk.at[1] = odd ? w0 >> 16 | w1 << 16 : w1;
+    chunk.at[2] = odd ? w1 >> 16 | w2 << 16 : w2;
+    chunk.at[3] = (odd ? w2 >> 16 : spare) | last << 16;
+    return chunk;
+  }
+#pragma unroll
+  for (int i = 0; i < 7; ++i)
+    if (2 * i < bytes)
+      chunk.at[i / 2] |= u32(load_global<u16>(from + 2 * i)) << (i % 2 * 16);
+  return chunk;
+}
+
+// Copies a 16-bit matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
+GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows, int columns) {
+  constexpr int CHUNKS = 4, SPAN = CHUNKS * 32 * 8;
+  const int spans = ceil_div(columns, SPAN), warps = int(blockDim.x / 32);
+  const i64 count = (from.batch_stride ? batches : 1) * rows * spans;
+  for (i64 work = i64(blockIdx.x) * warps + threadIdx.x / 32; work < count; work += i64(gridDim.x) * warps) {
+    const i64 line = work / spans, batch = line / rows, row = line - batch * rows;
+    const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * 8;
+    Chunk chunks[CHUNKS];
+#pragma unroll
+    for (int i = 0; i < CHUNKS; ++i)
+      chunks[i] = load_unaligned_chunk(element_address(from, 2, batch, row, column + i * 256),
+                                       2 * count_inside(column + i * 256, columns, 8));
+#pragma unroll
+    for (int i = 0; i < CHUNKS; ++i)
+      if (column + i * 256 < columns)
+        store_global(element_address(to, 2, batch, row, column + i * 256), chunks[i]);
+  }
+}
+
+// The part of A or B that one block multiplies: EXTENT rows of A or columns of B from `first` on.
+// With HALVES of 2, as a gate needs, the second half of the tile lies `end` further on.
+template <int EXTENT, int HALVES> struct Panel {
+  static constexpr int HALF = EXTENT / HALVES;
+  i64 first, end;
+
+  GG_DEVICE i64 index(int i) const { return first + i % HALF + (HALVES > 1 && i >= HALF ? end : 0); }
+  GG_DEVICE int inside(int i, int wanted) const { return larger(0, smaller(count_inside(first, end, HALF) - i % HALF, wanted)); }
+};
+
+// Fills stages with 16-byte chunks, keeping the operand's own layout.
+template <class Layout, Major MAJOR, int EXTENT, int HALVES, int BLOCK_K, int BYTES, int THREADS>
+struct ChunkCopy {
+  static constexpr int PER_CHUNK = 16 / BYTES;
+  static constexpr int ROW_CHUNKS = (MAJOR == K_MAJOR ? BLOCK_K : EXTENT) / PER_CHUNK;
+  static constexpr int CHUNKS = EXTENT * BLOCK_K / PER_CHUNK, ROUNDS = (CHUNKS + THREADS - 1) / THREADS;
+
+  const gemmgen_operand &operand;
+  i64 batch;
+  Panel<EXTENT, HALVES> panel;
+
+  GG_DEVICE void start(Shared stage, int k, int k_end) const {
+    // The second half of a gated tile can start inside a chunk.
+    if (operand.aligned && (MAJOR == K_MAJOR || HALVES == 1 || panel.end % PER_CHUNK == 0)) {
+#pragma unroll
+      for (int round = 0; round < ROUNDS; ++round) {
+        const Source source = locate(round, k, k_end);
+        if (source.exists)
+          copy_async(stage + source.offset, source.address, source.bytes);
+      }
+      return;
+    }
+    constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
+#pragma unroll 1
+    for (int round = 0; round < ROUNDS; round += BATCH) {
+      Chunk chunks[BATCH];
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i) {
+        const Source source = locate(round + i, k, k_end);
+        chunks[i] = load_unaligned_chunk(source.address, source.exists ? source.bytes : 0);
+      }
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i) {
+        const Source source = locate(round + i, k, k_end);
+        if (source.exists)
+          store_shared(stage + source.offset, chunks[i]);
+      }
+    }
+  }
+
+private:
+  struct Source {
+    bool exists;
+    const char *address;
+    int bytes;
+    u32 offset;
+  };
+
+  // Rows of the panel beyond the matrix are left as they are: no output that is kept depends on them.
+  GG_DEVICE Source locate(int round, int k, int k_end) const {
+    __builtin_assume(threadIdx.x < THREADS);
+    const u32 chunk = threadIdx.x + round * THREADS;
+    const int row = int(chunk / ROW_CHUNKS), column = int(chunk % ROW_CHUNKS) * PER_CHUNK;
+    const u32 offset = Layout::at(row, column * BYTES);
+    if (MAJOR == K_MAJOR)
+      return {chunk < CHUNKS && panel.inside(row, 1), element_address(operand, BYTES, batch, panel.index(row), column) + i64(k) * BYTES,
+              count_inside(k + column, k_end, PER_CHUNK) * BYTES, offset};
+    return {chunk < CHUNKS, element_address(operand, BYTES, batch, row, panel.index(column)) + k * operand.ld * BYTES,
+            k + row < k_end ? panel.inside(column, PER_CHUNK) * BYTES : 0, offset};
+  }
+};
+
+// Fills stages of FP32 [BLOCK_K][EXTENT] through registers, from any type, layout and alignment.
+// Neighbouring threads read neighbouring elements of the operand.
+template <class Layout, int EXTENT, int HALVES, int BLOCK_K, int THREADS> struct ElementCopy {
+  static constexpr int ELEMENTS = EXTENT * BLOCK_K, ROUNDS = (ELEMENTS + THREADS - 1) / THREADS;
+
+  const gemmgen_operand &operand;
+  int dtype;
+  bool k_major;
+  i64 batch;
+  Panel<EXTENT, HALVES> panel;
+  u32 bits[ROUNDS];
+
+  GG_DEVICE void fetch(i64 k, i64 k_end) {
+    if (dtype == F32)
+      fetch_as<u32>(k, count_inside(k, k_end, BLOCK_K));
+    else
+      fetch_as<u16>(k, count_inside(k, k_end, BLOCK_K));
+  }
+
+  GG_DEVICE void deposit(Shared stage) const {
+#pragma unroll
+    for (int round = 0; round < ROUNDS; ++round)
+      if (element(round) < ELEMENTS)
+        store_shared(stage + Layout::at(depth(round), 4 * place(round)), widen(dtype, bits[round]));
+  }
+
+private:
+  static GG_DEVICE u32 element(int round) {
+    __builtin_assume(threadIdx.x < THREADS);
+    return threadIdx.x + round * THREADS;
+  }
+  GG_DEVICE int depth(int round) const { return int(k_major ? element(round) % BLOCK_K : element(round) / EXTENT); }
+  GG_DEVICE int place(int round) const { return int(k_major ? element(round) / BLOCK_K : element(round) % EXTENT); }
+
+  template <class Bits> GG_DEVICE void fetch_as(i64 k, int depth_inside) {
+    const i64 k_offset = k * (k_major ? 1 : operand.ld) * i64(sizeof(Bits));
+#pragma unroll
+    for (int round = 0; round < ROUNDS; ++round) {
+      const i64 index = panel.index(place(round));
+      const char *from = element_address(operand, sizeof(Bits), batch, k_major ? index : depth(round), k_major ? depth(round) : index);
+      const bool inside = element(round) < ELEMENTS && depth(round) < depth_inside && panel.inside(place(round), 1);
+      bits[round] = inside ? load_global<Bits>(from + k_offset) : 0;
+    }
+  }
+};
+
+} // namespace gg
