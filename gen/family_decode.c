@@ -139,6 +139,9 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     else
       OFFER(options, SPLIT_AUTO);
     break;
+  case KEY_GROUP:
+    OFFER(options, 1);
+    break;
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);
     break;
@@ -163,7 +166,7 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
 const Family decode_family = {
     .name = "decode",
     .template_name = "decode.cu.in",
-    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES,
+    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_GROUP,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_any_output = true,

@@ -57,6 +57,7 @@ inline float fast_exp2(float x) { return __builtin_exp2f(x); }
 inline float fast_reciprocal(float x) { return 1 / x; }
 inline float max_keeping_nan(float a, float b) { return a > b || __builtin_isnan(a) ? a : b; }
 inline float min_keeping_nan(float a, float b) { return a < b || __builtin_isnan(a) ? a : b; }
+inline int clamp_count(int x, int most) { return x < 0 ? 0 : x < most ? x : most; }
 float f16_to_float(u16 bits);
 u32 pack(int dtype, float low, float high);
 

@@ -36,6 +36,14 @@ GG_DEVICE float min_keeping_nan(float a, float b) {
   return y;
 }
 
+// x limited to [0, most]. Written with min and max, this becomes VIMNMX.RELU, and ptxas 13.0 then
+// folds a following `== most` into that instruction's predicate, with the wrong result on an H100.
+GG_DEVICE int clamp_count(int x, int most) {
+  int y;
+  asm("{ .reg .s32 t; max.s32 t, %1, 0; min.u32 %0, t, %2; }" : "=r"(y) : "r"(x), "r"(most));
+  return y;
+}
+
 GG_DEVICE float f16_to_float(u16 bits) {
   float y;
   asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(bits));

@@ -55,7 +55,7 @@ template <int EXTENT, int HALVES> struct Panel {
   i64 first, end;
 
   GG_DEVICE i64 index(int i) const { return first + i % HALF + (HALVES > 1 && i >= HALF ? end : 0); }
-  GG_DEVICE int inside(int i, int wanted) const { return larger(0, smaller(count_inside(first, end, HALF) - i % HALF, wanted)); }
+  GG_DEVICE int inside(int i, int wanted) const { return clamp_count(count_inside(first, end, HALF) - i % HALF, wanted); }
 };
 
 // Fills stages with 16-byte chunks, keeping the operand's own layout.
@@ -95,6 +95,15 @@ struct ChunkCopy {
         if (source.exists)
           store_shared(stage + source.offset, chunks[i]);
       }
+    }
+  }
+
+  GG_DEVICE void prefetch(int k, int k_end) const {
+#pragma unroll
+    for (int round = 0; round < ROUNDS; ++round) {
+      const Source source = locate(round, k, k_end);
+      if (source.exists && source.bytes > 0 && threadIdx.x % 4 == 0)
+        prefetch_to_l2(source.address);
     }
   }
 

@@ -10,8 +10,9 @@ template <class T> GG_DEVICE T larger(T a, T b) { return a > b ? a : b; }
 template <class T> GG_DEVICE T ceil_div(T a, int b) { return (a + b - 1) / b; }
 
 // How many of `wanted` places from `first` on come before `end`.
-template <class T> GG_DEVICE int count_inside(T first, T end, int wanted) {
-  return int(larger<T>(0, smaller<T>(end - first, wanted)));
+GG_DEVICE int count_inside(int first, int end, int wanted) { return clamp_count(end - first, wanted); }
+GG_DEVICE int count_inside(i64 first, i64 end, int wanted) {
+  return clamp_count(int(larger<i64>(-1, smaller<i64>(end - first, 1 << 30))), wanted);
 }
 
 // Rows PITCH bytes apart. Bits MASK of (row >> SHIFT) flip the index of each 16-byte chunk, which
