@@ -106,22 +106,34 @@ static void offer_blocks(const Spec *spec, Options *options) {
     return;
   }
   offer(options, block_m, 32, 128 * scale);
-  for (int block_n = 16; block_n <= 128; block_n *= 2)
-    for (int block_k = 32 * scale; block_k <= 256 * scale; block_k *= 2)
-      if (block_n * block_k >= 2048 * scale && block_n * block_k <= 8192 * scale)
-        offer(options, block_m, block_n, block_k);
+  /* 48 and 112 are a 128th and a 256th of the widths that Llama's fused layers have. */
+  static const int widths[] = {16, 32, 48, 64, 112, 128};
+  for (int i = 0; i < COUNT_OF(widths); i++)
+    for (int block_k = 32 * scale; block_k <= 512 * scale; block_k *= 2)
+      if (widths[i] * block_k >= 2048 * scale && widths[i] * block_k <= 16384 * scale)
+        offer(options, block_m, widths[i], block_k);
 }
 
+/* Around 8 warps: with fewer, an SM cannot issue the copies fast enough. */
 static void offer_warps(const Spec *spec, Options *options) {
   const int *block = spec->settings[KEY_BLOCK].v;
-  for (int warps = 8; warps >= 1 && (warps >= 4 || !options->count); warps /= 2)
-    for (int warp_n = 32; warp_n >= 16; warp_n /= 2) {
-      const int warps_n = block[1] / warp_n;
-      if (block[1] % warp_n == 0 && warps % warps_n == 0 && block[2] % (warps / warps_n * k_unit(spec)) == 0)
-        offer(options, block[0], warp_n, block[2] / (warps / warps_n));
-    }
+  for (int warp_n = 48; warp_n >= 16 && options->count < 2; warp_n -= 16) {
+    int warps_k = 8;
+    while (warps_k > 1 && (block[1] / warp_n * warps_k > 8 || block[2] % (warps_k * k_unit(spec))))
+      warps_k /= 2;
+    if (block[1] % warp_n == 0 && (block[1] / warp_n * warps_k > 4 || warp_n == 16))
+      offer(options, block[0], warp_n, block[2] / warps_k);
+  }
   if (!options->count)
     offer(options, block[0], 16, block[2]);
+}
+
+static void offer_splits(const Spec *spec, Options *options) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  const int64_t tiles = gemmgen_ceil_div(typical_size(spec->n), block[1]);
+  for (int split = 1; split <= 16; split *= 2)
+    if (split == 1 || (tiles * split <= 1024 && (int64_t)split * block[2] <= typical_size(spec->k)))
+      offer(options, split, 0, 0);
 }
 
 static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options) {
@@ -135,12 +147,9 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     break;
   case KEY_SPLIT_K:
     if (breadth == BREADTH_TUNING)
-      OFFER(options, 1, 2, 4, 8);
+      offer_splits(spec, options);
     else
       OFFER(options, SPLIT_AUTO);
-    break;
-  case KEY_GROUP:
-    OFFER(options, 1);
     break;
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);
@@ -166,7 +175,7 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
 const Family decode_family = {
     .name = "decode",
     .template_name = "decode.cu.in",
-    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_GROUP,
+    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_any_output = true,

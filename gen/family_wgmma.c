@@ -231,6 +231,8 @@ static void offer_blocks(const Spec *spec, Breadth breadth, Options *options) {
       offer(options, block_m, block_n, 64);
       if (breadth == BREADTH_TUNING && block_m + block_n <= 256)
         offer(options, block_m, block_n, 128);
+      if (breadth == BREADTH_TUNING && block_m + block_n <= 128)
+        offer(options, block_m, block_n, 256);
     }
 }
 

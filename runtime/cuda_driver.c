@@ -126,7 +126,7 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
         3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
         swizzle == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
         : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_NONE,
-        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   memcpy(map, &encoded, sizeof *map);
   return result == CUDA_SUCCESS ? NULL : "cuTensorMapEncodeTiled refused its sizes or strides";

@@ -66,10 +66,11 @@ template <class T> T load_shared(Shared address) { return *static_cast<T *>(twin
 template <class T> void store_shared(Shared address, T value) { *static_cast<T *>(twin::shared(address, sizeof(T), sizeof(T))) = value; }
 template <class T> T load_global(const void *address) { return *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), false)); }
 template <class T> void store_global(void *address, T value) { *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), true)) = value; }
+template <class T> void keep(T &) {}
 inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, false); }
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }
 Vector<float, 4> load_from_peer(Shared address, int rank);
-void copy_async(Shared to, const void *from, int bytes);
+void copy_async(Shared to, const void *from, int bytes, CachePolicy policy);
 void copy_async_commit();
 template <int PENDING> void copy_async_wait() { twin::copy_async_wait(PENDING); }
 

@@ -59,7 +59,7 @@ gg::Vector<float, 4> gg::load_from_peer(Shared address, int rank) {
   return value;
 }
 
-void gg::copy_async(Shared to, const void *from, int bytes) {
+void gg::copy_async(Shared to, const void *from, int bytes, CachePolicy) {
   if (bytes < 0 || bytes > 16)
     fault("cp.async of %d bytes is illegal", bytes);
   void *target = memset(twin::shared(to, 16, 16), POISON, 16);

@@ -30,6 +30,11 @@ template <class T> GG_DEVICE void store_global(void *address, T value) {
   *static_cast<T *>(address) = value;
 }
 
+// Hides where a value came from. To save a register the compiler would otherwise work an address out
+// afresh on every trip of a loop, at some 40 instructions each time.
+GG_DEVICE void keep(u32 &value) { asm volatile("" : "+r"(value)); }
+GG_DEVICE void keep(const char *&value) { asm volatile("" : "+l"(value)); }
+
 GG_DEVICE void prefetch_to_l1(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 GG_DEVICE void prefetch_to_l2(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
@@ -45,8 +50,17 @@ GG_DEVICE Vector<float, 4> load_from_peer(Shared address, int rank) {
   return value;
 }
 
-// Copies the first `bytes` of a 16-byte chunk and fills the rest with zeros.
-GG_DEVICE void copy_async(Shared to, const void *from, int bytes) {
+// Copies the first `bytes` of a 16-byte chunk and fills the rest with zeros. The mask changes no
+// address. It keeps ptxas 13.0 from taking a part of `to` from a uniform register, which together
+// with a cache hint it encodes wrongly (as [R+UR0], desc[UR1]).
+GG_DEVICE void copy_async(Shared to, const void *from, int bytes, CachePolicy policy) {
+#if __CUDA_ARCH__ == 900
+  if (policy != EVICT_NORMAL) {
+    asm volatile("{ .reg .b32 to; and.b32 to, %0, 0x7FFFFFFF;\n"
+                 "  cp.async.cg.shared.global.L2::cache_hint.L2::128B [to], [%1], 16, %2, %3; }" ::"r"(to), "l"(from), "r"(bytes), "l"(u64(policy)) : "memory");
+    return;
+  }
+#endif
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 

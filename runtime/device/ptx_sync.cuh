@@ -38,8 +38,11 @@ GG_DEVICE int cluster_rank() {
   return rank;
 }
 
-// The cluster barrier counts every thread that has not exited. The relaxed form publishes no writes.
-GG_DEVICE void cluster_arrive() { GG_HOPPER_ASM("barrier.cluster.arrive.release;"); }
+// The cluster barrier counts every thread that has not exited. The first form publishes writes to
+// shared memory only, which spares it a fence for the whole GPU; the relaxed form publishes none.
+GG_DEVICE void cluster_arrive() {
+  GG_HOPPER_ASM("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;");
+}
 GG_DEVICE void cluster_arrive_relaxed() { GG_HOPPER_ASM("barrier.cluster.arrive.relaxed;"); }
 GG_DEVICE void cluster_wait() { GG_HOPPER_ASM("barrier.cluster.wait.acquire;"); }
 

@@ -26,7 +26,7 @@ using Chunk = Vector<u32, 4>;
 
 enum Major { K_MAJOR, MN_MAJOR };
 
-// The L2 eviction policies of a TMA load, as createpolicy encodes them for a whole range.
+// The L2 eviction policies of a load, as createpolicy encodes them on Hopper for a whole range.
 enum CachePolicy : u64 { EVICT_NORMAL = 0x1000000000000000, EVICT_FIRST = 0x12F0000000000000 };
 
 } // namespace gg

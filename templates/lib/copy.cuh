@@ -58,74 +58,81 @@ template <int EXTENT, int HALVES> struct Panel {
   GG_DEVICE int inside(int i, int wanted) const { return clamp_count(count_inside(first, end, HALF) - i % HALF, wanted); }
 };
 
-// Fills stages with 16-byte chunks, keeping the operand's own layout.
+// Fills stages with 16-byte chunks, keeping the operand's own layout. Rows of the panel beyond the
+// matrix are left as they are: no output that is kept depends on them.
 template <class Layout, Major MAJOR, int EXTENT, int HALVES, int BLOCK_K, int BYTES, int THREADS>
-struct ChunkCopy {
+class ChunkCopy {
   static constexpr int PER_CHUNK = 16 / BYTES;
   static constexpr int ROW_CHUNKS = (MAJOR == K_MAJOR ? BLOCK_K : EXTENT) / PER_CHUNK;
   static constexpr int CHUNKS = EXTENT * BLOCK_K / PER_CHUNK, ROUNDS = (CHUNKS + THREADS - 1) / THREADS;
 
-  const gemmgen_operand &operand;
-  i64 batch;
-  Panel<EXTENT, HALVES> panel;
-
-  GG_DEVICE void start(Shared stage, int k, int k_end) const {
-    // The second half of a gated tile can start inside a chunk.
-    if (operand.aligned && (MAJOR == K_MAJOR || HALVES == 1 || panel.end % PER_CHUNK == 0)) {
-#pragma unroll
-      for (int round = 0; round < ROUNDS; ++round) {
-        const Source source = locate(round, k, k_end);
-        if (source.exists)
-          copy_async(stage + source.offset, source.address, source.bytes);
-      }
-      return;
-    }
-    constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
-#pragma unroll 1
-    for (int round = 0; round < ROUNDS; round += BATCH) {
-      Chunk chunks[BATCH];
-#pragma unroll
-      for (int i = 0; i < BATCH; ++i) {
-        const Source source = locate(round + i, k, k_end);
-        chunks[i] = load_unaligned_chunk(source.address, source.exists ? source.bytes : 0);
-      }
-#pragma unroll
-      for (int i = 0; i < BATCH; ++i) {
-        const Source source = locate(round + i, k, k_end);
-        if (source.exists)
-          store_shared(stage + source.offset, chunks[i]);
-      }
-    }
-  }
-
-  GG_DEVICE void prefetch(int k, int k_end) const {
-#pragma unroll
-    for (int round = 0; round < ROUNDS; ++round) {
-      const Source source = locate(round, k, k_end);
-      if (source.exists && source.bytes > 0 && threadIdx.x % 4 == 0)
-        prefetch_to_l2(source.address);
-    }
-  }
-
-private:
   struct Source {
-    bool exists;
-    const char *address;
-    int bytes;
+    const char *address; // at k = 0
+    int bytes;           // inside the panel, K aside
+    int depth;           // its first k in the tile
     u32 offset;
   };
 
-  // Rows of the panel beyond the matrix are left as they are: no output that is kept depends on them.
-  GG_DEVICE Source locate(int round, int k, int k_end) const {
+  const gemmgen_operand &operand;
+  i64 batch, k_bytes;
+  Panel<EXTENT, HALVES> panel;
+  bool aligned;
+  Source sources[ROUNDS]; // Worked out once, which leaves a copy three instructions.
+
+  GG_DEVICE Source locate(int round) const {
     __builtin_assume(threadIdx.x < THREADS);
     const u32 chunk = threadIdx.x + round * THREADS;
     const int row = int(chunk / ROW_CHUNKS), column = int(chunk % ROW_CHUNKS) * PER_CHUNK;
     const u32 offset = Layout::at(row, column * BYTES);
+    if (chunk >= CHUNKS)
+      return {};
     if (MAJOR == K_MAJOR)
-      return {chunk < CHUNKS && panel.inside(row, 1), element_address(operand, BYTES, batch, panel.index(row), column) + i64(k) * BYTES,
-              count_inside(k + column, k_end, PER_CHUNK) * BYTES, offset};
-    return {chunk < CHUNKS, element_address(operand, BYTES, batch, row, panel.index(column)) + k * operand.ld * BYTES,
-            k + row < k_end ? panel.inside(column, PER_CHUNK) * BYTES : 0, offset};
+      return {element_address(operand, BYTES, batch, panel.index(row), column), panel.inside(row, 1) * 16, column, offset};
+    return {element_address(operand, BYTES, batch, row, panel.index(column)), panel.inside(column, PER_CHUNK) * BYTES, row, offset};
+  }
+
+  // For the last part of K, and for rows that cp.async cannot read.
+  GG_DEVICE void copy_through_registers(Shared stage, int k, int k_end) const {
+    constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
+#pragma unroll 1
+    for (int round = 0; round < ROUNDS; round += BATCH) {
+      Chunk chunks[BATCH];
+      Source batched[BATCH];
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i) {
+        const Source source = batched[i] = locate(round + i);
+        const int most = count_inside(k + source.depth, k_end, MAJOR == K_MAJOR ? PER_CHUNK : 1) * (MAJOR == K_MAJOR ? BYTES : 16);
+        chunks[i] = load_unaligned_chunk(source.address + k * k_bytes, smaller(source.bytes, most));
+      }
+#pragma unroll
+      for (int i = 0; i < BATCH; ++i)
+        if (batched[i].bytes)
+          store_shared(stage + batched[i].offset, chunks[i]);
+    }
+  }
+
+public:
+  GG_DEVICE ChunkCopy(const gemmgen_operand &from, i64 at_batch, Panel<EXTENT, HALVES> part)
+      : operand(from), batch(at_batch), k_bytes((MAJOR == K_MAJOR ? 1 : from.ld) * BYTES), panel(part),
+        // The second half of a gated tile can start inside a chunk.
+        aligned(from.aligned && (MAJOR == K_MAJOR || HALVES == 1 || part.end % PER_CHUNK == 0)) {
+#pragma unroll
+    for (int round = 0; round < ROUNDS; ++round) {
+      sources[round] = locate(round);
+      keep(sources[round].address);
+      keep(sources[round].offset);
+    }
+  }
+
+  GG_DEVICE void start(Shared stage, int k, int k_end, CachePolicy policy) const {
+    if (!aligned || k + BLOCK_K > k_end) {
+      copy_through_registers(stage, k, k_end);
+      return;
+    }
+#pragma unroll
+    for (const Source &source : sources)
+      if (source.bytes)
+        copy_async(stage + source.offset, source.address + k * k_bytes, MAJOR == K_MAJOR ? 16 : source.bytes, policy);
   }
 };
 

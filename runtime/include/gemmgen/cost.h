@@ -67,7 +67,9 @@ static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const 
   const bool slow_loads = !repacks && (work->a_unaligned || work->b_unaligned);
 
   const double math = per_sm * k_tiles * costs->k_tile_cycles / cycles_per_us;
-  const double feed = per_sm * k_tiles * (a_tile + b_tile) / sm_bytes_per_us;
+  /* TMA fills a row that is out of range more slowly than it loads one. */
+  const double filled = repacks ? (double)kernel->block_m * kernel->block_k * element - a_tile : 0;
+  const double feed = per_sm * k_tiles * (a_tile + b_tile + 2.5 * filled) / sm_bytes_per_us;
   const double l2 = (double)blocks * k_tiles *
                     (a_tile / kernel->cluster_n + b_tile / kernel->cluster_m) / l2_bytes_per_us;
   const double dram = (a_bytes + b_bytes + outputs * gemmgen_dtype_bytes(kernel->out_dtype)) /
