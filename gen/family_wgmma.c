@@ -154,7 +154,11 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
           : (Access){"output staging", piece, 2 * out_bytes, {{{4, 0, 2 * out_bytes}, {16, 1, 0}, {piece_n / 8, 0, 8 * out_bytes}}}};
   const int tile_bytes = plan->descriptor.block_m * plan->descriptor.block_n / halves(spec) * out_bytes;
   const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * buffers * buffer_bytes);
-  plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200 : 300 + tile_bytes / 80 + unbuffered / 30;
+  /* Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
+  const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated && !spec->epilogue.step_count && out_bytes == 2 &&
+                            patch_n >= 16 && sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
+  plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200 : holds_output ? 600 : 300 + tile_bytes / 80 + unbuffered / 30;
+  SET(plan->values, holds_output);
   set_tile(plan->values, "piece", piece);
   SET(plan->values, out_bytes);
   SET(plan->values, out_warp_n);

@@ -8,6 +8,7 @@ cc_library(
     name = "headers",
     hdrs = glob(["include/**/*.h"]),
     includes = ["include"],
+    linkopts = ["-lm"],
 )
 
 filegroup(

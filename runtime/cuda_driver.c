@@ -122,7 +122,7 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
     int device = 0;
     if (attempt && cudaGetDevice(&device) == cudaSuccess)
       cudaSetDevice(device);
-    result = encode(&encoded, request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+    result = encode(&encoded, request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
         3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
         swizzle == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
         : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_NONE,

@@ -36,6 +36,10 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   /* A device alpha may turn out to be 0, and a repacked B is written by the launch before. */
   args->early_weights = (call->problem.flags & GEMMGEN_CONSTANT_WEIGHTS) && call->reads_product &&
                         !args->device_alpha && !scratch.b.bytes;
+  /* Not when batch-invariant: adding in memory flushes subnormals, which other kernels keep. */
+  const gemmgen_operand *c = &args->operands[GEMMGEN_ARG_C];
+  args->may_add_to_d = c->data == args->d.data && c->dtype == args->d.dtype && c->ld == args->d.ld &&
+                       c->batch_stride == args->d.batch_stride && !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
   TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
   TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch, kernel->a_box, &args->a_map));
   TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch, kernel->b_box, &args->b_map));

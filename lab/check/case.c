@@ -112,6 +112,7 @@ static void add_contract_cases(Builder *builder) {
     test->strides = shared ? STRIDES_ALIGNED : STRIDES_ODD;
   }
   with_scalars(add_ragged(builder), 0.5F, 2)->in_place = !builder->kernel->epilogue.gated;
+  with_scalars(add_ragged(builder), 1, 1)->in_place = !builder->kernel->epilogue.gated;
   with_scalars(add_ragged(builder), 0, 2)->flags = GEMMGEN_CONSTANT_WEIGHTS;
   with_scalars(add(builder, 130, 80, 0), 1, 2);
   add(builder, 3, 16, 0);

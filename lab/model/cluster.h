@@ -67,6 +67,7 @@ struct BoxCopy {
   int column, row, batch;
   Block *block;
   Shared address, barrier;
+  bool adds = false;
 };
 
 using Lanes = std::array<void *, 32>;

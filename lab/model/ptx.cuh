@@ -98,6 +98,7 @@ inline void tma_prefetch_map(const gemmgen_tensor_map &) {}
 void tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy policy);
 void tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy policy, u16 ranks);
 void tma_store(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from);
+void tma_add(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from);
 void tma_store_commit();
 template <int PENDING> void tma_store_wait() { twin::tma_store_wait(PENDING); }
 inline void fence_async_proxy() {}

@@ -110,13 +110,26 @@ void gg::tma_store(const gemmgen_tensor_map &map, int column, int row, int batch
   self->stores.open.push_back(describe(map, column, row, batch, *self->block, from, 0));
 }
 
+void gg::tma_add(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from) {
+  tma_store(map, column, row, batch, from);
+  self->stores.open.back().adds = true;
+}
+
 void gg::tma_store_commit() { self->stores.commit(); }
 
 void gg::twin::tma_store_wait(int pending) {
   self->stores.wait(pending, [](const BoxCopy &store) {
-    for_each_chunk(store, [](const char *shared, char *global, int inside) {
-      if (inside) // As on an H100, a chunk that is partly inside is written whole.
-        memcpy(twin::global(global, 16, 16, true), shared, 16);
+    for_each_chunk(store, [&](const char *shared, char *global, int inside) {
+      if (!inside)
+        return;
+      // As on an H100, a chunk that is partly inside is written whole.
+      void *target = twin::global(global, 16, 16, true);
+      std::array<float, 4> old{}, values{};
+      memcpy(old.data(), target, 16);
+      memcpy(values.data(), shared, 16);
+      for (int i = 0; i < 4 && store.adds; i++)
+        values[i] += old[i];
+      memcpy(target, values.data(), 16);
     });
   });
 }

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FINALISTS = 3, CLIMBS = 2 };
+enum { FINALISTS = 3, CLIMBS = 2, MOST_NEIGHBOURS = 16 };
 
 /* Of a budget, what the screening may use; the rest is for the finalists. */
 #define SCREENING_SHARE 0.7
@@ -172,11 +172,19 @@ static int leaders(Candidate *candidates, int count, Candidate **best, int most)
   return found;
 }
 
-static bool differ_in_one_key(const Candidate *a, const Candidate *b) {
-  int differences = 0;
+/* One key apart; or with one side of the block a little different, and whatever follows from that. */
+static bool are_neighbours(const Candidate *a, const Candidate *b) {
+  const unsigned follow_block = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD | 1U << KEY_STAGES | 1U << KEY_GROUP | 1U << KEY_SWIZZLE;
+  unsigned different = 0;
   for (Key key = 0; key < KEY_COUNT; key++)
-    differences += memcmp(&a->settings[key], &b->settings[key], sizeof(Setting)) != 0;
-  return a->family == b->family && differences == 1;
+    different |= (unsigned)(memcmp(&a->settings[key], &b->settings[key], sizeof(Setting)) != 0) << key;
+  int near_sides = 0, same_sides = 0;
+  for (int i = 0; i < 3; i++) {
+    const int x = a->settings[KEY_BLOCK].v[i], y = b->settings[KEY_BLOCK].v[i];
+    same_sides += x == y;
+    near_sides += abs(x - y) <= 32;
+  }
+  return a->family == b->family && ((different & (different - 1)) == 0 || (!(different & ~follow_block) && same_sides == 2 && near_sides == 3));
 }
 
 static bool screen(Round *round) {
@@ -193,8 +201,8 @@ static bool screen(Round *round) {
     Candidate *leader = NULL;
     count = 0;
     if (climb < CLIMBS && tuner->shards == 1 && leaders(round->candidates, round->count, &leader, 1))
-      for (int i = 0; i < round->count; i++)
-        if (!round->candidates[i].tried && differ_in_one_key(&round->candidates[i], leader))
+      for (int i = 0; i < round->count && count < MOST_NEIGHBOURS; i++)
+        if (!round->candidates[i].tried && are_neighbours(&round->candidates[i], leader))
           chosen[count++] = &round->candidates[i];
   }
   show_progress(round, true);

@@ -30,6 +30,12 @@ GG_DEVICE void tma_store(const gemmgen_tensor_map &map, int column, int row, int
                "r"(column), "r"(row), "r"(batch), "r"(from) : "memory");
 }
 
+// As tma_store, but adds the FP32 box to what is there. Subnormals count as zero.
+GG_DEVICE void tma_add(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from) {
+  asm volatile("cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+               "r"(column), "r"(row), "r"(batch), "r"(from) : "memory");
+}
+
 GG_DEVICE void tma_store_commit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 // Waits until all but this thread's last PENDING groups have read their shared memory.

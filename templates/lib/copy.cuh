@@ -91,7 +91,11 @@ class ChunkCopy {
     return {element_address(operand, BYTES, batch, row, panel.index(column)), panel.inside(column, PER_CHUNK) * BYTES, row, offset};
   }
 
-  // For the last part of K, and for rows that cp.async cannot read.
+  static GG_DEVICE int bytes_before(int k_end, const Source &source, int k) {
+    return smaller(source.bytes, MAJOR == K_MAJOR ? count_inside(k + source.depth, k_end, PER_CHUNK) * BYTES : k + source.depth < k_end ? 16 : 0);
+  }
+
+  // For rows that cp.async cannot read.
   GG_DEVICE void copy_through_registers(Shared stage, int k, int k_end) const {
     constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
 #pragma unroll 1
@@ -101,8 +105,7 @@ class ChunkCopy {
 #pragma unroll
       for (int i = 0; i < BATCH; ++i) {
         const Source source = batched[i] = locate(round + i);
-        const int most = count_inside(k + source.depth, k_end, MAJOR == K_MAJOR ? PER_CHUNK : 1) * (MAJOR == K_MAJOR ? BYTES : 16);
-        chunks[i] = load_unaligned_chunk(source.address + k * k_bytes, smaller(source.bytes, most));
+        chunks[i] = load_unaligned_chunk(source.address + k * k_bytes, bytes_before(k_end, source, k));
       }
 #pragma unroll
       for (int i = 0; i < BATCH; ++i)
@@ -125,8 +128,17 @@ public:
   }
 
   GG_DEVICE void start(Shared stage, int k, int k_end, CachePolicy policy) const {
-    if (!aligned || k + BLOCK_K > k_end) {
+    if (!aligned) {
       copy_through_registers(stage, k, k_end);
+      return;
+    }
+    if (k + BLOCK_K > k_end) {
+#pragma unroll 1
+      for (int round = 0; round < ROUNDS; ++round) {
+        const Source source = locate(round);
+        if (source.bytes)
+          copy_async(stage + source.offset, source.address + k * k_bytes, bytes_before(k_end, source, k), EVICT_NORMAL);
+      }
       return;
     }
 #pragma unroll

@@ -31,6 +31,12 @@ template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH> struct Pat
     columns_inside = count_inside(at_column, columns, WIDTH);
   }
 
+  template <int FIRST, int COUNT> GG_DEVICE void take(const float (&sums)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i)
+      value[i] = sums[FIRST + i];
+  }
+
   // Takes alpha times SIZE of the sums.
   template <int FIRST, int COUNT> GG_DEVICE void take(const float (&sums)[COUNT], float alpha) {
 #pragma unroll

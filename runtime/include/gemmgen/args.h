@@ -32,6 +32,7 @@ typedef struct gemmgen_args {
   const float *device_alpha, *device_beta;
   int split;              /* Slices of K. */
   int early_weights;      /* B may be read before the previous kernel ends. */
+  int may_add_to_d;       /* C is D, so with beta 1 the memory system may do the adding. */
   int step_count;
   int gate_step;          /* step_count when there is no gate. */
   unsigned operand_mask;  /* Which of `operands` are in use. */
