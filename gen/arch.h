@@ -9,7 +9,7 @@
 typedef struct Arch {
   const char *name;
   int capability;
-  int shared_bytes; /* For one block. An SM has 1 KB more, and takes 1 KB from each block. */
+  int shared_bytes;  /* For one block. An SM has 1 KB more, and takes 1 KB from each block. */
   bool portable_ptx; /* Images carry its PTX, which every later GPU can compile. */
 } Arch;
 
@@ -18,7 +18,12 @@ extern const Arch archs[ARCH_COUNT];
 
 /* Bit i stands for archs[i]. */
 typedef unsigned ArchSet;
-enum { ARCH_SM_80 = 1 << 0, ARCH_SM_90A = 1 << 3, ALL_ARCHS = (1 << ARCH_COUNT) - 1, DEFAULT_ARCHS = ARCH_SM_80 | ARCH_SM_90A };
+enum {
+  ARCH_SM_80 = 1 << 0,
+  ARCH_SM_90A = 1 << 3,
+  ALL_ARCHS = (1 << ARCH_COUNT) - 1,
+  DEFAULT_ARCHS = ARCH_SM_80 | ARCH_SM_90A
+};
 
 /* One name, or several with commas. 0 if any is unknown. */
 ArchSet parse_archs(const char *text);

@@ -24,7 +24,7 @@ PRINTF_LIKE(2) char *arena_printf(Arena *arena, const char *format, ...);
 void *arena_grow(Arena *arena, void *items, int count, size_t item_bytes);
 
 /* Appends to a growing array, and is the new item. */
-#define PUSH(arena, items, count) \
+#define PUSH(arena, items, count)                                                                  \
   (*((items) = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
 
 typedef struct Text {

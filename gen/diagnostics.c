@@ -53,11 +53,13 @@ static int edit_distance(const char *a, const char *b) {
     for (int j = 0; j <= columns; j++) {
       int best = i + j;
       if (i && j) {
-        best = table[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
+        best = table[i - 1][j - 1] +
+               (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
         const int shorter = table[i - 1][j] < table[i][j - 1] ? table[i - 1][j] : table[i][j - 1];
         if (shorter + 1 < best)
           best = shorter + 1;
-        if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] && table[i - 2][j - 2] + 1 < best)
+        if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] &&
+            table[i - 2][j - 2] + 1 < best)
           best = table[i - 2][j - 2] + 1;
       }
       table[i][j] = best;
@@ -65,7 +67,8 @@ static int edit_distance(const char *a, const char *b) {
   return table[rows][columns];
 }
 
-bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word, const char *const *known) {
+bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word,
+                    const char *const *known) {
   if (diagnostics->count == MAX_SHOWN)
     return report(diagnostics, at, "unknown %s", what);
   const char *closest = NULL;

@@ -27,7 +27,7 @@ typedef struct Diagnostics {
   Arena *arena;
   Diagnostic *items;
   int count;
-  int errors;    /* Also counts repeats, and those past the limit. */
+  int errors; /* Also counts repeats, and those past the limit. */
   bool last_kept;
 } Diagnostics;
 
@@ -39,7 +39,8 @@ void vreport(Diagnostics *diagnostics, Location at, const char *format, va_list 
 PRINTF_LIKE(2) void add_note(Diagnostics *diagnostics, const char *format, ...);
 
 /* Reports a `word` that is none of `known` (which ends with NULL), and suggests the closest. */
-bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word, const char *const *known);
+bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word,
+                    const char *const *known);
 
 const char *diagnostics_text(const Diagnostics *diagnostics);
 

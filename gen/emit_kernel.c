@@ -23,7 +23,8 @@ static const char *float_literal(Arena *arena, float value) {
 }
 
 static void set_type(Collection *values, const char *name, int dtype, const char *from_call) {
-  set_text(values, name, dtype == GEMMGEN_ANY ? from_call : upper_case(values->arena, gemmgen_dtype_name(dtype)));
+  set_text(values, name,
+           dtype == GEMMGEN_ANY ? from_call : upper_case(values->arena, gemmgen_dtype_name(dtype)));
 }
 
 static void set_op(Collection *record, int op) {
@@ -36,7 +37,8 @@ static void set_op(Collection *record, int op) {
   set_number(record, "param_count", info->param_count);
 }
 
-static void set_expr(Collection *step, const char *text, const gemmgen_epilogue *epilogue, Diagnostics *diagnostics) {
+static void set_expr(Collection *step, const char *text, const gemmgen_epilogue *epilogue,
+                     Diagnostics *diagnostics) {
   Expr expr;
   parse_expr(text, epilogue, (Location){0}, &expr, diagnostics);
   set_text(step, "text", text);
@@ -49,11 +51,17 @@ static void set_expr(Collection *step, const char *text, const gemmgen_epilogue 
     SET(record, index);
     set_number(record, "left", node->left);
     set_number(record, "right", node->right);
-    set_text(record, "kind", node->kind == EXPR_VALUE ? "value" : node->kind == EXPR_INPUT ? "input" : node->kind == EXPR_NUMBER ? "number"
-                             : node->kind < EXPR_PLUS ? "unary" : "binary");
+    set_text(record, "kind",
+             node->kind == EXPR_VALUE    ? "value"
+             : node->kind == EXPR_INPUT  ? "input"
+             : node->kind == EXPR_NUMBER ? "number"
+             : node->kind < EXPR_PLUS    ? "unary"
+                                         : "binary");
     if (node->kind != EXPR_VALUE)
-      set_text(record, "name", node->kind == EXPR_INPUT ? epilogue->inputs[node->which].name
-                               : node->kind == EXPR_NUMBER ? float_literal(step->arena, node->number) : expr_function_name(node));
+      set_text(record, "name",
+               node->kind == EXPR_INPUT    ? epilogue->inputs[node->which].name
+               : node->kind == EXPR_NUMBER ? float_literal(step->arena, node->number)
+                                           : expr_function_name(node));
     if (node->kind == EXPR_INPUT && !(listed >> node->which & 1)) {
       Collection *input = set_record(inputs, NULL);
       set_text(input, "name", epilogue->inputs[node->which].name);
@@ -63,7 +71,8 @@ static void set_expr(Collection *step, const char *text, const gemmgen_epilogue 
   }
 }
 
-static void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, Diagnostics *diagnostics) {
+static void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue,
+                         Diagnostics *diagnostics) {
   Collection *ops = set_list(values, "ops"), *steps = set_list(values, "steps");
   for (int op = 1; gemmgen_op_lookup(op); op++)
     if (op != GEMMGEN_EXPR)
@@ -75,8 +84,10 @@ static void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, D
     set_op(record, step->op);
     SET(record, index);
     set_number(record, "constant", step->constant);
-    set_text(record, "p0", info->param_count > 0 ? float_literal(values->arena, step->params[0]) : "");
-    set_text(record, "p1", info->param_count > 1 ? float_literal(values->arena, step->params[1]) : "");
+    set_text(record, "p0",
+             info->param_count > 0 ? float_literal(values->arena, step->params[0]) : "");
+    set_text(record, "p1",
+             info->param_count > 1 ? float_literal(values->arena, step->params[1]) : "");
     if (step->expr)
       set_expr(record, step->expr, epilogue, diagnostics);
     if (info->gate)
@@ -123,8 +134,14 @@ const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {
   set_type(values, "a_type", kernel->a_dtype, "args.a.dtype");
   set_type(values, "b_type", kernel->b_dtype, "args.b.dtype");
   set_type(values, "out_type", kernel->out_dtype, "args.d.dtype");
-  set_text(values, "a_k_major", kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major" : a_is_k_major(&plan->spec) ? "true" : "false");
-  set_text(values, "b_k_major", kernel->b_layout == GEMMGEN_ANY ? "args.b.column_major != 0" : b_is_k_major(&plan->spec) ? "true" : "false");
+  set_text(values, "a_k_major",
+           kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major"
+           : a_is_k_major(&plan->spec)     ? "true"
+                                           : "false");
+  set_text(values, "b_k_major",
+           kernel->b_layout == GEMMGEN_ANY ? "args.b.column_major != 0"
+           : b_is_k_major(&plan->spec)     ? "true"
+                                           : "false");
   Collection *sizes = set_list(values, "sizes");
   set_size(sizes, "m", kernel->m);
   set_size(sizes, "n", kernel->n);

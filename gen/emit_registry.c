@@ -31,8 +31,11 @@ static const char *exact(Arena *arena, float value) {
 
 #define NUMBER(member) field(fields, #member, "%d", kernel->member)
 #define STRING(member) field(fields, #member, "%s", quoted(arena, kernel->member))
-#define RANGE(member) field(fields, #member, "{%" PRId64 ", %" PRId64 "}", kernel->member.min, kernel->member.max)
-#define BOX(member) field(fields, #member, "{%d, %d, %d}", kernel->member.columns, kernel->member.rows, kernel->member.swizzle_bytes)
+#define RANGE(member)                                                                              \
+  field(fields, #member, "{%" PRId64 ", %" PRId64 "}", kernel->member.min, kernel->member.max)
+#define BOX(member)                                                                                \
+  field(fields, #member, "{%d, %d, %d}", kernel->member.columns, kernel->member.rows,              \
+        kernel->member.swizzle_bytes)
 
 static void list_arrays(Collection *fields, const gemmgen_descriptor *kernel) {
   Arena *arena = fields->arena;
@@ -40,30 +43,62 @@ static void list_arrays(Collection *fields, const gemmgen_descriptor *kernel) {
     field(fields, arena_printf(arena, "archs[%d]", i), "%d", kernel->archs[i]);
   for (int i = 0; i < kernel->epilogue.step_count; i++) {
     const gemmgen_compiled_step *step = &kernel->epilogue.steps[i];
-    field(fields, arena_printf(arena, "epilogue.steps[%d]", i), "{%d, %d, {%s, %s}, %s}", step->op, step->constant,
-          exact(arena, step->params[0]), exact(arena, step->params[1]), quoted(arena, step->expr));
+    field(fields, arena_printf(arena, "epilogue.steps[%d]", i), "{%d, %d, {%s, %s}, %s}", step->op,
+          step->constant, exact(arena, step->params[0]), exact(arena, step->params[1]),
+          quoted(arena, step->expr));
   }
   for (int i = 0; i < kernel->epilogue.input_count; i++) {
     const gemmgen_named_input *input = &kernel->epilogue.inputs[i];
-    field(fields, arena_printf(arena, "epilogue.inputs[%d]", i), "{%s, %d, %d}", quoted(arena, input->name), input->extent, input->after_gate);
+    field(fields, arena_printf(arena, "epilogue.inputs[%d]", i), "{%s, %d, %d}",
+          quoted(arena, input->name), input->extent, input->after_gate);
   }
   for (int i = 0; i < kernel->launch_count; i++) {
     const gemmgen_launch_info *launch = &kernel->launches[i];
-    field(fields, arena_printf(arena, "launches[%d]", i), "{%s, %d, %d, %d, %d}", quoted(arena, launch->entry), launch->role,
-          launch->grid, launch->threads, launch->shared_bytes);
+    field(fields, arena_printf(arena, "launches[%d]", i), "{%s, %d, %d, %d, %d}",
+          quoted(arena, launch->entry), launch->role, launch->grid, launch->threads,
+          launch->shared_bytes);
   }
 }
 
 static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   Arena *arena = fields->arena;
-  NUMBER(version); STRING(name); STRING(family); NUMBER(dispatch); NUMBER(ptx_arch);
-  NUMBER(a_dtype); NUMBER(b_dtype); NUMBER(out_dtype); NUMBER(a_layout); NUMBER(b_layout);
-  RANGE(m); RANGE(n); RANGE(k); NUMBER(wide_indices);
-  NUMBER(epilogue.from_call); NUMBER(epilogue.gated); NUMBER(epilogue.step_count); NUMBER(epilogue.input_count);
-  NUMBER(block_m); NUMBER(block_n); NUMBER(block_k); NUMBER(stages); NUMBER(cluster_m); NUMBER(cluster_n);
-  NUMBER(group_m); NUMBER(order); NUMBER(min_split); NUMBER(max_split); NUMBER(reduce);
-  BOX(a_box); BOX(b_box); BOX(d_box); NUMBER(launch_count);
-  NUMBER(costs.k_tile_cycles); NUMBER(costs.chain_cycles); NUMBER(costs.finish_cycles); NUMBER(costs.blocks_per_sm);
+  NUMBER(version);
+  STRING(name);
+  STRING(family);
+  NUMBER(dispatch);
+  NUMBER(ptx_arch);
+  NUMBER(a_dtype);
+  NUMBER(b_dtype);
+  NUMBER(out_dtype);
+  NUMBER(a_layout);
+  NUMBER(b_layout);
+  RANGE(m);
+  RANGE(n);
+  RANGE(k);
+  NUMBER(wide_indices);
+  NUMBER(epilogue.from_call);
+  NUMBER(epilogue.gated);
+  NUMBER(epilogue.step_count);
+  NUMBER(epilogue.input_count);
+  NUMBER(block_m);
+  NUMBER(block_n);
+  NUMBER(block_k);
+  NUMBER(stages);
+  NUMBER(cluster_m);
+  NUMBER(cluster_n);
+  NUMBER(group_m);
+  NUMBER(order);
+  NUMBER(min_split);
+  NUMBER(max_split);
+  NUMBER(reduce);
+  BOX(a_box);
+  BOX(b_box);
+  BOX(d_box);
+  NUMBER(launch_count);
+  NUMBER(costs.k_tile_cycles);
+  NUMBER(costs.chain_cycles);
+  NUMBER(costs.finish_cycles);
+  NUMBER(costs.blocks_per_sm);
   list_arrays(fields, kernel);
   STRING(spec);
 }

@@ -14,10 +14,12 @@ static const struct {
   char symbol;
   int precedence;
 } operations[] = {
-    [EXPR_NEGATE] = {"negate", '-', 3}, [EXPR_ABS] = {"abs", 0, 0},       [EXPR_EXP] = {"exp", 0, 0},
-    [EXPR_LOG] = {"log", 0, 0},         [EXPR_SQRT] = {"sqrt", 0, 0},     [EXPR_PLUS] = {"plus", '+', 1},
-    [EXPR_MINUS] = {"minus", '-', 1},   [EXPR_TIMES] = {"times", '*', 2}, [EXPR_OVER] = {"over", '/', 2},
-    [EXPR_MIN] = {"min", 0, 0},         [EXPR_MAX] = {"max", 0, 0},
+    [EXPR_NEGATE] = {"negate", '-', 3}, [EXPR_ABS] = {"abs", 0, 0},
+    [EXPR_EXP] = {"exp", 0, 0},         [EXPR_LOG] = {"log", 0, 0},
+    [EXPR_SQRT] = {"sqrt", 0, 0},       [EXPR_PLUS] = {"plus", '+', 1},
+    [EXPR_MINUS] = {"minus", '-', 1},   [EXPR_TIMES] = {"times", '*', 2},
+    [EXPR_OVER] = {"over", '/', 2},     [EXPR_MIN] = {"min", 0, 0},
+    [EXPR_MAX] = {"max", 0, 0},
 };
 
 typedef struct Parser {
@@ -48,15 +50,19 @@ static bool find_function(const char *name, ExprNode *node) {
   return false;
 }
 
-bool is_reserved_in_expr(const char *name) { return strcmp(name, "x") == 0 || find_function(name, &(ExprNode){0}); }
+bool is_reserved_in_expr(const char *name) {
+  return strcmp(name, "x") == 0 || find_function(name, &(ExprNode){0});
+}
 
 const char *expr_function_name(const ExprNode *node) {
-  return node->kind == EXPR_STEP ? gemmgen_op_lookup(node->which)->name : operations[node->kind].name;
+  return node->kind == EXPR_STEP ? gemmgen_op_lookup(node->which)->name
+                                 : operations[node->kind].name;
 }
 
 static int fail(Parser *parser, const char *expected) {
-  report(parser->diagnostics, parser->at, "expr: expected %s at character %d, before '%s'", expected,
-         (int)(parser->next - parser->start) + 1, printable(parser->diagnostics->arena, parser->next));
+  report(parser->diagnostics, parser->at, "expr: expected %s at character %d, before '%s'",
+         expected, (int)(parser->next - parser->start) + 1,
+         printable(parser->diagnostics->arena, parser->next));
   return -1;
 }
 
@@ -69,7 +75,8 @@ static bool accept(Parser *parser, char symbol) {
 }
 
 static int too_long(Parser *parser) {
-  report(parser->diagnostics, parser->at, "expr: more than the limit of %d terms and operations", MAX_EXPR_NODES);
+  report(parser->diagnostics, parser->at, "expr: more than the limit of %d terms and operations",
+         MAX_EXPR_NODES);
   return -1;
 }
 
@@ -96,7 +103,8 @@ static int unknown_name(Parser *parser, const char *name) {
     if (is_plain_step(op))
       known[count++] = gemmgen_op_lookup(op)->name;
   report_unknown(parser->diagnostics, parser->at, "name in expr", name, known);
-  add_note(parser->diagnostics, "x is the value so far; declare others with 'inputs: {NAME: scalar|row|column|matrix}'");
+  add_note(parser->diagnostics,
+           "x is the value so far; declare others with 'inputs: {NAME: scalar|row|column|matrix}'");
   return -1;
 }
 
@@ -149,7 +157,8 @@ static int chain(Parser *parser, int (*operand)(Parser *), ExprKind first, ExprK
     if (!is_first && !accept(parser, operations[second].symbol))
       break;
     const int right = operand(parser);
-    left = add(parser, (ExprNode){.kind = (int)(is_first ? first : second), .left = left, .right = right});
+    left = add(parser,
+               (ExprNode){.kind = (int)(is_first ? first : second), .left = left, .right = right});
   }
   return left;
 }
@@ -157,21 +166,27 @@ static int chain(Parser *parser, int (*operand)(Parser *), ExprKind first, ExprK
 static int product(Parser *parser) { return chain(parser, factor, EXPR_TIMES, EXPR_OVER); }
 static int sum(Parser *parser) { return chain(parser, product, EXPR_PLUS, EXPR_MINUS); }
 
-bool parse_expr(const char *text, const gemmgen_epilogue *epilogue, Location at, Expr *expr, Diagnostics *diagnostics) {
+bool parse_expr(const char *text, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
+                Diagnostics *diagnostics) {
   Parser parser = {text, text, epilogue, at, expr, diagnostics, 0};
   expr->count = 0;
   return sum(&parser) >= 0 && (accept(&parser, 0) || fail(&parser, "an operator") >= 0);
 }
 
-static void print(Text *out, const Expr *expr, const gemmgen_epilogue *epilogue, int index, int context) {
+static void print(Text *out, const Expr *expr, const gemmgen_epilogue *epilogue, int index,
+                  int context) {
   const ExprNode *node = &expr->nodes[index];
   if (node->kind <= EXPR_NUMBER) {
-    text_printf(out, "%s", node->kind == EXPR_VALUE ? "x" : node->kind == EXPR_INPUT ? epilogue->inputs[node->which].name : float_text(out->arena, node->number));
+    text_printf(out, "%s",
+                node->kind == EXPR_VALUE   ? "x"
+                : node->kind == EXPR_INPUT ? epilogue->inputs[node->which].name
+                                           : float_text(out->arena, node->number));
     return;
   }
   const int precedence = operations[node->kind].precedence;
   const bool bracketed = !precedence || precedence < context;
-  text_printf(out, "%s%s%s", precedence ? "" : expr_function_name(node), bracketed ? "(" : "", node->kind == EXPR_NEGATE ? "-" : "");
+  text_printf(out, "%s%s%s", precedence ? "" : expr_function_name(node), bracketed ? "(" : "",
+              node->kind == EXPR_NEGATE ? "-" : "");
   print(out, expr, epilogue, node->left, precedence);
   if (node->kind >= EXPR_PLUS) {
     if (precedence)

@@ -8,10 +8,21 @@
 enum { MAX_EXPR_NODES = 48 };
 
 typedef enum ExprKind {
-  EXPR_VALUE, EXPR_INPUT, EXPR_NUMBER,
+  EXPR_VALUE,
+  EXPR_INPUT,
+  EXPR_NUMBER,
   EXPR_STEP, /* A named step of one argument, such as silu. */
-  EXPR_NEGATE, EXPR_ABS, EXPR_EXP, EXPR_LOG, EXPR_SQRT,
-  EXPR_PLUS, EXPR_MINUS, EXPR_TIMES, EXPR_OVER, EXPR_MIN, EXPR_MAX
+  EXPR_NEGATE,
+  EXPR_ABS,
+  EXPR_EXP,
+  EXPR_LOG,
+  EXPR_SQRT,
+  EXPR_PLUS,
+  EXPR_MINUS,
+  EXPR_TIMES,
+  EXPR_OVER,
+  EXPR_MIN,
+  EXPR_MAX
 } ExprKind;
 
 typedef struct ExprNode {
@@ -27,7 +38,8 @@ typedef struct Expr {
   int count;
 } Expr;
 
-bool parse_expr(const char *text, const gemmgen_epilogue *epilogue, Location at, Expr *expr, Diagnostics *diagnostics);
+bool parse_expr(const char *text, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
+                Diagnostics *diagnostics);
 
 /* Written afresh from the nodes. */
 const char *expr_text(Arena *arena, const Expr *expr, const gemmgen_epilogue *epilogue);

@@ -37,15 +37,18 @@ int64_t typical_size(gemmgen_range range) {
     return gemmgen_max(range.min, 4096);
   if (range.min == range.max || range.max <= 64)
     return range.max;
-  const int64_t middle = gemmgen_round_up((int64_t)sqrt((double)gemmgen_max(range.min, 1) * (double)range.max), 64);
+  const int64_t middle =
+      gemmgen_round_up((int64_t)sqrt((double)gemmgen_max(range.min, 1) * (double)range.max), 64);
   return gemmgen_max(range.min, gemmgen_min(range.max, middle));
 }
 
 bool rule_divides(Plan *plan, Key key, char dimension, int part, int whole) {
-  return rule(plan, whole % part == 0, key, "the %s tile's %c of %d does not divide the %s tile's %d, so %d would be left out",
+  return rule(plan, whole % part == 0, key,
+              "the %s tile's %c of %d does not divide the %s tile's %d, so %d would be left out",
               keys[key].name, dimension, part, keys[key - 1].name, whole, whole % part);
 }
 
 bool rule_multiple(Plan *plan, Key key, char dimension, int size, int unit, const char *reason) {
-  return rule(plan, size % unit == 0, key, "the %s tile's %c of %d is no multiple of %d, %s", keys[key].name, dimension, size, unit, reason);
+  return rule(plan, size % unit == 0, key, "the %s tile's %c of %d is no multiple of %d, %s",
+              keys[key].name, dimension, size, unit, reason);
 }

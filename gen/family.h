@@ -4,7 +4,8 @@
 
 #include "gen/plan.h"
 
-/* How many of a key's values to offer: the default, the likely ones, or all that are worth timing. */
+/* How many of a key's values to offer: the default, the likely ones, or all that are worth timing.
+ */
 typedef enum Breadth { BREADTH_FIRST, BREADTH_LIKELY, BREADTH_TUNING } Breadth;
 
 typedef struct Options {

@@ -10,12 +10,14 @@ static int element_bytes(const Spec *spec) { return gemmgen_dtype_bytes(spec->a_
 static int k_unit(const Spec *spec) { return element_bytes(spec) == 2 ? 32 : 4; }
 
 static int warp_k_of(const Spec *spec) {
-  return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2] : spec->settings[KEY_BLOCK].v[2];
+  return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
+                                       : spec->settings[KEY_BLOCK].v[2];
 }
 
 static SharedTile operand_tile(const Spec *spec, int extent, bool k_major) {
   const int block_k = spec->settings[KEY_BLOCK].v[2];
-  return shared_tile(k_major ? extent : block_k, (k_major ? block_k : extent) * element_bytes(spec), setting(spec, KEY_SWIZZLE));
+  return shared_tile(k_major ? extent : block_k, (k_major ? block_k : extent) * element_bytes(spec),
+                     setting(spec, KEY_SWIZZLE));
 }
 
 static bool check_tiles(Plan *plan) {
@@ -24,19 +26,25 @@ static bool check_tiles(Plan *plan) {
   const int warp_k = warp_k_of(spec);
   bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 8, "the short side of one mma");
   sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 16, "the long side of one mma");
-  sound &= rule_multiple(plan, warp[2] ? KEY_WARP : KEY_BLOCK, 'K', warp_k, k_unit(spec), "what one load holds of a row");
+  sound &= rule_multiple(plan, warp[2] ? KEY_WARP : KEY_BLOCK, 'K', warp_k, k_unit(spec),
+                         "what one load holds of a row");
   sound &= rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
   sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
   sound &= rule_divides(plan, KEY_WARP, 'K', warp_k, block[2]);
   const int64_t warps = (int64_t)(block[0] / warp[0]) * (block[1] / warp[1]) * (block[2] / warp_k);
-  sound &= rule(plan, warps <= MAX_WARPS, KEY_WARP, "%dx%dx%d warp tiles in a %dx%dx%d block make %lld warps; the limit is %d",
-                warp[0], warp[1], warp_k, block[0], block[1], block[2], (long long)warps, MAX_WARPS);
+  sound &= rule(plan, warps <= MAX_WARPS, KEY_WARP,
+                "%dx%dx%d warp tiles in a %dx%dx%d block make %lld warps; the limit is %d", warp[0],
+                warp[1], warp_k, block[0], block[1], block[2], (long long)warps, MAX_WARPS);
   const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (element_bytes(spec) == 2 ? 16 : 4));
-  rule(plan, steps <= MAX_UNROLLED_STEPS, KEY_WARP, "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
-  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES, "decode needs at least 2 stages: one to fill while another is read");
+  rule(plan, steps <= MAX_UNROLLED_STEPS, KEY_WARP,
+       "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
+  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
+       "decode needs at least 2 stages: one to fill while another is read");
   for (int i = 0; i < 2; i++) {
-    const int row_bytes = operand_tile(spec, block[i], i ? b_is_k_major(spec) : a_is_k_major(spec)).row_bytes;
-    rule(plan, swizzle_fits(row_bytes, setting(spec, KEY_SWIZZLE)), KEY_SWIZZLE, "a %d-byte swizzle does not divide %c's shared row of %d bytes",
+    const int row_bytes =
+        operand_tile(spec, block[i], i ? b_is_k_major(spec) : a_is_k_major(spec)).row_bytes;
+    rule(plan, swizzle_fits(row_bytes, setting(spec, KEY_SWIZZLE)), KEY_SWIZZLE,
+         "a %d-byte swizzle does not divide %c's shared row of %d bytes",
          swizzle_bytes(setting(spec, KEY_SWIZZLE)), "AB"[i], row_bytes);
   }
   return sound;
@@ -53,32 +61,52 @@ static void plan_decode(Plan *plan) {
     return;
   const Spec *spec = &plan->spec;
   gemmgen_descriptor *kernel = &plan->descriptor;
-  const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1], warp_k = warp_k_of(spec);
-  const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n, warps_k = kernel->block_k / warp_k;
+  const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1],
+            warp_k = warp_k_of(spec);
+  const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n,
+            warps_k = kernel->block_k / warp_k;
   const int element = element_bytes(spec), sums = warp_m * warp_n / 32;
   plan->threads = 32 * warps_m * warps_n * warps_k;
 
-  const SharedTile a = operand_tile(spec, kernel->block_m, a_is_k_major(spec)), b = operand_tile(spec, kernel->block_n, b_is_k_major(spec));
-  const int stage_bytes = tile_bytes(a) + tile_bytes(b), copies = (int)gemmgen_ceil_div(stage_bytes, 16L * plan->threads);
-  rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK, "each of %d threads would make %d copies for a stage; the limit is %d", plan->threads, copies, MAX_COPIES_PER_THREAD);
+  const SharedTile a = operand_tile(spec, kernel->block_m, a_is_k_major(spec)),
+                   b = operand_tile(spec, kernel->block_n, b_is_k_major(spec));
+  const int stage_bytes = tile_bytes(a) + tile_bytes(b),
+            copies = (int)gemmgen_ceil_div(stage_bytes, 16L * plan->threads);
+  rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK,
+       "each of %d threads would make %d copies for a stage; the limit is %d", plan->threads,
+       copies, MAX_COPIES_PER_THREAD);
   const int registers = sums + (warp_m + warp_n) / 2 + SPARE_REGISTERS;
-  rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP, "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
+  rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP,
+       "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
        registers, sums, plan->threads, register_budget(plan->threads, 1));
-  add_region(plan, (int)gemmgen_min((int64_t)kernel->stages * stage_bytes, 1 << 30), 16, "the ring: %d stages, each A (%d x %d) then B (%d x %d)",
-             kernel->stages, kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
+  add_region(plan, (int)gemmgen_min((int64_t)kernel->stages * stage_bytes, 1 << 30), 16,
+             "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,
+             kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
   plan_split_k(plan);
   plan_shared_sums(plan, warps_k, 16);
   plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * copies + 24, 4);
 
-  plan->owners = (Pattern){{{2, 1, 0}, {2, 0, 8}, {warp_m / 8, 8, 0}, {warp_n / 16, 0, 16}, {4, 2, 0}, {8, 0, 1}, {warps_n, 0, warp_n}, {warps_m, warp_m, 0}}};
+  plan->owners = (Pattern){{{2, 1, 0},
+                            {2, 0, 8},
+                            {warp_m / 8, 8, 0},
+                            {warp_n / 16, 0, 16},
+                            {4, 2, 0},
+                            {8, 0, 1},
+                            {warps_n, 0, warp_n},
+                            {warps_m, warp_m, 0}}};
   describe_accesses(plan, "A copies", "A loads", a);
   describe_accesses(plan, "B copies", "B loads", b);
-  kernel->order = warps_k > 1 ? GEMMGEN_INTERLEAVED : element == 2 ? GEMMGEN_TENSOR_CHAIN : GEMMGEN_FMA_CHAIN;
+  kernel->order = warps_k > 1    ? GEMMGEN_INTERLEAVED
+                  : element == 2 ? GEMMGEN_TENSOR_CHAIN
+                                 : GEMMGEN_FMA_CHAIN;
 
   const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
-  const int64_t fragment_bytes = (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element == 2 ? 1 : 4);
-  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2 ? 2000 : 80), (stage_bytes + fragment_bytes) / 100);
-  kernel->costs.chain_cycles = 150 + 20 * copies + (element == 2 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
+  const int64_t fragment_bytes =
+      (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element == 2 ? 1 : 4);
+  kernel->costs.k_tile_cycles =
+      (int)gemmgen_max(products / (element == 2 ? 2000 : 80), (stage_bytes + fragment_bytes) / 100);
+  kernel->costs.chain_cycles =
+      150 + 20 * copies + (element == 2 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
   kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
 
   set_tile(plan->values, "a_tile", a);
@@ -136,7 +164,8 @@ static void offer_splits(const Spec *spec, Options *options) {
       offer(options, split, 0, 0);
 }
 
-static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options) {
+static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet build,
+                           Options *options) {
   const int *block = spec->settings[KEY_BLOCK].v;
   switch (key) {
   case KEY_BLOCK:
@@ -155,8 +184,9 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     OFFER(options, REDUCE_AUTO);
     break;
   case KEY_SWIZZLE: {
-    const bool fits = swizzle_fits(operand_tile(spec, block[0], a_is_k_major(spec)).row_bytes, SWIZZLE_XOR128) &&
-                      swizzle_fits(operand_tile(spec, block[1], b_is_k_major(spec)).row_bytes, SWIZZLE_XOR128);
+    const bool fits =
+        swizzle_fits(operand_tile(spec, block[0], a_is_k_major(spec)).row_bytes, SWIZZLE_XOR128) &&
+        swizzle_fits(operand_tile(spec, block[1], b_is_k_major(spec)).row_bytes, SWIZZLE_XOR128);
     offer(options, fits ? SWIZZLE_XOR128 : SWIZZLE_PAD, 0, 0);
     break;
   }
@@ -166,7 +196,8 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     offer(options, (int)gemmgen_max(2, gemmgen_min(12, half / stage_bytes)), 0, 0);
     if (breadth == BREADTH_TUNING) {
       offer(options, (int)gemmgen_max(3, gemmgen_min(12, 56 * 1024 / stage_bytes)), 0, 0);
-      offer(options, (int)gemmgen_max(2, gemmgen_min(12, most_shared_bytes(build) / stage_bytes)), 0, 0);
+      offer(options, (int)gemmgen_max(2, gemmgen_min(12, most_shared_bytes(build) / stage_bytes)),
+            0, 0);
     }
   }
   }
@@ -175,7 +206,8 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
 const Family decode_family = {
     .name = "decode",
     .template_name = "decode.cu.in",
-    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES,
+    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE |
+            1U << KEY_SWIZZLE | 1U << KEY_STAGES,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_any_output = true,

@@ -6,7 +6,9 @@ enum { ELEMENT = 2, MAX_BOX = 256, MAX_CONSUMERS = 4, BARRIER_BYTES = 8 };
 /* Registers of a consumer besides its sums and the epilogue's patches. */
 enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
 
-static bool is_pingpong(const Spec *spec) { return setting(spec, KEY_SCHEDULE) == SCHEDULE_PINGPONG; }
+static bool is_pingpong(const Spec *spec) {
+  return setting(spec, KEY_SCHEDULE) == SCHEDULE_PINGPONG;
+}
 static int halves(const Spec *spec) { return spec->epilogue.gated ? 2 : 1; }
 
 /* An operand's tile lies in slabs whose rows are as long as the swizzle is wide. */
@@ -20,7 +22,8 @@ static void list_boxes(Collection *boxes, Operand operand, int block_k, int slab
   const int per_slab = slab_bytes / ELEMENT, half = operand.extent / operand.halves;
   for (int up = 0; boxes && up < operand.halves; up++)
     for (int column = 0; column < (operand.k_major ? block_k : half); column += per_slab) {
-      const int first_row = operand.k_major ? column / per_slab * operand.extent + up * half : (up * half + column) / per_slab * block_k;
+      const int first_row = operand.k_major ? column / per_slab * operand.extent + up * half
+                                            : (up * half + column) / per_slab * block_k;
       Collection *box = set_record(boxes, NULL);
       set_number(box, "offset", (int64_t)first_row * slab_bytes);
       SET(box, column);
@@ -34,10 +37,13 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
   const int along_rows = operand.k_major ? block_k : operand.warp_extent / operand.halves;
   const int rows = operand.k_major ? operand.extent / operand.halves : block_k;
   const bool swizzled = slab_bytes > 16;
-  rule(plan, along_rows % per_slab == 0, KEY_SWIZZLE, "a %d-byte swizzle cuts the rows of %s into slabs of %d values, which do not divide the %d along %s",
+  rule(plan, along_rows % per_slab == 0, KEY_SWIZZLE,
+       "a %d-byte swizzle cuts the rows of %s into slabs of %d values, which do not divide the %d "
+       "along %s",
        slab_bytes, operand.label, per_slab, along_rows, operand.k_major ? "K" : "the warp tile");
   rule(plan, operand.sharers == 1 || rows % (8 * operand.sharers) == 0, KEY_CLUSTER,
-       "%d blocks each fetch a part of %s's %d rows, so these must be a multiple of %d", operand.sharers, operand.label, rows, 8 * operand.sharers);
+       "%d blocks each fetch a part of %s's %d rows, so these must be a multiple of %d",
+       operand.sharers, operand.label, rows, 8 * operand.sharers);
 
   Collection *record = set_record(plan->values, operand.name);
   set_value(operands, NULL, (Value){.kind = VALUE_RECORD, .collection = record});
@@ -55,43 +61,66 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
 
   /* Unswizzled, the leading offset always steps along K and the stride along M or N. Swizzled and
    * MN-major is the one case where they trade places. */
-  const int slab = (operand.k_major ? operand.extent : block_k) * slab_bytes, eight_rows = 8 * slab_bytes;
+  const int slab = (operand.k_major ? operand.extent : block_k) * slab_bytes,
+            eight_rows = 8 * slab_bytes;
   const bool stride_is_slab = !operand.k_major && !swizzled;
-  set_number(record, "leading_bytes", stride_is_slab ? eight_rows : operand.k_major && swizzled ? 16 : slab);
+  set_number(record, "leading_bytes",
+             stride_is_slab                ? eight_rows
+             : operand.k_major && swizzled ? 16
+                                           : slab);
   set_number(record, "stride_bytes", stride_is_slab ? slab : eight_rows);
   set_number(record, "bytes_per_index", operand.k_major ? slab_bytes : block_k * ELEMENT);
   set_number(record, "steps_per_slab", operand.k_major ? gemmgen_max(1, slab_bytes / 32) : block_k);
   set_number(record, "step_bytes", operand.k_major ? 32 : 16 * slab_bytes);
   set_number(record, "slab_stride", swizzled ? slab : 2 * slab);
 
-  plan->accesses[plan->access_count++] = (Access){
-      operand.k_major ? "wgmma reads (K-major)" : "wgmma reads (MN-major)", shared_tile(rows, slab_bytes, swizzle), 16,
-      {{{rows, 1, 0}, {slab_bytes / 16, 0, 16}}}};
+  plan->accesses[plan->access_count++] =
+      (Access){operand.k_major ? "wgmma reads (K-major)" : "wgmma reads (MN-major)",
+               shared_tile(rows, slab_bytes, swizzle),
+               16,
+               {{{rows, 1, 0}, {slab_bytes / 16, 0, 16}}}};
   return (gemmgen_box){per_slab, rows / operand.sharers, slab_bytes};
 }
 
 /* Returns whether the tiles are sound enough to plan further. */
 static bool check_tiles(Plan *plan) {
   const Spec *spec = &plan->spec;
-  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v, *cluster = spec->settings[KEY_CLUSTER].v;
-  const bool small = rule(plan, block[0] <= MAX_BOX && block[1] <= MAX_BOX && block[2] <= MAX_BOX, KEY_BLOCK,
-       "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0], block[1], block[2], MAX_BOX);
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v,
+            *cluster = spec->settings[KEY_CLUSTER].v;
+  const bool small =
+      rule(plan, block[0] <= MAX_BOX && block[1] <= MAX_BOX && block[2] <= MAX_BOX, KEY_BLOCK,
+           "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0], block[1],
+           block[2], MAX_BOX);
   rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
   rule_multiple(plan, KEY_BLOCK, 'K', block[2], 16, "the K of one wgmma");
   bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 64, "the M of one wgmma");
-  sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 8 * halves(spec), spec->epilogue.gated ? "wgmma's step in N for each half of a gate" : "wgmma's step in N");
+  sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 8 * halves(spec),
+                         spec->epilogue.gated ? "wgmma's step in N for each half of a gate"
+                                              : "wgmma's step in N");
   sound &= rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
   sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
-  rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP, "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d", warp[1], block[1]);
+  rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
+       "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
+       warp[1], block[1]);
   if (is_pingpong(spec)) {
-    rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP, "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d", block[0], block[1], warp[0], warp[1]);
-    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K, "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: cooperative'");
+    rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP,
+         "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d",
+         block[0], block[1], warp[0], warp[1]);
+    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+         "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: "
+         "cooperative'");
   }
   const int consumers = block[0] / warp[0] * (block[1] / warp[1]);
-  sound &= rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP, "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d", warp[0], warp[1], block[0], block[1], consumers, MAX_CONSUMERS);
-  rule(plan, cluster[0] * cluster[1] <= GEMMGEN_MAX_CLUSTER, KEY_CLUSTER, "a cluster of %dx%d has %d blocks; the limit is %d", cluster[0], cluster[1], cluster[0] * cluster[1], GEMMGEN_MAX_CLUSTER);
-  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES, "wgmma needs at least 2 stages: one is released only once the next is in use");
-  rule(plan, setting(spec, KEY_SWIZZLE) != SWIZZLE_PAD, KEY_SWIZZLE, "TMA cannot pad rows; use xor128, xor64, xor32 or none");
+  sound &= rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP,
+                "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d", warp[0],
+                warp[1], block[0], block[1], consumers, MAX_CONSUMERS);
+  rule(plan, cluster[0] * cluster[1] <= GEMMGEN_MAX_CLUSTER, KEY_CLUSTER,
+       "a cluster of %dx%d has %d blocks; the limit is %d", cluster[0], cluster[1],
+       cluster[0] * cluster[1], GEMMGEN_MAX_CLUSTER);
+  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
+       "wgmma needs at least 2 stages: one is released only once the next is in use");
+  rule(plan, setting(spec, KEY_SWIZZLE) != SWIZZLE_PAD, KEY_SWIZZLE,
+       "TMA cannot pad rows; use xor128, xor64, xor32 or none");
   return sound && small;
 }
 
@@ -110,12 +139,16 @@ static void plan_registers(Plan *plan, int consumers, int sums, int wanted) {
     plan->registers = consumer_registers = budget;
     producer_registers = (int)gemmgen_min(56, (pool - consumers * budget) / 8 * 8L);
   }
-  rule(plan, sums + FEWEST_SPARE_REGISTERS <= budget, KEY_WARP, "a thread holds %d sums and needs %d registers more, but with %d consumer warpgroups it can have %d",
+  rule(plan, sums + FEWEST_SPARE_REGISTERS <= budget, KEY_WARP,
+       "a thread holds %d sums and needs %d registers more, but with %d consumer warpgroups it can "
+       "have %d",
        sums, FEWEST_SPARE_REGISTERS, consumers, budget);
   /* ptxas checks a single instruction against the registers at entry. */
   const int widest = plan->spec.settings[KEY_WARP].v[1] / 2 + 26;
-  rule(plan, widest <= register_budget(plan->threads, 1) || sums + FEWEST_SPARE_REGISTERS > budget, KEY_WARP,
-       "one wgmma of this width needs %d registers, but a block of %d threads starts with %d each", widest, plan->threads, register_budget(plan->threads, 1));
+  rule(plan, widest <= register_budget(plan->threads, 1) || sums + FEWEST_SPARE_REGISTERS > budget,
+       KEY_WARP,
+       "one wgmma of this width needs %d registers, but a block of %d threads starts with %d each",
+       widest, plan->threads, register_budget(plan->threads, 1));
   SET(plan->values, producer_registers);
   SET(plan->values, consumer_registers);
 }
@@ -126,20 +159,27 @@ static int patch_registers(const Spec *spec, int patch_n) {
 
 static int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
 
-/* The output's buffers get what the ring leaves: the more of a tile they hold, the less it waits. */
+/* The output's buffers get what the ring leaves: the more of a tile they hold, the less it waits.
+ */
 static void plan_staging(Plan *plan, int consumers, int sums) {
   const Spec *spec = &plan->spec;
   const int *warp = spec->settings[KEY_WARP].v;
-  const int out_bytes = gemmgen_dtype_bytes(spec->out_dtype), out_warp_n = warp[1] / halves(spec), warps = 4 * consumers;
-  const int taken = (int)gemmgen_round_up(plan->shared_bytes, 1024) + barrier_bytes(plan->descriptor.stages);
+  const int out_bytes = gemmgen_dtype_bytes(spec->out_dtype), out_warp_n = warp[1] / halves(spec),
+            warps = 4 * consumers;
+  const int taken =
+      (int)gemmgen_round_up(plan->shared_bytes, 1024) + barrier_bytes(plan->descriptor.stages);
   const int limit = most_shared_bytes(ARCH_SM_90A), half_limit = (limit - 1024) / 2;
   int piece_n = 128 / out_bytes;
   while (piece_n > 8 && (out_warp_n % piece_n || taken + warps * 16 * piece_n * out_bytes > limit))
     piece_n /= 2;
   const int buffer_bytes = 16 * piece_n * out_bytes;
   const int room = (taken + warps * buffer_bytes <= half_limit ? half_limit : limit) - taken;
-  const int buffers = (int)gemmgen_max(1, gemmgen_min(room / (warps * buffer_bytes), gemmgen_min(8, warp[0] / 64 * (int64_t)(out_warp_n / piece_n))));
-  const int staging_offset = add_region(plan, warps * buffers * buffer_bytes, 1024, "output staging: for each of %d warps, %d x (16 x %d)", warps, buffers, piece_n);
+  const int buffers = (int)gemmgen_max(
+      1, gemmgen_min(room / (warps * buffer_bytes),
+                     gemmgen_min(8, warp[0] / 64 * (int64_t)(out_warp_n / piece_n))));
+  const int staging_offset =
+      add_region(plan, warps * buffers * buffer_bytes, 1024,
+                 "output staging: for each of %d warps, %d x (16 x %d)", warps, buffers, piece_n);
 
   const int budget = plan->registers ? plan->registers : register_budget(plan->threads, 1);
   int patch_n = (int)gemmgen_min(32, piece_n);
@@ -147,17 +187,28 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
     patch_n /= 2;
 
   const int piece_bytes = piece_n * out_bytes;
-  const SharedTile piece = shared_tile(16, piece_bytes, piece_bytes == 128 ? SWIZZLE_XOR128 : piece_bytes == 64 ? SWIZZLE_XOR64 : SWIZZLE_XOR32);
+  const SharedTile piece = shared_tile(16, piece_bytes,
+                                       piece_bytes == 128  ? SWIZZLE_XOR128
+                                       : piece_bytes == 64 ? SWIZZLE_XOR64
+                                                           : SWIZZLE_XOR32);
   plan->descriptor.d_box = (gemmgen_box){piece_n, 16, piece_bytes};
-  plan->accesses[plan->access_count++] = out_bytes == 2 && patch_n >= 16
+  plan->accesses[plan->access_count++] =
+      out_bytes == 2 && patch_n >= 16
           ? (Access){"output staging", piece, 16, {{{16, 1, 0}, {piece_bytes / 16, 0, 16}}}}
-          : (Access){"output staging", piece, 2 * out_bytes, {{{4, 0, 2 * out_bytes}, {16, 1, 0}, {piece_n / 8, 0, 8 * out_bytes}}}};
-  const int tile_bytes = plan->descriptor.block_m * plan->descriptor.block_n / halves(spec) * out_bytes;
+          : (Access){"output staging",
+                     piece,
+                     2 * out_bytes,
+                     {{{4, 0, 2 * out_bytes}, {16, 1, 0}, {piece_n / 8, 0, 8 * out_bytes}}}};
+  const int tile_bytes =
+      plan->descriptor.block_m * plan->descriptor.block_n / halves(spec) * out_bytes;
   const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * buffers * buffer_bytes);
   /* Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
-  const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated && !spec->epilogue.step_count && out_bytes == 2 &&
-                            patch_n >= 16 && sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
-  plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200 : holds_output ? 600 : 300 + tile_bytes / 80 + unbuffered / 30;
+  const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated &&
+                            !spec->epilogue.step_count && out_bytes == 2 && patch_n >= 16 &&
+                            sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
+  plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
+                                         : holds_output    ? 600
+                                                        : 300 + tile_bytes / 80 + unbuffered / 30;
   SET(plan->values, holds_output);
   set_tile(plan->values, "piece", piece);
   SET(plan->values, out_bytes);
@@ -183,13 +234,21 @@ static void plan_wgmma(Plan *plan) {
   for (int i = 0; i < kernel->cluster_n && i * kernel->cluster_m < 16; i++)
     row_of_cluster |= 1 << i * kernel->cluster_m;
   Collection *operands = set_list(plan->values, "operands");
-  kernel->a_box = plan_operand(plan, (Operand){"a", "A", "tile.row", a_is_k_major(spec), kernel->block_m, warp_m, 1, kernel->cluster_n, row_of_cluster}, operands);
-  kernel->b_box = plan_operand(plan, (Operand){"b", "B", "tile.column", b_is_k_major(spec), kernel->block_n, warp_n, halves(spec), kernel->cluster_m, (1 << kernel->cluster_m) - 1}, operands);
+  kernel->a_box = plan_operand(plan,
+                               (Operand){"a", "A", "tile.row", a_is_k_major(spec), kernel->block_m,
+                                         warp_m, 1, kernel->cluster_n, row_of_cluster},
+                               operands);
+  kernel->b_box =
+      plan_operand(plan,
+                   (Operand){"b", "B", "tile.column", b_is_k_major(spec), kernel->block_n, warp_n,
+                             halves(spec), kernel->cluster_m, (1 << kernel->cluster_m) - 1},
+                   operands);
 
   const int wanted = sums + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
   plan_registers(plan, consumers, sums, wanted);
-  add_region(plan, kernel->stages * (kernel->block_m + kernel->block_n) * kernel->block_k * ELEMENT, 1024,
-             "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages, kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
+  add_region(plan, kernel->stages * (kernel->block_m + kernel->block_n) * kernel->block_k * ELEMENT,
+             1024, "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,
+             kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
   plan_split_k(plan);
   if (split) {
     plan_shared_sums(plan, 1, 32);
@@ -197,10 +256,20 @@ static void plan_wgmma(Plan *plan) {
   } else {
     plan_staging(plan, consumers, sums);
   }
-  const int barriers_offset = add_region(plan, barrier_bytes(kernel->stages), BARRIER_BYTES, "mbarriers");
-  plan_launches(plan, split ? GEMMGEN_GRID_TILES : GEMMGEN_GRID_PERSISTENT, wanted, plan->registers ? 1 : 2);
+  const int barriers_offset =
+      add_region(plan, barrier_bytes(kernel->stages), BARRIER_BYTES, "mbarriers");
+  plan_launches(plan, split ? GEMMGEN_GRID_TILES : GEMMGEN_GRID_PERSISTENT, wanted,
+                plan->registers ? 1 : 2);
 
-  plan->owners = (Pattern){{{2, 0, 1}, {2, 8, 0}, {warp_n / 8, 0, 8}, {warp_m / 64, 64, 0}, {4, 0, 2}, {8, 1, 0}, {4, 16, 0}, {groups_m, warp_m, 0}, {groups_n, 0, warp_n}}};
+  plan->owners = (Pattern){{{2, 0, 1},
+                            {2, 8, 0},
+                            {warp_n / 8, 0, 8},
+                            {warp_m / 64, 64, 0},
+                            {4, 0, 2},
+                            {8, 1, 0},
+                            {4, 16, 0},
+                            {groups_m, warp_m, 0},
+                            {groups_n, 0, warp_n}}};
   kernel->order = GEMMGEN_TENSOR_CHAIN;
   /* A wgmma takes N / 2 cycles of math, and a cycle for each 128 bytes of its operands. */
   const int instructions = kernel->block_m / 64 * groups_n * (kernel->block_k / 16);
@@ -247,13 +316,15 @@ static void offer_warps(const Spec *spec, Breadth breadth, Options *options) {
     return;
   }
   offer(options, block[0] % 128 == 0 ? block[0] / 2 : 64, block[1], 0);
-  if (block[0] % 128 && block[1] % 16 == 0 && block[1] >= 128 && (breadth == BREADTH_TUNING || block[0] > 64))
+  if (block[0] % 128 && block[1] % 16 == 0 && block[1] >= 128 &&
+      (breadth == BREADTH_TUNING || block[0] > 64))
     offer(options, block[0], block[1] / 2, 0);
 }
 
 static void offer_stages(const Spec *spec, Breadth breadth, Options *options) {
   const int *block = spec->settings[KEY_BLOCK].v;
-  const int stage_bytes = (block[0] + block[1]) * block[2] * ELEMENT, limit = most_shared_bytes(ARCH_SM_90A) - 1024;
+  const int stage_bytes = (block[0] + block[1]) * block[2] * ELEMENT,
+            limit = most_shared_bytes(ARCH_SM_90A) - 1024;
   const int staging = setting(spec, KEY_SPLIT_K) == 1 ? 16 * 1024 : 0;
   const int most = (int)gemmgen_max(2, gemmgen_min(12, (limit - staging) / stage_bytes));
   offer(options, most, 0, 0);
@@ -272,22 +343,29 @@ static void offer_splits(const Spec *spec, Breadth breadth, Options *options) {
   if (setting(spec, KEY_REDUCE) && setting(spec, KEY_REDUCE) != REDUCE_AUTO)
     offer(options, SPLIT_AUTO, 0, 0);
   offer(options, 1, 0, 0);
-  const double tiles = (double)gemmgen_ceil_div(typical_size(spec->m), block[0]) * (double)gemmgen_ceil_div(typical_size(spec->n), block[1]);
+  const double tiles = (double)gemmgen_ceil_div(typical_size(spec->m), block[0]) *
+                       (double)gemmgen_ceil_div(typical_size(spec->n), block[1]);
   static const int splits[] = {2, 4, 8, 16, 32, 64, 3, 5, 6};
   for (int i = 0; i < (breadth == BREADTH_TUNING ? COUNT_OF(splits) : 6); i++)
-    if (!is_pingpong(spec) && tiles * splits[i] <= 264 && typical_size(spec->k) >= 2L * splits[i] * block[2])
+    if (!is_pingpong(spec) && tiles * splits[i] <= 264 &&
+        typical_size(spec->k) >= 2L * splits[i] * block[2])
       offer(options, splits[i], 0, 0);
 }
 
 /* 2048 rows make a wave of the largest tiles square. */
 static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
   static const int rows[] = {2048, 1024, 4096};
-  for (int i = 0; i < (breadth == BREADTH_TUNING && typical_size(spec->m) > 1024 ? COUNT_OF(rows) : 1); i++)
+  for (int i = 0;
+       i < (breadth == BREADTH_TUNING && typical_size(spec->m) > 1024 ? COUNT_OF(rows) : 1); i++)
     if (i == 0 || rows[i] <= typical_size(spec->m))
-      offer(options, (int)gemmgen_max(1, gemmgen_min(64, rows[i] / (setting(spec, KEY_BLOCK) * setting(spec, KEY_CLUSTER)))), 0, 0);
+      offer(options,
+            (int)gemmgen_max(1, gemmgen_min(64, rows[i] / (setting(spec, KEY_BLOCK) *
+                                                           setting(spec, KEY_CLUSTER)))),
+            0, 0);
 }
 
-static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options) {
+static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build,
+                          Options *options) {
   (void)build;
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
   switch (key) {
@@ -312,12 +390,19 @@ static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet bu
     break;
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);
-    if (breadth == BREADTH_TUNING && setting(spec, KEY_SPLIT_K) > 2 && setting(spec, KEY_SPLIT_K) <= 8)
+    if (breadth == BREADTH_TUNING && setting(spec, KEY_SPLIT_K) > 2 &&
+        setting(spec, KEY_SPLIT_K) <= 8)
       OFFER(options, REDUCE_LAUNCH);
     break;
   case KEY_SWIZZLE: {
-    const int lengths = (a_is_k_major(spec) ? block[2] : warp[0]) | (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec));
-    offer(options, lengths % 64 == 0 ? SWIZZLE_XOR128 : lengths % 32 == 0 ? SWIZZLE_XOR64 : lengths % 16 == 0 ? SWIZZLE_XOR32 : SWIZZLE_NONE, 0, 0);
+    const int lengths = (a_is_k_major(spec) ? block[2] : warp[0]) |
+                        (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec));
+    offer(options,
+          lengths % 64 == 0   ? SWIZZLE_XOR128
+          : lengths % 32 == 0 ? SWIZZLE_XOR64
+          : lengths % 16 == 0 ? SWIZZLE_XOR32
+                              : SWIZZLE_NONE,
+          0, 0);
     break;
   }
   case KEY_STAGES:
@@ -331,8 +416,9 @@ static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet bu
 const Family wgmma_family = {
     .name = "wgmma",
     .template_name = "wgmma.cu.in",
-    .keys = 1U << KEY_SCHEDULE | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_CLUSTER | 1U << KEY_SPLIT_K |
-            1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_GROUP,
+    .keys = 1U << KEY_SCHEDULE | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_CLUSTER |
+            1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES |
+            1U << KEY_GROUP,
     .archs = ARCH_SM_90A,
     .options = wgmma_options,
     .plan = plan_wgmma,

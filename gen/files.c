@@ -47,7 +47,8 @@ const Source *read_file(const char *path, size_t max_bytes, Diagnostics *diagnos
   if (error)
     fail(diagnostics, path, "read", error);
   else if (text.length > max_bytes)
-    report(diagnostics, (Location){source, 0, 0}, "the file is larger than the limit of %zu bytes", max_bytes);
+    report(diagnostics, (Location){source, 0, 0}, "the file is larger than the limit of %zu bytes",
+           max_bytes);
   else
     return source;
   return NULL;

@@ -28,17 +28,20 @@ static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diag
     const Spec *other = &plans->items[i].spec;
     /* Names become file names, and some file systems ignore case. */
     if (strcasecmp(other->name, spec->name) == 0)
-      return report(diagnostics, spec->places->name, "two kernels are named '%s'; the other is at %s:%d", spec->name,
+      return report(diagnostics, spec->places->name,
+                    "two kernels are named '%s'; the other is at %s:%d", spec->name,
                     other->places->name.source->path, other->places->name.line);
   }
   return true;
 }
 
-void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans) {
+void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics,
+                 Plans *plans) {
   const Specs specs = read_specs(source, diagnostics);
   for (int i = 0; i < specs.count; i++) {
     Plan plan;
-    if (name_is_free(&specs.items[i], plans, diagnostics) && plan_spec(&specs.items[i], build_archs, diagnostics, &plan))
+    if (name_is_free(&specs.items[i], plans, diagnostics) &&
+        plan_spec(&specs.items[i], build_archs, diagnostics, &plan))
       PUSH(diagnostics->arena, plans->items, plans->count) = plan;
   }
 }
@@ -58,6 +61,7 @@ const Plan *plan_from_descriptor(const gemmgen_descriptor *kernel, Diagnostics *
   for (int i = 0; i < GEMMGEN_MAX_ARCHS && kernel->archs[i]; i++)
     built_for |= arch_for_capability(kernel->archs[i]);
   Plans plans = {0};
-  plan_source(source_from_text(diagnostics->arena, kernel->name, kernel->spec), built_for, diagnostics, &plans);
+  plan_source(source_from_text(diagnostics->arena, kernel->name, kernel->spec), built_for,
+              diagnostics, &plans);
   return plans.items;
 }

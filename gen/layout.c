@@ -4,21 +4,25 @@
 #include "gen/settings.h"
 
 bool swizzle_fits(int row_bytes, int swizzle) {
-  return swizzle < SWIZZLE_XOR32 || row_bytes % swizzle_bytes(swizzle) == 0 || (row_bytes & (row_bytes - 1)) == 0;
+  return swizzle < SWIZZLE_XOR32 || row_bytes % swizzle_bytes(swizzle) == 0 ||
+         (row_bytes & (row_bytes - 1)) == 0;
 }
 
 SharedTile shared_tile(int rows, int row_bytes, int swizzle) {
   const int span = (int)gemmgen_min(swizzle_bytes(swizzle), gemmgen_max(row_bytes, 16));
   /* Rows that share a 128-byte line are in different banks already, and share a key. */
   const int shift = row_bytes == 32 ? 2 : row_bytes == 64 ? 1 : 0;
-  return (SharedTile){rows, row_bytes, row_bytes + (swizzle == SWIZZLE_PAD ? 16 : 0), span / 16 - 1, shift};
+  return (SharedTile){rows, row_bytes, row_bytes + (swizzle == SWIZZLE_PAD ? 16 : 0), span / 16 - 1,
+                      shift};
 }
 
 int tile_offset(SharedTile tile, int row, int byte) {
   return row * tile.pitch + (byte ^ ((row >> tile.shift & tile.mask) << 4));
 }
 
-int tile_bytes(SharedTile tile) { return (int)gemmgen_round_up((int64_t)tile.rows * tile.pitch, 128); }
+int tile_bytes(SharedTile tile) {
+  return (int)gemmgen_round_up((int64_t)tile.rows * tile.pitch, 128);
+}
 
 void set_tile(Collection *values, const char *name, SharedTile tile) {
   Collection *record = set_record(values, name);

@@ -11,7 +11,8 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: gemmgen SPEC... [-o DIR]   write NAME.cu for each kernel, the registry and the headers\n"
+    "usage: gemmgen SPEC... [-o DIR]   write NAME.cu for each kernel, the registry and the "
+    "headers\n"
     "       gemmgen check SPEC...      validate only\n"
     "\n"
     "  -o, --output DIR   where to write (default: generated/)\n"
@@ -30,8 +31,10 @@ typedef struct Output {
 } Output;
 
 static void print_summary(const Plan *plan, Arena *arena) {
-  printf("%s: ok: %s for %s, block %s, %d threads, %d bytes of shared memory", plan->spec.name, plan->spec.family->name,
-         archs_text(arena, plan->archs), setting_text(arena, KEY_BLOCK, plan->spec.settings[KEY_BLOCK], false), plan->threads, plan->shared_bytes);
+  printf("%s: ok: %s for %s, block %s, %d threads, %d bytes of shared memory", plan->spec.name,
+         plan->spec.family->name, archs_text(arena, plan->archs),
+         setting_text(arena, KEY_BLOCK, plan->spec.settings[KEY_BLOCK], false), plan->threads,
+         plan->shared_bytes);
   bool any = false;
   for (int i = 0; i < plan->access_count; i++) {
     const int ways = bank_conflict_ways(&plan->accesses[i]);
@@ -48,20 +51,23 @@ static void write_outputs(const Command *command, Plans plans, Diagnostics *diag
   Output *outputs = NULL;
   int count = 0;
   for (int i = 0; i < plans.count && !command->registry_only; i++)
-    PUSH(arena, outputs, count) = (Output){arena_printf(arena, "%s.cu", plans.items[i].spec.name), emit_kernel(&plans.items[i], diagnostics)};
+    PUSH(arena, outputs, count) = (Output){arena_printf(arena, "%s.cu", plans.items[i].spec.name),
+                                           emit_kernel(&plans.items[i], diagnostics)};
   PUSH(arena, outputs, count) = (Output){"registry.c", emit_registry(plans, diagnostics)};
   const int listed = count;
   if (!command->registry_only) {
     PUSH(arena, outputs, count) = (Output){"manifest.txt", emit_manifest(arena, plans)};
     for (const EmbeddedFile *header = embedded_headers; header->name; header++)
-      PUSH(arena, outputs, count) = (Output){arena_printf(arena, "gemmgen/%s", header->name), header->text};
+      PUSH(arena, outputs, count) =
+          (Output){arena_printf(arena, "gemmgen/%s", header->name), header->text};
   }
   for (int i = 0; i < count && !diagnostics->errors; i++) {
     outputs[i].path = arena_printf(arena, "%s/%s", command->directory, outputs[i].path);
     check_writable(outputs[i].path, diagnostics);
   }
   for (int i = 0; i < count && !diagnostics->errors; i++)
-    if (write_file(outputs[i].path, outputs[i].text, strlen(outputs[i].text), diagnostics) && i < listed)
+    if (write_file(outputs[i].path, outputs[i].text, strlen(outputs[i].text), diagnostics) &&
+        i < listed)
       printf("%s\n", outputs[i].path);
 }
 
@@ -72,8 +78,10 @@ static int bad_usage(const char *message) {
 
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(int argc, char **argv, Command *command) {
-  static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"archs", required_argument, NULL, 'a'},
-      {"registry-only", no_argument, NULL, 'r'}, {"version", no_argument, NULL, 'V'}, {"help", no_argument, NULL, 'h'}, {0}};
+  static const struct option options[] = {
+      {"output", required_argument, NULL, 'o'},  {"archs", required_argument, NULL, 'a'},
+      {"registry-only", no_argument, NULL, 'r'}, {"version", no_argument, NULL, 'V'},
+      {"help", no_argument, NULL, 'h'},          {0}};
   for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;)
     switch (option) {
     case 'o':
@@ -84,7 +92,8 @@ static int parse_options(int argc, char **argv, Command *command) {
     case 'a':
       command->archs = parse_archs(optarg);
       if (!command->archs)
-        return bad_usage("--archs takes sm_80, sm_86, sm_89, sm_90a and sm_120, with commas between them");
+        return bad_usage(
+            "--archs takes sm_80, sm_86, sm_89, sm_90a and sm_120, with commas between them");
       break;
     case 'r':
       command->registry_only = true;

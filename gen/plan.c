@@ -62,20 +62,28 @@ void plan_split_k(Plan *plan) {
   const int sharers = kernel->cluster_m * kernel->cluster_n;
   const int cluster_slices = (int)gemmgen_max(1, GEMMGEN_MAX_CLUSTER / sharers);
   kernel->min_split = split == SPLIT_AUTO ? 1 : split;
-  kernel->max_split = split != SPLIT_AUTO ? split : reduce == REDUCE_CLUSTER ? cluster_slices : MOST_AUTO_SLICES;
-  rule(plan, split != 1 || reduce == REDUCE_AUTO, KEY_REDUCE, "'reduce' says where slices of K meet, but split_k is 1");
+  kernel->max_split = split != SPLIT_AUTO        ? split
+                      : reduce == REDUCE_CLUSTER ? cluster_slices
+                                                 : MOST_AUTO_SLICES;
+  rule(plan, split != 1 || reduce == REDUCE_AUTO, KEY_REDUCE,
+       "'reduce' says where slices of K meet, but split_k is 1");
   if (reduce == REDUCE_CLUSTER && split != 1) {
     const int slices = split == SPLIT_AUTO ? 2 : split;
-    rule(plan, slices <= cluster_slices, KEY_SPLIT_K, "%d slices of K times %d blocks each make a cluster of %d; the limit is %d, so use 'reduce: launch'",
+    rule(plan, slices <= cluster_slices, KEY_SPLIT_K,
+         "%d slices of K times %d blocks each make a cluster of %d; the limit is %d, so use "
+         "'reduce: launch'",
          slices, sharers, slices * sharers, GEMMGEN_MAX_CLUSTER);
-    rule(plan, plan->spec.archs ? plan->archs == ARCH_SM_90A : plan->archs & ARCH_SM_90A, KEY_REDUCE,
-         "only sm_90a has clusters; 'reduce: auto' uses a second launch elsewhere");
+    rule(plan, plan->spec.archs ? plan->archs == ARCH_SM_90A : plan->archs & ARCH_SM_90A,
+         KEY_REDUCE, "only sm_90a has clusters; 'reduce: auto' uses a second launch elsewhere");
     plan->archs = ARCH_SM_90A;
   }
   if (kernel->max_split > 1) {
-    const bool fits_cluster = reduce != REDUCE_LAUNCH && (plan->archs & ARCH_SM_90A) && gemmgen_max(kernel->min_split, 2) <= cluster_slices;
-    const bool always_cluster = fits_cluster && plan->archs == ARCH_SM_90A && kernel->max_split <= cluster_slices;
-    kernel->reduce = (fits_cluster ? GEMMGEN_REDUCE_IN_CLUSTER : 0) | (always_cluster ? 0 : GEMMGEN_REDUCE_BY_LAUNCH);
+    const bool fits_cluster = reduce != REDUCE_LAUNCH && (plan->archs & ARCH_SM_90A) &&
+                              gemmgen_max(kernel->min_split, 2) <= cluster_slices;
+    const bool always_cluster =
+        fits_cluster && plan->archs == ARCH_SM_90A && kernel->max_split <= cluster_slices;
+    kernel->reduce = (fits_cluster ? GEMMGEN_REDUCE_IN_CLUSTER : 0) |
+                     (always_cluster ? 0 : GEMMGEN_REDUCE_BY_LAUNCH);
   }
   set_number(plan->values, "cluster_slices", gemmgen_min(cluster_slices, kernel->max_split));
 }
@@ -84,7 +92,8 @@ void plan_shared_sums(Plan *plan, int copies, int padding) {
   const int sums_pitch = plan->descriptor.block_n * 4 + padding;
   const int sums_bytes = copies * plan->descriptor.block_m * sums_pitch;
   if (sums_bytes > plan->shared_bytes)
-    add_region(plan, sums_bytes - plan->shared_bytes, 1, "the rest of the tile's FP32 sums, which reuse the ring");
+    add_region(plan, sums_bytes - plan->shared_bytes, 1,
+               "the rest of the tile's FP32 sums, which reuse the ring");
   SET(plan->values, sums_pitch);
 }
 
@@ -96,9 +105,13 @@ static void check_shared_memory(Plan *plan) {
   /* Architectures that the spec names must all fit; of the build's, the roomiest must. */
   for (int i = 0; i < ARCH_COUNT; i++)
     if ((plan->archs & ~fitting) >> i & 1)
-      rule(plan, !plan->spec.archs && (fitting || archs[i].shared_bytes < most_shared_bytes(plan->archs)), KEY_STAGES,
-           "%d stages of a %dx%dx%d tile need %d bytes of shared memory in all; a block on %s has %d", plan->descriptor.stages,
-           plan->descriptor.block_m, plan->descriptor.block_n, plan->descriptor.block_k, plan->shared_bytes, archs[i].name, archs[i].shared_bytes);
+      rule(plan,
+           !plan->spec.archs && (fitting || archs[i].shared_bytes < most_shared_bytes(plan->archs)),
+           KEY_STAGES,
+           "%d stages of a %dx%dx%d tile need %d bytes of shared memory in all; a block on %s has "
+           "%d",
+           plan->descriptor.stages, plan->descriptor.block_m, plan->descriptor.block_n,
+           plan->descriptor.block_k, plan->shared_bytes, archs[i].name, archs[i].shared_bytes);
   if (fitting)
     plan->archs = fitting;
 }
@@ -112,44 +125,57 @@ static void add_launch(Plan *plan, const char *suffix, gemmgen_launch_info launc
 void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   check_shared_memory(plan);
-  int blocks = (int)gemmgen_min(most_blocks_per_sm, (most_shared_bytes(plan->archs) + 1024) / (plan->shared_bytes + 1024));
-  while (blocks > 1 && (register_budget(plan->threads, blocks) < registers_wanted || plan->threads * blocks > 1536))
+  int blocks = (int)gemmgen_min(most_blocks_per_sm, (most_shared_bytes(plan->archs) + 1024) /
+                                                        (plan->shared_bytes + 1024));
+  while (blocks > 1 && (register_budget(plan->threads, blocks) < registers_wanted ||
+                        plan->threads * blocks > 1536))
     blocks--;
   kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
   if (!plan->registers)
     plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
   if (kernel->a_box.columns)
-    add_launch(plan, "repack", (gemmgen_launch_info){NULL, GEMMGEN_REPACK, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
-  add_launch(plan, "gemm", (gemmgen_launch_info){NULL, GEMMGEN_PRODUCT, grid, plan->threads, plan->shared_bytes});
+    add_launch(plan, "repack",
+               (gemmgen_launch_info){NULL, GEMMGEN_REPACK, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
+  add_launch(plan, "gemm",
+             (gemmgen_launch_info){NULL, GEMMGEN_PRODUCT, grid, plan->threads, plan->shared_bytes});
   if (kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH)
-    add_launch(plan, "reduce", (gemmgen_launch_info){NULL, GEMMGEN_REDUCE, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
+    add_launch(plan, "reduce",
+               (gemmgen_launch_info){NULL, GEMMGEN_REDUCE, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
 }
 
 static void check_problem(Plan *plan, ArchSet build_archs) {
   const Spec *spec = &plan->spec;
   const Family *family = spec->family;
   const SpecPlaces *places = spec->places;
-  const char *supported = plan->diagnostics ? archs_text(plan->diagnostics->arena, family->archs) : "";
+  const char *supported =
+      plan->diagnostics ? archs_text(plan->diagnostics->arena, family->archs) : "";
   plan->archs = (spec->archs ? spec->archs : build_archs) & family->archs;
-  rule_at(plan, spec->archs ? plan->archs == spec->archs : plan->archs, spec->archs ? places->arch : places->family,
-          "the %s family runs only on %s", family->name, supported);
+  rule_at(plan, spec->archs ? plan->archs == spec->archs : plan->archs,
+          spec->archs ? places->arch : places->family, "the %s family runs only on %s",
+          family->name, supported);
   if (!plan->archs)
     plan->archs = family->archs;
   if (!family->takes_any_operands) {
-    rule_at(plan, spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY && (family->takes_f32 || spec->a_dtype != GEMMGEN_F32),
-            places->dtype, "the %s family needs A and B both bf16%s; these are %s and %s", family->name,
-            family->takes_f32 ? ", both f16 or both f32" : " or both f16", gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
+    rule_at(plan,
+            spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
+                (family->takes_f32 || spec->a_dtype != GEMMGEN_F32),
+            places->dtype, "the %s family needs A and B both bf16%s; these are %s and %s",
+            family->name, family->takes_f32 ? ", both f16 or both f32" : " or both f16",
+            gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
     rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
             "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
-    rule_at(plan, gemmgen_max(spec->m.min, gemmgen_max(spec->n.min, spec->k.min)) <= MAX_NARROW_SIZE, places->shape,
-            "the %s family takes sizes up to 2^30", family->name);
+    rule_at(plan,
+            gemmgen_max(spec->m.min, gemmgen_max(spec->n.min, spec->k.min)) <= MAX_NARROW_SIZE,
+            places->shape, "the %s family takes sizes up to 2^30", family->name);
   }
   rule_at(plan, family->takes_any_output || spec->out_dtype != GEMMGEN_ANY, places->dtype,
           "the %s family compiles its output type in, so it cannot be 'any'", family->name);
-  rule_at(plan, !spec->epilogue.gated || spec->n.min != spec->n.max || spec->n.min % 2 == 0, places->shape,
-          "a gate pairs the two halves of N, so n cannot be %lld", (long long)spec->n.min);
+  rule_at(plan, !spec->epilogue.gated || spec->n.min != spec->n.max || spec->n.min % 2 == 0,
+          places->shape, "a gate pairs the two halves of N, so n cannot be %lld",
+          (long long)spec->n.min);
   for (Key key = 0; key < KEY_COUNT; key++)
-    rule(plan, !setting(spec, key) || (family->keys >> key & 1), key, "'%s' does not apply to the %s family", keys[key].name, family->name);
+    rule(plan, !setting(spec, key) || (family->keys >> key & 1), key,
+         "'%s' does not apply to the %s family", keys[key].name, family->name);
 }
 
 bool family_takes(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics) {
@@ -160,14 +186,29 @@ bool family_takes(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostic
 
 static gemmgen_descriptor describe(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *cluster = spec->settings[KEY_CLUSTER].v;
-  return (gemmgen_descriptor){
-      .version = GEMMGEN_DESCRIPTOR_VERSION, .name = spec->name, .family = spec->family->name, .dispatch = spec->dispatch,
-      .a_dtype = spec->a_dtype, .b_dtype = spec->b_dtype, .out_dtype = spec->out_dtype,
-      .a_layout = spec->a_layout, .b_layout = spec->b_layout, .m = spec->m, .n = spec->n, .k = spec->k,
-      .wide_indices = spec->family->takes_any_operands, .epilogue = spec->epilogue,
-      .block_m = block[0], .block_n = block[1], .block_k = block[2], .stages = setting(spec, KEY_STAGES),
-      .cluster_m = cluster[0] ? cluster[0] : 1, .cluster_n = cluster[0] ? cluster[1] : 1,
-      .group_m = setting(spec, KEY_GROUP) ? setting(spec, KEY_GROUP) : 8, .min_split = 1, .max_split = 1};
+  return (gemmgen_descriptor){.version = GEMMGEN_DESCRIPTOR_VERSION,
+                              .name = spec->name,
+                              .family = spec->family->name,
+                              .dispatch = spec->dispatch,
+                              .a_dtype = spec->a_dtype,
+                              .b_dtype = spec->b_dtype,
+                              .out_dtype = spec->out_dtype,
+                              .a_layout = spec->a_layout,
+                              .b_layout = spec->b_layout,
+                              .m = spec->m,
+                              .n = spec->n,
+                              .k = spec->k,
+                              .wide_indices = spec->family->takes_any_operands,
+                              .epilogue = spec->epilogue,
+                              .block_m = block[0],
+                              .block_n = block[1],
+                              .block_k = block[2],
+                              .stages = setting(spec, KEY_STAGES),
+                              .cluster_m = cluster[0] ? cluster[0] : 1,
+                              .cluster_n = cluster[0] ? cluster[1] : 1,
+                              .group_m = setting(spec, KEY_GROUP) ? setting(spec, KEY_GROUP) : 8,
+                              .min_split = 1,
+                              .max_split = 1};
 }
 
 bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {

@@ -1,4 +1,5 @@
-/* A spec with every derived number worked out, and the helpers with which families work them out. */
+/* A spec with every derived number worked out, and the helpers with which families work them out.
+ */
 #ifndef GEMMGEN_GEN_PLAN_H
 #define GEMMGEN_GEN_PLAN_H
 
@@ -39,7 +40,8 @@ PRINTF_LIKE(4) int add_region(Plan *plan, int bytes, int alignment, const char *
 
 void plan_split_k(Plan *plan);
 
-/* Makes room for `copies` of the tile's FP32 sums over the ring, which must be the only region so far. */
+/* Makes room for `copies` of the tile's FP32 sums over the ring, which must be the only region so
+ * far. */
 void plan_shared_sums(Plan *plan, int copies, int padding);
 
 /* Checks threads and shared memory against the architectures, and lists the launches. */

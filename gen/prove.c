@@ -8,7 +8,8 @@ static const char *check_owners(const Plan *plan, Arena *arena) {
   for (int i = pattern_size(&plan->owners) - 1; i >= 0; i--) {
     const Place place = pattern_at(&plan->owners, i);
     if (place.row >= rows || place.column >= columns)
-      return arena_printf(arena, "a thread owns (%d, %d), outside the tile", place.row, place.column);
+      return arena_printf(arena, "a thread owns (%d, %d), outside the tile", place.row,
+                          place.column);
     if (owners[place.row * columns + place.column]++)
       return arena_printf(arena, "output (%d, %d) has two owners", place.row, place.column);
   }
@@ -34,9 +35,12 @@ static const char *check_vectors(const Access *access, Arena *arena) {
   for (int i = pattern_size(&access->pattern) - 1; i >= 0; i--) {
     const Place place = pattern_at(&access->pattern, i);
     const int first = tile_offset(access->tile, place.row, place.column), last = access->bytes - 1;
-    if (place.row >= access->tile.rows || place.column + last >= access->tile.row_bytes || first % access->bytes ||
+    if (place.row >= access->tile.rows || place.column + last >= access->tile.row_bytes ||
+        first % access->bytes ||
         tile_offset(access->tile, place.row, place.column + last) != first + last)
-      return arena_printf(arena, "the %d-byte vector at row %d, byte %d of the %s is not whole and aligned", access->bytes, place.row, place.column, access->what);
+      return arena_printf(
+          arena, "the %d-byte vector at row %d, byte %d of the %s is not whole and aligned",
+          access->bytes, place.row, place.column, access->what);
   }
   return NULL;
 }
@@ -57,7 +61,8 @@ bool prove_plan(const Plan *plan, Diagnostics *diagnostics) {
 
 int bank_conflict_ways(const Access *access) {
   /* The hardware serves 128 bytes' worth of lanes at a time. Lanes that read one word share it. */
-  const int lanes = (int)gemmgen_min(32, 128 / access->bytes), size = pattern_size(&access->pattern);
+  const int lanes = (int)gemmgen_min(32, 128 / access->bytes),
+            size = pattern_size(&access->pattern);
   int worst = 1;
   for (int first = 0; first < size; first += lanes) {
     int offsets[32], ways[32] = {0}, distinct = 0;

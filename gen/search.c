@@ -18,9 +18,11 @@ static void walk(Spec *spec, Key key, const Search *search) {
   }
   Options offered;
   offered.count = 0;
-  const Options *options = search->lists && search->lists[key].count ? &search->lists[key] : &offered;
+  const Options *options =
+      search->lists && search->lists[key].count ? &search->lists[key] : &offered;
   if (options == &offered)
-    spec->family->options(spec, key, search->breadth, spec->archs ? spec->archs : search->archs, &offered);
+    spec->family->options(spec, key, search->breadth, spec->archs ? spec->archs : search->archs,
+                          &offered);
   for (int i = 0; i < (search->breadth == BREADTH_FIRST ? 1 : options->count); i++) {
     spec->settings[key] = options->items[i];
     walk(spec, key + 1, search);
@@ -40,7 +42,8 @@ void search_plans(const Spec *spec, const Search *search) {
   bool any_takes = false;
   for (int i = 0; families[i]; i++) {
     trial.family = families[i];
-    if ((spec->family ? spec->family == families[i] : family_takes(&trial, search->archs, NULL)) && takes_lists(families[i], search->lists)) {
+    if ((spec->family ? spec->family == families[i] : family_takes(&trial, search->archs, NULL)) &&
+        takes_lists(families[i], search->lists)) {
       any_takes = true;
       walk(&trial, 0, search);
     }
@@ -56,9 +59,15 @@ void search_plans(const Spec *spec, const Search *search) {
 double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
   const Spec *spec = &plan->spec;
   const int64_t most = 1 << 24; /* Beyond this the order of the candidates no longer changes. */
-  const gemmgen_workload work = {gemmgen_min(typical_size(spec->m), most), gemmgen_min(typical_size(spec->n), most),
-                                 gemmgen_min(typical_size(spec->k), most), batch, false, false};
-  return gemmgen_best_split(&plan->descriptor, gpu, &work, GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX).predicted_us;
+  const gemmgen_workload work = {gemmgen_min(typical_size(spec->m), most),
+                                 gemmgen_min(typical_size(spec->n), most),
+                                 gemmgen_min(typical_size(spec->k), most),
+                                 batch,
+                                 false,
+                                 false};
+  return gemmgen_best_split(&plan->descriptor, gpu, &work,
+                            GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX)
+      .predicted_us;
 }
 
 typedef struct Best {
@@ -70,7 +79,8 @@ typedef struct Best {
 static void keep_best(const Plan *plan, void *context) {
   Best *best = context;
   const double us = plan->broken_rules ? INFINITY : predicted_us(plan, &reference_gpu, 1);
-  if (plan->broken_rules < best->broken_rules || (plan->broken_rules == best->broken_rules && us < best->us))
+  if (plan->broken_rules < best->broken_rules ||
+      (plan->broken_rules == best->broken_rules && us < best->us))
     *best = (Best){plan->spec, plan->broken_rules, us};
 }
 
@@ -80,7 +90,9 @@ static Best find_best(const Spec *spec, ArchSet build, Breadth breadth) {
   return best;
 }
 
-Spec complete_spec(const Spec *spec, ArchSet build) { return find_best(spec, build, BREADTH_LIKELY).spec; }
+Spec complete_spec(const Spec *spec, ArchSet build) {
+  return find_best(spec, build, BREADTH_LIKELY).spec;
+}
 
 enum { SUGGESTIONS = 3, TILE_NUMBERS = 9 };
 
@@ -152,7 +164,9 @@ void suggest_tiles(const Spec *spec, ArchSet build, Diagnostics *diagnostics) {
     Text line = text_new(diagnostics->arena);
     for (Key key = KEY_BLOCK; key <= KEY_THREAD; key++)
       if (near.nearest[i].tiles[key - KEY_BLOCK].v[0])
-        text_printf(&line, "%s%s: %s", line.length ? ", " : "", keys[key].name, setting_text(diagnostics->arena, key, near.nearest[i].tiles[key - KEY_BLOCK], true));
+        text_printf(
+            &line, "%s%s: %s", line.length ? ", " : "", keys[key].name,
+            setting_text(diagnostics->arena, key, near.nearest[i].tiles[key - KEY_BLOCK], true));
     add_note(diagnostics, "  tile: {%s}", line.data);
   }
 }

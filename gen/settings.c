@@ -4,14 +4,16 @@
 
 #include <string.h>
 
-#define WORDS(...) .words = (const char *const[]){__VA_ARGS__, NULL}
+#define WORDS(...)                                                                                 \
+  .words = (const char *const[]) { __VA_ARGS__, NULL }
 
 const KeyInfo keys[KEY_COUNT] = {
     [KEY_SCHEDULE] = {"schedule", WORDS("cooperative", "pingpong")},
     [KEY_BLOCK] = {"block", true, NULL, 3, 3, 1024, false, "M, N and K, such as [128, 256, 64]"},
     [KEY_WARP] = {"warp", true, NULL, 2, 3, 1024, false, "M and N, such as [64, 256]"},
     [KEY_THREAD] = {"thread", true, NULL, 2, 2, 64, false, "M and N, such as [8, 8]"},
-    [KEY_CLUSTER] = {"cluster", false, NULL, 2, 2, 8, false, "blocks along M and N, such as [2, 1]"},
+    [KEY_CLUSTER] = {"cluster", false, NULL, 2, 2, 8, false,
+                     "blocks along M and N, such as [2, 1]"},
     [KEY_SPLIT_K] = {"split_k", false, NULL, 1, 1, 128, true, "a number of slices or 'auto'"},
     [KEY_REDUCE] = {"reduce", WORDS("cluster", "launch", "auto")},
     [KEY_SWIZZLE] = {"swizzle", WORDS("none", "pad", "xor32", "xor64", "xor128")},
@@ -26,7 +28,8 @@ int find_key(const char *name) {
   return -1;
 }
 
-bool parse_setting(Key key, const char *text, Location at, Setting *setting, Diagnostics *diagnostics) {
+bool parse_setting(Key key, const char *text, Location at, Setting *setting,
+                   Diagnostics *diagnostics) {
   const KeyInfo *info = &keys[key];
   *setting = (Setting){{0}};
   if (info->words) {
@@ -40,10 +43,12 @@ bool parse_setting(Key key, const char *text, Location at, Setting *setting, Dia
   int64_t numbers[3];
   const int count = parse_counts(text, numbers, info->most);
   if (count < info->fewest)
-    return report(diagnostics, at, "'%s' takes %s, not '%s'", info->name, info->example, printable(diagnostics->arena, text));
+    return report(diagnostics, at, "'%s' takes %s, not '%s'", info->name, info->example,
+                  printable(diagnostics->arena, text));
   for (int i = 0; i < count; i++)
     if (numbers[i] < 1 || numbers[i] > info->largest)
-      return report(diagnostics, at, "'%s' takes numbers from 1 to %d, not %lld", info->name, info->largest, (long long)numbers[i]);
+      return report(diagnostics, at, "'%s' takes numbers from 1 to %d, not %lld", info->name,
+                    info->largest, (long long)numbers[i]);
   for (int i = 0; i < count; i++)
     setting->v[i] = (int)numbers[i];
   return true;
@@ -62,4 +67,6 @@ const char *setting_text(Arena *arena, Key key, Setting setting, bool as_yaml) {
   return as_yaml && setting.v[1] ? arena_printf(arena, "[%s]", text.data) : text.data;
 }
 
-int swizzle_bytes(int swizzle) { return swizzle >= SWIZZLE_XOR32 ? 32 << (swizzle - SWIZZLE_XOR32) : 16; }
+int swizzle_bytes(int swizzle) {
+  return swizzle >= SWIZZLE_XOR32 ? 32 << (swizzle - SWIZZLE_XOR32) : 16;
+}

@@ -7,8 +7,17 @@
 
 /* A family's options for a key may depend on the keys before it. */
 typedef enum Key {
-  KEY_SCHEDULE, KEY_BLOCK, KEY_WARP, KEY_THREAD, KEY_CLUSTER, KEY_SPLIT_K, KEY_REDUCE, KEY_SWIZZLE,
-  KEY_STAGES, KEY_GROUP, KEY_COUNT
+  KEY_SCHEDULE,
+  KEY_BLOCK,
+  KEY_WARP,
+  KEY_THREAD,
+  KEY_CLUSTER,
+  KEY_SPLIT_K,
+  KEY_REDUCE,
+  KEY_SWIZZLE,
+  KEY_STAGES,
+  KEY_GROUP,
+  KEY_COUNT
 } Key;
 
 /* A word's value is its place in the key's list, from 1. */
@@ -35,7 +44,8 @@ typedef struct KeyInfo {
 extern const KeyInfo keys[KEY_COUNT];
 
 int find_key(const char *name); /* -1 if unknown. */
-bool parse_setting(Key key, const char *text, Location at, Setting *setting, Diagnostics *diagnostics);
+bool parse_setting(Key key, const char *text, Location at, Setting *setting,
+                   Diagnostics *diagnostics);
 
 /* "128x256x64", or with `as_yaml` "[128, 256, 64]". Empty if unset. */
 const char *setting_text(Arena *arena, Key key, Setting setting, bool as_yaml);

@@ -41,7 +41,8 @@ typedef struct Specs {
 Specs read_specs(const Source *source, Diagnostics *diagnostics);
 
 /* The `epilogue` and `inputs` keys; either may be NULL. */
-bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epilogue, Diagnostics *diagnostics);
+bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epilogue,
+                   Diagnostics *diagnostics);
 
 /* YAML that reads back as the same spec. */
 const char *spec_text(Arena *arena, const Spec *spec);

@@ -27,7 +27,9 @@ Spec with_free_shape(Spec spec) {
 }
 
 static const char *shown(const Reader *reader, const Node *node) {
-  return node->kind == NODE_SCALAR ? printable(reader->diagnostics->arena, node->text) : node->kind == NODE_LIST ? "[...]" : "{...}";
+  return node->kind == NODE_SCALAR ? printable(reader->diagnostics->arena, node->text)
+         : node->kind == NODE_LIST ? "[...]"
+                                   : "{...}";
 }
 
 static bool check_keys(Reader *reader, const Node *map, const char *const *known) {
@@ -39,7 +41,8 @@ static bool check_keys(Reader *reader, const Node *map, const char *const *known
       continue;
     const int setting = find_key(key->text);
     if (setting >= 0)
-      report(reader->diagnostics, key->at, "'%s' belongs %s", key->text, keys[setting].under_tile ? "under 'tile'" : "at the top level");
+      report(reader->diagnostics, key->at, "'%s' belongs %s", key->text,
+             keys[setting].under_tile ? "under 'tile'" : "at the top level");
     else
       report_unknown(reader->diagnostics, key->at, "key", key->text, known);
     all_known = false;
@@ -59,7 +62,8 @@ static const char *joined(const Reader *reader, const Node *node) {
 
 static bool read_dtype_word(Reader *reader, const Node *node, int *dtype) {
   return !node || parse_dtype(node->text, dtype) ||
-         report_unknown(reader->diagnostics, node->at, "dtype", shown(reader, node), (const char *const[]){"bf16", "f16", "f32", "any", NULL});
+         report_unknown(reader->diagnostics, node->at, "dtype", shown(reader, node),
+                        (const char *const[]){"bf16", "f16", "f32", "any", NULL});
 }
 
 static bool read_dtype(Reader *reader, const Node *node) {
@@ -70,7 +74,8 @@ static bool read_dtype(Reader *reader, const Node *node) {
   if (is_map && !check_keys(reader, node, (const char *const[]){"a", "b", "out", NULL}))
     return false;
   if (!a)
-    return report(reader->diagnostics, node->at, "'dtype' needs the type of 'a'; 'b' and 'out' default to it");
+    return report(reader->diagnostics, node->at,
+                  "'dtype' needs the type of 'a'; 'b' and 'out' default to it");
   bool ok = read_dtype_word(reader, a, &spec->a_dtype);
   spec->b_dtype = spec->out_dtype = spec->a_dtype;
   ok &= read_dtype_word(reader, find_value(node, "b"), &spec->b_dtype);
@@ -80,7 +85,8 @@ static bool read_dtype(Reader *reader, const Node *node) {
 
 static bool read_layout_word(Reader *reader, const Node *node, int *layout) {
   return !node || parse_layout(node->text, layout) ||
-         report_unknown(reader->diagnostics, node->at, "layout", shown(reader, node), (const char *const[]){"row", "col", "any", NULL});
+         report_unknown(reader->diagnostics, node->at, "layout", shown(reader, node),
+                        (const char *const[]){"row", "col", "any", NULL});
 }
 
 static bool read_layout(Reader *reader, const Node *node) {
@@ -90,7 +96,9 @@ static bool read_layout(Reader *reader, const Node *node) {
     return true;
   }
   if (node->kind != NODE_MAP)
-    return report(reader->diagnostics, node->at, "'layout' takes {a: row|col, b: row|col} or 'any', not '%s'", shown(reader, node));
+    return report(reader->diagnostics, node->at,
+                  "'layout' takes {a: row|col, b: row|col} or 'any', not '%s'",
+                  shown(reader, node));
   bool ok = check_keys(reader, node, (const char *const[]){"a", "b", NULL});
   ok &= read_layout_word(reader, find_value(node, "a"), &reader->spec->a_layout);
   ok &= read_layout_word(reader, find_value(node, "b"), &reader->spec->b_layout);
@@ -101,10 +109,15 @@ static bool read_range(Reader *reader, const Node *node, gemmgen_range *range) {
   if (!node || same_word(node->text, "any"))
     return true;
   const char *dots = strstr(node->text, "..");
-  const char *low = dots ? arena_copy(reader->diagnostics->arena, node->text, (size_t)(dots - node->text)) : node->text;
+  const char *low =
+      dots ? arena_copy(reader->diagnostics->arena, node->text, (size_t)(dots - node->text))
+           : node->text;
   *range = (gemmgen_range){1, INT64_MAX};
-  if (!((dots && !*low) || parse_count(low, &range->min)) || (dots && dots[2] && !parse_count(dots + 2, &range->max)))
-    return report(reader->diagnostics, node->at, "a size is a whole number, a range such as 512..4096, or 'any'; not '%s'", shown(reader, node));
+  if (!((dots && !*low) || parse_count(low, &range->min)) ||
+      (dots && dots[2] && !parse_count(dots + 2, &range->max)))
+    return report(reader->diagnostics, node->at,
+                  "a size is a whole number, a range such as 512..4096, or 'any'; not '%s'",
+                  shown(reader, node));
   if (!dots)
     range->max = range->min;
   if (range->min > range->max || range->max == 0)
@@ -124,7 +137,9 @@ static bool read_shape(Reader *reader, const Node *node) {
   }
   int64_t sizes[3];
   if (parse_counts(joined(reader, node), sizes, 3) != 3 || !sizes[0] || !sizes[1] || !sizes[2])
-    return report(reader->diagnostics, node->at, "'shape' takes {m: M, n: N, k: K} or MxNxK, with sizes above 0; not '%s'", shown(reader, node));
+    return report(reader->diagnostics, node->at,
+                  "'shape' takes {m: M, n: N, k: K} or MxNxK, with sizes above 0; not '%s'",
+                  shown(reader, node));
   spec->m = (gemmgen_range){sizes[0], sizes[0]};
   spec->n = (gemmgen_range){sizes[1], sizes[1]};
   spec->k = (gemmgen_range){sizes[2], sizes[2]};
@@ -138,7 +153,8 @@ static bool read_settings(Reader *reader, const Node *map, bool under_tile) {
     if (!node)
       continue;
     reader->places->settings[key] = node->at;
-    ok &= parse_setting(key, joined(reader, node), node->at, &reader->spec->settings[key], reader->diagnostics);
+    ok &= parse_setting(key, joined(reader, node), node->at, &reader->spec->settings[key],
+                        reader->diagnostics);
   }
   return ok;
 }
@@ -146,7 +162,8 @@ static bool read_settings(Reader *reader, const Node *map, bool under_tile) {
 static bool read_tile(Reader *reader, const Node *node) {
   if (node->kind != NODE_MAP) {
     reader->places->settings[KEY_BLOCK] = node->at;
-    return parse_setting(KEY_BLOCK, joined(reader, node), node->at, &reader->spec->settings[KEY_BLOCK], reader->diagnostics);
+    return parse_setting(KEY_BLOCK, joined(reader, node), node->at,
+                         &reader->spec->settings[KEY_BLOCK], reader->diagnostics);
   }
   check_keys(reader, node, (const char *const[]){"block", "warp", "thread", NULL});
   return read_settings(reader, node, true);
@@ -164,32 +181,38 @@ static bool read_arch(Reader *reader, const Node *node) {
   const char *known[ARCH_COUNT + 1] = {0};
   for (int i = 0; i < ARCH_COUNT; i++)
     known[i] = archs[i].name;
-  return reader->spec->archs || report_unknown(reader->diagnostics, node->at, "arch", joined(reader, node), known);
+  return reader->spec->archs ||
+         report_unknown(reader->diagnostics, node->at, "arch", joined(reader, node), known);
 }
 
 static bool read_version(Reader *reader, const Node *node) {
   int64_t version = 0;
   if (!parse_count(node->text, &version) || version != SPEC_VERSION)
-    return report(reader->diagnostics, node->at, "this gemmgen reads specs of version %d, not '%s'", SPEC_VERSION, shown(reader, node));
+    return report(reader->diagnostics, node->at, "this gemmgen reads specs of version %d, not '%s'",
+                  SPEC_VERSION, shown(reader, node));
   return true;
 }
 
 static bool read_dispatch(Reader *reader, const Node *node) {
-  const int found = find_word(node->text, (const char *const[]){"false", "true", "no", "yes", "off", "on", NULL});
+  const int found =
+      find_word(node->text, (const char *const[]){"false", "true", "no", "yes", "off", "on", NULL});
   reader->spec->dispatch = found % 2 == 1;
-  return found >= 0 || report(reader->diagnostics, node->at, "'dispatch' takes true or false, not '%s'", shown(reader, node));
+  return found >= 0 || report(reader->diagnostics, node->at,
+                              "'dispatch' takes true or false, not '%s'", shown(reader, node));
 }
 
 static bool read_tuned_on(Reader *reader, const Node *node) {
   reader->spec->tuned_on = node->text;
-  return node->kind == NODE_SCALAR || report(reader->diagnostics, node->at, "'tuned_on' takes the name of a GPU");
+  return node->kind == NODE_SCALAR ||
+         report(reader->diagnostics, node->at, "'tuned_on' takes the name of a GPU");
 }
 
 static const char *name_from_path(Arena *arena, const char *path) {
   const char *slash = strrchr(path, '/');
   const char *file = slash ? slash + 1 : path;
   const char *dot = strrchr(file, '.');
-  char *name = arena_printf(arena, "%s%.*s", isalpha((unsigned char)*file) ? "" : "gemm_", dot ? (int)(dot - file) : (int)strlen(file), file);
+  char *name = arena_printf(arena, "%s%.*s", isalpha((unsigned char)*file) ? "" : "gemm_",
+                            dot ? (int)(dot - file) : (int)strlen(file), file);
   for (char *c = name; *c; c++)
     if (!isalnum((unsigned char)*c))
       *c = '_';
@@ -201,11 +224,17 @@ static bool read_name(Reader *reader, const Node *root, const char *suffix) {
   const Node *node = find_value(root, "name");
   reader->places->name = node ? node->at : root->at;
   if (node && !is_identifier(node->text))
-    return report(reader->diagnostics, node->at, "a name is a letter followed by letters, digits and '_'; not '%s'", shown(reader, node));
-  const char *name = arena_printf(arena, "%.*s%s", MAX_NAME_LENGTH + 1, node ? node->text : name_from_path(arena, root->at.source->path), suffix);
+    return report(reader->diagnostics, node->at,
+                  "a name is a letter followed by letters, digits and '_'; not '%s'",
+                  shown(reader, node));
+  const char *name =
+      arena_printf(arena, "%.*s%s", MAX_NAME_LENGTH + 1,
+                   node ? node->text : name_from_path(arena, root->at.source->path), suffix);
   reader->spec->name = name;
   if (strlen(name) > MAX_NAME_LENGTH)
-    return report(reader->diagnostics, reader->places->name, "the kernel's name '%s' is longer than the limit of %d characters", printable(arena, name), MAX_NAME_LENGTH);
+    return report(reader->diagnostics, reader->places->name,
+                  "the kernel's name '%s' is longer than the limit of %d characters",
+                  printable(arena, name), MAX_NAME_LENGTH);
   return true;
 }
 
@@ -213,9 +242,12 @@ static const struct {
   const char *key;
   bool (*read)(Reader *, const Node *); /* NULL for a key that is read elsewhere. */
 } top_level[] = {
-    {"version", read_version}, {"name", NULL}, {"arch", read_arch}, {"family", read_family},
-    {"dtype", read_dtype}, {"layout", read_layout}, {"shape", read_shape}, {"tile", read_tile},
-    {"epilogue", NULL}, {"inputs", NULL}, {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
+    {"version", read_version},   {"name", NULL},
+    {"arch", read_arch},         {"family", read_family},
+    {"dtype", read_dtype},       {"layout", read_layout},
+    {"shape", read_shape},       {"tile", read_tile},
+    {"epilogue", NULL},          {"inputs", NULL},
+    {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
     {"variants", NULL},
 };
 
@@ -241,7 +273,8 @@ static bool read_variant(Reader *reader, Variant variant) {
   if (epilogue)
     reader->places->epilogue = epilogue->at;
   /* The tiles can still be checked when the epilogue is wrong. */
-  if (!read_epilogue(epilogue, find_value(root, "inputs"), &reader->spec->epilogue, reader->diagnostics))
+  if (!read_epilogue(epilogue, find_value(root, "inputs"), &reader->spec->epilogue,
+                     reader->diagnostics))
     reader->spec->epilogue = (gemmgen_epilogue){0};
   if (!find_value(root, "dtype"))
     return report(reader->diagnostics, root->at, "the spec needs a 'dtype', such as 'dtype: bf16'");
@@ -254,14 +287,17 @@ Specs read_specs(const Source *source, Diagnostics *diagnostics) {
   if (!root)
     return specs;
   if (root->kind != NODE_MAP) {
-    report(diagnostics, root->at, "a spec is a mapping of keys to values, such as 'dtype: bf16' (with a space after the colon)");
+    report(diagnostics, root->at,
+           "a spec is a mapping of keys to values, such as 'dtype: bf16' (with a space after the "
+           "colon)");
     return specs;
   }
   const Variants variants = expand_variants(root, diagnostics);
   for (int i = 0; i < variants.count; i++) {
     SpecPlaces *places = NEW(diagnostics->arena, SpecPlaces);
     places->whole = root->at;
-    Spec spec = with_free_shape((Spec){.b_layout = GEMMGEN_COL_MAJOR, .dispatch = true, .places = places});
+    Spec spec =
+        with_free_shape((Spec){.b_layout = GEMMGEN_COL_MAJOR, .dispatch = true, .places = places});
     if (read_variant(&(Reader){diagnostics, &spec, places}, variants.items[i]))
       PUSH(diagnostics->arena, specs.items, specs.count) = spec;
   }

@@ -27,7 +27,8 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue) {
     else if (op->param_count == 1)
       text_printf(&text, "{%s: %s}", op->name, float_text(arena, step->params[0]));
     else
-      text_printf(&text, "{%s: [%s, %s]}", op->name, float_text(arena, step->params[0]), float_text(arena, step->params[1]));
+      text_printf(&text, "{%s: [%s, %s]}", op->name, float_text(arena, step->params[0]),
+                  float_text(arena, step->params[1]));
   }
   return arena_printf(arena, "[%s]", text.data);
 }
@@ -35,7 +36,8 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue) {
 static void write_settings(Text *out, const Spec *spec, bool under_tile) {
   for (Key key = 0; key < KEY_COUNT; key++)
     if (keys[key].under_tile == under_tile && spec->settings[key].v[0])
-      text_printf(out, "%s%s: %s\n", under_tile ? "  " : "", keys[key].name, setting_text(out->arena, key, spec->settings[key], true));
+      text_printf(out, "%s%s: %s\n", under_tile ? "  " : "", keys[key].name,
+                  setting_text(out->arena, key, spec->settings[key], true));
 }
 
 static void write_epilogue(Text *out, const gemmgen_epilogue *epilogue) {
@@ -51,14 +53,18 @@ const char *spec_text(Arena *arena, const Spec *spec) {
   Text out = text_new(arena);
   text_printf(&out, "version: %d\nname: %s\n", SPEC_VERSION, spec->name);
   if (spec->archs)
-    text_printf(&out, spec->archs & (spec->archs - 1) ? "arch: [%s]\n" : "arch: %s\n", archs_text(arena, spec->archs));
+    text_printf(&out, spec->archs & (spec->archs - 1) ? "arch: [%s]\n" : "arch: %s\n",
+                archs_text(arena, spec->archs));
   if (spec->family)
     text_printf(&out, "family: %s\n", spec->family->name);
   text_printf(&out, "dtype: {a: %s, b: %s, out: %s}\n", gemmgen_dtype_name(spec->a_dtype),
               gemmgen_dtype_name(spec->b_dtype), gemmgen_dtype_name(spec->out_dtype));
-  text_printf(&out, "layout: {a: %s, b: %s}\n", gemmgen_layout_name(spec->a_layout), gemmgen_layout_name(spec->b_layout));
-  text_printf(&out, "shape: {m: %s, n: %s, k: %s}\n", range_text(arena, spec->m), range_text(arena, spec->n), range_text(arena, spec->k));
-  if (spec->settings[KEY_BLOCK].v[0] || spec->settings[KEY_WARP].v[0] || spec->settings[KEY_THREAD].v[0])
+  text_printf(&out, "layout: {a: %s, b: %s}\n", gemmgen_layout_name(spec->a_layout),
+              gemmgen_layout_name(spec->b_layout));
+  text_printf(&out, "shape: {m: %s, n: %s, k: %s}\n", range_text(arena, spec->m),
+              range_text(arena, spec->n), range_text(arena, spec->k));
+  if (spec->settings[KEY_BLOCK].v[0] || spec->settings[KEY_WARP].v[0] ||
+      spec->settings[KEY_THREAD].v[0])
     text_printf(&out, "tile:\n");
   write_settings(&out, spec, true);
   write_settings(&out, spec, false);
@@ -69,7 +75,10 @@ const char *spec_text(Arena *arena, const Spec *spec) {
     /* Free text, and this YAML goes into comments and string literals. */
     text_printf(&out, "tuned_on: \"");
     for (int i = 0; i < 80 && spec->tuned_on[i]; i++)
-      text_printf(&out, "%c", isalnum((unsigned char)spec->tuned_on[i]) || spec->tuned_on[i] == '-' ? spec->tuned_on[i] : ' ');
+      text_printf(&out, "%c",
+                  isalnum((unsigned char)spec->tuned_on[i]) || spec->tuned_on[i] == '-'
+                      ? spec->tuned_on[i]
+                      : ' ');
     text_printf(&out, "\"\n");
   }
   return out.data;

@@ -31,11 +31,15 @@ static const char *next_line(const char *line) {
 static const char *directive(const char *line, const char *word) {
   line += strspn(line, " ");
   const size_t length = strlen(word);
-  return *line == '$' && strncmp(line + 1, word, length) == 0 && (*word == '#' || name_length(line + 1) == length) ? line + 1 + length : NULL;
+  return *line == '$' && strncmp(line + 1, word, length) == 0 &&
+                 (*word == '#' || name_length(line + 1) == length)
+             ? line + 1 + length
+             : NULL;
 }
 
 static bool fail(Renderer *renderer, Context context, const char *position, const char *message) {
-  Location at = {source_from_text(renderer->diagnostics->arena, context.file->name, context.file->text), 1, 1};
+  Location at = {
+      source_from_text(renderer->diagnostics->arena, context.file->name, context.file->text), 1, 1};
   for (const char *c = context.file->text; c < position; c++) {
     at.line += *c == '\n';
     at.column = *c == '\n' ? 1 : at.column + 1;
@@ -43,8 +47,10 @@ static bool fail(Renderer *renderer, Context context, const char *position, cons
   return report(renderer->diagnostics, at, "%s", message);
 }
 
-static Evaluator evaluator_at(const Renderer *renderer, Context context, const char *text, Arena *scratch) {
-  return (Evaluator){.next = text, .globals = renderer->globals, .bindings = context.bindings, .arena = scratch};
+static Evaluator evaluator_at(const Renderer *renderer, Context context, const char *text,
+                              Arena *scratch) {
+  return (Evaluator){
+      .next = text, .globals = renderer->globals, .bindings = context.bindings, .arena = scratch};
 }
 
 static bool finish_directive(Renderer *renderer, Context context, Evaluator *evaluator) {
@@ -76,22 +82,27 @@ static bool render_lines(Renderer *renderer, Context context, const char *line, 
 static bool spend(Renderer *renderer, Context context, const char *line) {
   renderer->work += LINE_WORK + strcspn(line, "\n");
   if (renderer->work > MAX_WORK || renderer->out.length > MAX_RENDERED_BYTES)
-    return fail(renderer, context, line, "the output passes the limit of 2 MiB, or takes too long to make");
+    return fail(renderer, context, line,
+                "the output passes the limit of 2 MiB, or takes too long to make");
   return true;
 }
 
 /* Each of these three returns the line after its block, or NULL after an error. */
 
-static const char *render_if(Renderer *renderer, Context context, const char *line, Arena *scratch) {
+static const char *render_if(Renderer *renderer, Context context, const char *line,
+                             Arena *scratch) {
   bool taken = false;
-  for (const char *condition = directive(line, "if"); !directive(line, "end"); condition = directive(line, "elif")) {
+  for (const char *condition = directive(line, "if"); !directive(line, "end");
+       condition = directive(line, "elif")) {
     const char *end = end_of_part(renderer, context, line);
     if (!end)
       return NULL;
-    Evaluator evaluator = evaluator_at(renderer, context, condition ? condition : directive(line, "else"), scratch);
+    Evaluator evaluator =
+        evaluator_at(renderer, context, condition ? condition : directive(line, "else"), scratch);
     evaluator.skipping = taken;
     const bool holds = !condition || evaluate_number(&evaluator);
-    if (!finish_directive(renderer, context, &evaluator) || (holds && !taken && !render_lines(renderer, context, next_line(line), end)))
+    if (!finish_directive(renderer, context, &evaluator) ||
+        (holds && !taken && !render_lines(renderer, context, next_line(line), end)))
       return NULL;
     taken |= holds;
     line = end;
@@ -99,7 +110,8 @@ static const char *render_if(Renderer *renderer, Context context, const char *li
   return next_line(line);
 }
 
-static const char *render_for(Renderer *renderer, Context context, const char *line, Arena *scratch) {
+static const char *render_for(Renderer *renderer, Context context, const char *line,
+                              Arena *scratch) {
   const char *name = directive(line, "for");
   name += strspn(name, " ");
   Binding binding = {context.bindings, name, name_length(name), {0}};
@@ -113,12 +125,15 @@ static const char *render_for(Renderer *renderer, Context context, const char *l
   } else if (first.kind != VALUE_LIST && !evaluator.error) {
     evaluator.error = "expected a list or a range";
   }
-  const char *end = finish_directive(renderer, context, &evaluator) ? end_of_part(renderer, context, line) : NULL;
-  if (!end || !(directive(end, "end") || fail(renderer, context, end, "a $for takes no $else or $elif")))
+  const char *end =
+      finish_directive(renderer, context, &evaluator) ? end_of_part(renderer, context, line) : NULL;
+  if (!end ||
+      !(directive(end, "end") || fail(renderer, context, end, "a $for takes no $else or $elif")))
     return NULL;
   context.bindings = &binding;
   for (int64_t i = first.number; i < limit; i++) {
-    binding.value = first.kind == VALUE_LIST ? first.collection->members[i].value : (Value){.kind = VALUE_NUMBER, .number = i};
+    binding.value = first.kind == VALUE_LIST ? first.collection->members[i].value
+                                             : (Value){.kind = VALUE_NUMBER, .number = i};
     if (!spend(renderer, context, line) || !render_lines(renderer, context, next_line(line), end))
       return NULL;
   }
@@ -131,9 +146,11 @@ static const EmbeddedFile *find_file(const EmbeddedFile *files, const char *name
   return files->name ? files : NULL;
 }
 
-static const char *render_include(Renderer *renderer, Context context, const char *line, Arena *scratch) {
+static const char *render_include(Renderer *renderer, Context context, const char *line,
+                                  Arena *scratch) {
   Evaluator evaluator = evaluator_at(renderer, context, directive(line, "include"), scratch);
-  const EmbeddedFile *file = find_file(renderer->files, value_text(&evaluator, evaluate(&evaluator)));
+  const EmbeddedFile *file =
+      find_file(renderer->files, value_text(&evaluator, evaluate(&evaluator)));
   if (!finish_directive(renderer, context, &evaluator))
     return NULL;
   if (!file) {
@@ -142,10 +159,13 @@ static const char *render_include(Renderer *renderer, Context context, const cha
   }
   context.file = file;
   context.indent += (int)strspn(line, " ");
-  return render_lines(renderer, context, file->text, file->text + strlen(file->text)) ? next_line(line) : NULL;
+  return render_lines(renderer, context, file->text, file->text + strlen(file->text))
+             ? next_line(line)
+             : NULL;
 }
 
-static const char *render_text(Renderer *renderer, Context context, const char *line, Arena *scratch) {
+static const char *render_text(Renderer *renderer, Context context, const char *line,
+                               Arena *scratch) {
   if (*line != '\n' && *line != '#')
     text_printf(&renderer->out, "%*s", context.indent, "");
   for (;;) {
@@ -189,7 +209,8 @@ static bool render_lines(Renderer *renderer, Context context, const char *line, 
   return line != NULL;
 }
 
-const char *render_template(const EmbeddedFile *files, const char *name, const Collection *values, Diagnostics *diagnostics) {
+const char *render_template(const EmbeddedFile *files, const char *name, const Collection *values,
+                            Diagnostics *diagnostics) {
   const EmbeddedFile *file = find_file(files, name);
   if (!file) {
     report(diagnostics, (Location){0}, "there is no template '%s'", name);
@@ -197,8 +218,10 @@ const char *render_template(const EmbeddedFile *files, const char *name, const C
   }
   Arena growing = {0};
   Renderer renderer = {files, values, diagnostics, text_new(&growing), 0};
-  const bool ok = render_lines(&renderer, (Context){.file = file}, file->text, file->text + strlen(file->text));
-  const char *text = ok ? arena_copy(diagnostics->arena, renderer.out.data, renderer.out.length) : NULL;
+  const bool ok =
+      render_lines(&renderer, (Context){.file = file}, file->text, file->text + strlen(file->text));
+  const char *text =
+      ok ? arena_copy(diagnostics->arena, renderer.out.data, renderer.out.length) : NULL;
   arena_free(&growing);
   return text;
 }

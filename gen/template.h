@@ -15,6 +15,7 @@
 enum { MAX_RENDERED_BYTES = 2 << 20 };
 
 /* `files` holds the template and what it includes. Returns NULL after an error. */
-const char *render_template(const EmbeddedFile *files, const char *name, const Collection *values, Diagnostics *diagnostics);
+const char *render_template(const EmbeddedFile *files, const char *name, const Collection *values,
+                            Diagnostics *diagnostics);
 
 #endif

@@ -22,7 +22,8 @@ static Value value_error(Evaluator *evaluator, const char *message) {
 
 size_t name_length(const char *text) {
   size_t length = 0;
-  while (isalpha((unsigned char)text[length]) || text[length] == '_' || (length && isdigit((unsigned char)text[length])))
+  while (isalpha((unsigned char)text[length]) || text[length] == '_' ||
+         (length && isdigit((unsigned char)text[length])))
     length++;
   return length;
 }
@@ -44,7 +45,8 @@ void expect_symbol(Evaluator *evaluator, const char *symbol) {
 }
 
 static int64_t as_number(Evaluator *evaluator, Value value) {
-  return value.kind == VALUE_NUMBER ? value.number : value_error(evaluator, "expected a number").number;
+  return value.kind == VALUE_NUMBER ? value.number
+                                    : value_error(evaluator, "expected a number").number;
 }
 
 const char *value_text(Evaluator *evaluator, Value value) {
@@ -76,21 +78,24 @@ static Value path(Evaluator *evaluator) {
   for (;;) {
     if (!value && !evaluator->skipping) {
       evaluator->next = name;
-      return syntax_error(evaluator, arena_printf(evaluator->arena, "'%.*s' is not defined", (int)length, name));
+      return syntax_error(
+          evaluator, arena_printf(evaluator->arena, "'%.*s' is not defined", (int)length, name));
     }
     evaluator->next = name + length;
     if (*evaluator->next != '.' || !name_length(evaluator->next + 1))
       return value ? *value : zero;
     name = evaluator->next + 1;
     length = name_length(name);
-    value = value && value->kind == VALUE_RECORD ? find_member(value->collection, name, length) : NULL;
+    value =
+        value && value->kind == VALUE_RECORD ? find_member(value->collection, name, length) : NULL;
   }
 }
 
 static Value literal(Evaluator *evaluator) {
   if (accept_symbol(evaluator, "\"")) {
     const size_t length = strcspn(evaluator->next, "\"\n");
-    const Value text = {.kind = VALUE_TEXT, .text = arena_copy(evaluator->arena, evaluator->next, length)};
+    const Value text = {.kind = VALUE_TEXT,
+                        .text = arena_copy(evaluator->arena, evaluator->next, length)};
     evaluator->next += length;
     expect_symbol(evaluator, "\"");
     return text;
@@ -117,15 +122,27 @@ static Value apply(Evaluator *evaluator, const char *symbol, Value left, Value r
   int64_t result = 0;
   bool overflow = false;
   switch (*symbol) {
-  case '|': return number(a || b);
-  case '&': return number(a && b);
-  case '=': return number(a == b);
-  case '!': return number(a != b);
-  case '<': return number(symbol[1] ? a <= b : a < b);
-  case '>': return number(symbol[1] ? a >= b : a > b);
-  case '+': overflow = __builtin_add_overflow(a, b, &result); break;
-  case '-': overflow = __builtin_sub_overflow(a, b, &result); break;
-  case '*': overflow = __builtin_mul_overflow(a, b, &result); break;
+  case '|':
+    return number(a || b);
+  case '&':
+    return number(a && b);
+  case '=':
+    return number(a == b);
+  case '!':
+    return number(a != b);
+  case '<':
+    return number(symbol[1] ? a <= b : a < b);
+  case '>':
+    return number(symbol[1] ? a >= b : a > b);
+  case '+':
+    overflow = __builtin_add_overflow(a, b, &result);
+    break;
+  case '-':
+    overflow = __builtin_sub_overflow(a, b, &result);
+    break;
+  case '*':
+    overflow = __builtin_mul_overflow(a, b, &result);
+    break;
   default:
     if (b <= 0)
       return value_error(evaluator, "the divisor is not positive");
@@ -153,7 +170,8 @@ static Value unary(Evaluator *evaluator) {
 }
 
 /* From the loosest to the tightest. A symbol comes before any that it starts with. */
-static const char *const levels[][5] = {{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}, {"+", "-"}, {"*", "/", "%"}};
+static const char *const levels[][5] = {
+    {"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}, {"+", "-"}, {"*", "/", "%"}};
 
 static Value binary(Evaluator *evaluator, int level) {
   if (level == COUNT_OF(levels))

@@ -27,9 +27,13 @@ static Collection *set_collection(Collection *collection, const char *name, Valu
   return inner;
 }
 
-Collection *set_list(Collection *collection, const char *name) { return set_collection(collection, name, VALUE_LIST); }
+Collection *set_list(Collection *collection, const char *name) {
+  return set_collection(collection, name, VALUE_LIST);
+}
 
-Collection *set_record(Collection *collection, const char *name) { return set_collection(collection, name, VALUE_RECORD); }
+Collection *set_record(Collection *collection, const char *name) {
+  return set_collection(collection, name, VALUE_RECORD);
+}
 
 void set_lines(Collection *collection, const char *name, const char *text) {
   Collection *lines = set_list(collection, name);

@@ -38,14 +38,16 @@ static const Node *with_entry(Arena *arena, const Node *map, Entry entry) {
   return copy;
 }
 
-/* Spells a value with the letters and digits in it: [128, 64] as 128x64, {a: row, b: col} as row_col. */
+/* Spells a value with the letters and digits in it: [128, 64] as 128x64, {a: row, b: col} as
+ * row_col. */
 static void spell(Text *suffix, const Node *value) {
   for (const char *c = value->text; *c && suffix->length < MAX_SUFFIX; c++)
     text_printf(suffix, "%c", isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '_');
   for (int i = 0; i < value->count && suffix->length < MAX_SUFFIX; i++) {
     const Node *item = value->entries[i].value;
     if (i)
-      text_printf(suffix, value->kind == NODE_LIST && isdigit((unsigned char)*item->text) ? "x" : "_");
+      text_printf(suffix,
+                  value->kind == NODE_LIST && isdigit((unsigned char)*item->text) ? "x" : "_");
     spell(suffix, item);
   }
 }
@@ -59,8 +61,10 @@ static const char *extend(Arena *arena, const char *suffix, const Node *value) {
 
 static bool add(Expansion *expansion, Variant variant, Location at) {
   if (expansion->variants.count == MAX_VARIANTS)
-    return report(expansion->diagnostics, at, "these variants make more than the limit of %d kernels", MAX_VARIANTS);
-  PUSH(expansion->diagnostics->arena, expansion->variants.items, expansion->variants.count) = variant;
+    return report(expansion->diagnostics, at,
+                  "these variants make more than the limit of %d kernels", MAX_VARIANTS);
+  PUSH(expansion->diagnostics->arena, expansion->variants.items, expansion->variants.count) =
+      variant;
   return true;
 }
 
@@ -70,12 +74,15 @@ static bool combine(Expansion *expansion, Variant base, const Node *axes, int ax
     return add(expansion, base, axes->at);
   const Entry entry = axes->entries[axis];
   if (strcmp(entry.key->text, "variants") == 0 || strcmp(entry.key->text, "name") == 0)
-    return report(expansion->diagnostics, entry.key->at, "'%s' cannot be varied here; make 'variants' a list", entry.key->text);
+    return report(expansion->diagnostics, entry.key->at,
+                  "'%s' cannot be varied here; make 'variants' a list", entry.key->text);
   if (entry.value->kind != NODE_LIST || entry.value->count == 0)
-    return report(expansion->diagnostics, entry.value->at, "a key under 'variants' takes a list of values, such as [bf16, f16]");
+    return report(expansion->diagnostics, entry.value->at,
+                  "a key under 'variants' takes a list of values, such as [bf16, f16]");
   for (int i = 0; i < entry.value->count; i++) {
     const Node *value = entry.value->entries[i].value;
-    const Variant next = {with_entry(arena, base.root, (Entry){entry.key, value}), extend(arena, base.suffix, value)};
+    const Variant next = {with_entry(arena, base.root, (Entry){entry.key, value}),
+                          extend(arena, base.suffix, value)};
     if (!combine(expansion, next, axes, axis + 1))
       return false;
   }
@@ -88,13 +95,15 @@ static bool expand(Expansion *expansion, Variant base, const Node *variants) {
   if (!variants)
     return add(expansion, base, base.root->at);
   if (variants->count == 0 || (variants->kind == NODE_MAP && variants->count > MAX_KEYS))
-    return report(expansion->diagnostics, variants->at, "'variants' takes a mapping of spec keys to lists, or a list of mappings");
+    return report(expansion->diagnostics, variants->at,
+                  "'variants' takes a mapping of spec keys to lists, or a list of mappings");
   if (variants->kind == NODE_MAP)
     return combine(expansion, base, variants, 0);
   for (int i = 0; i < variants->count; i++) {
     const Node *item = variants->entries[i].value;
     if (item->kind != NODE_MAP || item->count > MAX_KEYS)
-      return report(expansion->diagnostics, item->at, "an item of 'variants' is a mapping of the spec keys that it changes");
+      return report(expansion->diagnostics, item->at,
+                    "an item of 'variants' is a mapping of the spec keys that it changes");
     const Node *name = find_value(item, "name");
     Variant next = {base.root, name ? extend(arena, base.suffix, name) : base.suffix};
     for (int j = 0; j < item->count; j++) {

@@ -87,16 +87,19 @@ static bool look_up(const char *text, const Spelling *spellings, int count, int 
 
 bool parse_dtype(const char *text, int *dtype) {
   static const Spelling spellings[] = {
-      {"f32", GEMMGEN_F32}, {"fp32", GEMMGEN_F32}, {"float32", GEMMGEN_F32}, {"float", GEMMGEN_F32},
-      {"f16", GEMMGEN_F16}, {"fp16", GEMMGEN_F16}, {"float16", GEMMGEN_F16}, {"half", GEMMGEN_F16},
-      {"bf16", GEMMGEN_BF16}, {"bfloat16", GEMMGEN_BF16}, {"any", GEMMGEN_ANY}};
-  return look_up(strncmp(text, "torch.", 6) == 0 ? text + 6 : text, spellings, COUNT_OF(spellings), dtype);
+      {"f32", GEMMGEN_F32},       {"fp32", GEMMGEN_F32}, {"float32", GEMMGEN_F32},
+      {"float", GEMMGEN_F32},     {"f16", GEMMGEN_F16},  {"fp16", GEMMGEN_F16},
+      {"float16", GEMMGEN_F16},   {"half", GEMMGEN_F16}, {"bf16", GEMMGEN_BF16},
+      {"bfloat16", GEMMGEN_BF16}, {"any", GEMMGEN_ANY}};
+  return look_up(strncmp(text, "torch.", 6) == 0 ? text + 6 : text, spellings, COUNT_OF(spellings),
+                 dtype);
 }
 
 bool parse_layout(const char *text, int *layout) {
   static const Spelling spellings[] = {
-      {"row", GEMMGEN_ROW_MAJOR}, {"row_major", GEMMGEN_ROW_MAJOR}, {"col", GEMMGEN_COL_MAJOR},
-      {"col_major", GEMMGEN_COL_MAJOR}, {"column", GEMMGEN_COL_MAJOR}, {"column_major", GEMMGEN_COL_MAJOR},
+      {"row", GEMMGEN_ROW_MAJOR},    {"row_major", GEMMGEN_ROW_MAJOR},
+      {"col", GEMMGEN_COL_MAJOR},    {"col_major", GEMMGEN_COL_MAJOR},
+      {"column", GEMMGEN_COL_MAJOR}, {"column_major", GEMMGEN_COL_MAJOR},
       {"any", GEMMGEN_ANY}};
   return look_up(text, spellings, COUNT_OF(spellings), layout);
 }

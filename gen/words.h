@@ -1,4 +1,5 @@
-/* Numbers, sizes and types as people type them, in specs, lists of shapes and on the command line. */
+/* Numbers, sizes and types as people type them, in specs, lists of shapes and on the command line.
+ */
 #ifndef GEMMGEN_GEN_WORDS_H
 #define GEMMGEN_GEN_WORDS_H
 

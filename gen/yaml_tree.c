@@ -50,10 +50,13 @@ static bool advance(Parser *parser) {
   if (yaml_parser_parse(&parser->yaml, &parser->event))
     return true;
   if (yaml->error == YAML_READER_ERROR)
-    return report(parser->diagnostics, locate_offset(parser, yaml->problem_offset), "%s; save the file as UTF-8 text", yaml->problem);
-  report(parser->diagnostics, locate(parser, yaml->problem_mark), "invalid YAML: %s", yaml->problem ? yaml->problem : "out of memory");
+    return report(parser->diagnostics, locate_offset(parser, yaml->problem_offset),
+                  "%s; save the file as UTF-8 text", yaml->problem);
+  report(parser->diagnostics, locate(parser, yaml->problem_mark), "invalid YAML: %s",
+         yaml->problem ? yaml->problem : "out of memory");
   if (yaml->context)
-    add_note(parser->diagnostics, "%s that starts on line %zu", yaml->context, yaml->context_mark.line + 1);
+    add_note(parser->diagnostics, "%s that starts on line %zu", yaml->context,
+             yaml->context_mark.line + 1);
   if (strstr(parser->source->text, "\n\t"))
     add_note(parser->diagnostics, "YAML is indented with spaces, and this file has tabs");
   return false;
@@ -65,11 +68,14 @@ static bool append(Parser *parser, Node *parent, Entry entry) {
   if (entry.value->height >= parent->height)
     parent->height = entry.value->height + 1;
   if (parent->weight > MAX_YAML_NODES)
-    return report(parser->diagnostics, parent->at, "this expands to more than the limit of %d values", MAX_YAML_NODES);
+    return report(parser->diagnostics, parent->at,
+                  "this expands to more than the limit of %d values", MAX_YAML_NODES);
   if (parent->height > MAX_YAML_DEPTH)
-    return report(parser->diagnostics, parent->at, "this nests deeper than the limit of %d levels", MAX_YAML_DEPTH);
+    return report(parser->diagnostics, parent->at, "this nests deeper than the limit of %d levels",
+                  MAX_YAML_DEPTH);
   if (parent->kind == NODE_MAP && parent->count > MAX_YAML_KEYS)
-    return report(parser->diagnostics, parent->at, "this has more than the limit of %d keys", MAX_YAML_KEYS);
+    return report(parser->diagnostics, parent->at, "this has more than the limit of %d keys",
+                  MAX_YAML_KEYS);
   return true;
 }
 
@@ -131,7 +137,8 @@ static const Node *resolve_alias(Parser *parser, Location at) {
   for (int i = parser->anchor_count - 1; i >= 0; i--)
     if (strcmp(parser->anchors[i].name, name) == 0)
       return parser->anchors[i].node;
-  report(parser->diagnostics, at, "no anchor '&%s' is complete before this alias", printable(parser->diagnostics->arena, name));
+  report(parser->diagnostics, at, "no anchor '&%s' is complete before this alias",
+         printable(parser->diagnostics->arena, name));
   return NULL;
 }
 
@@ -142,17 +149,22 @@ static const Node *parse_node(Parser *parser, int depth) {
   if (event->type == YAML_ALIAS_EVENT)
     return resolve_alias(parser, at);
   if (depth > MAX_YAML_DEPTH) {
-    report(parser->diagnostics, at, "this nests deeper than the limit of %d levels", MAX_YAML_DEPTH);
+    report(parser->diagnostics, at, "this nests deeper than the limit of %d levels",
+           MAX_YAML_DEPTH);
     return NULL;
   }
   Node *node = NEW(arena, Node);
   *node = (Node){.at = at, .text = "", .weight = 1, .height = 1};
-  node->kind = event->type == YAML_SCALAR_EVENT ? NODE_SCALAR : event->type == YAML_SEQUENCE_START_EVENT ? NODE_LIST : NODE_MAP;
+  node->kind = event->type == YAML_SCALAR_EVENT           ? NODE_SCALAR
+               : event->type == YAML_SEQUENCE_START_EVENT ? NODE_LIST
+                                                          : NODE_MAP;
   const yaml_char_t *label = node->kind == NODE_SCALAR ? event->data.scalar.anchor
-                             : node->kind == NODE_LIST ? event->data.sequence_start.anchor : event->data.mapping_start.anchor;
+                             : node->kind == NODE_LIST ? event->data.sequence_start.anchor
+                                                       : event->data.mapping_start.anchor;
   const char *anchor = label ? arena_printf(arena, "%s", (const char *)label) : NULL;
   if (node->kind == NODE_SCALAR) {
-    node->text = arena_copy(arena, (const char *)event->data.scalar.value, event->data.scalar.length);
+    node->text =
+        arena_copy(arena, (const char *)event->data.scalar.value, event->data.scalar.length);
     node->weight += (int)(event->data.scalar.length / 64);
     if (strlen(node->text) != event->data.scalar.length) {
       report(parser->diagnostics, at, "this text holds a NUL character");
@@ -170,17 +182,20 @@ static const Node *parse_document(Parser *parser) {
   const Node *root = NULL;
   while (advance(parser)) {
     const yaml_event_type_t type = parser->event.type;
-    if (type == YAML_STREAM_START_EVENT || type == YAML_DOCUMENT_START_EVENT || type == YAML_DOCUMENT_END_EVENT)
+    if (type == YAML_STREAM_START_EVENT || type == YAML_DOCUMENT_START_EVENT ||
+        type == YAML_DOCUMENT_END_EVENT)
       continue;
     if (type == YAML_STREAM_END_EVENT) {
       if (!root)
-        report(parser->diagnostics, (Location){parser->source, 1, 1}, "the spec is empty; it needs at least 'dtype'");
+        report(parser->diagnostics, (Location){parser->source, 1, 1},
+               "the spec is empty; it needs at least 'dtype'");
       return root;
     }
     if (type == YAML_SCALAR_EVENT && parser->event.data.scalar.length == 0)
       continue; /* A stray `---` makes an empty document. */
     if (root) {
-      report(parser->diagnostics, locate(parser, parser->event.start_mark), "a second YAML document; use 'variants' or another file");
+      report(parser->diagnostics, locate(parser, parser->event.start_mark),
+             "a second YAML document; use 'variants' or another file");
       return NULL;
     }
     root = parse_node(parser, 1);

@@ -4,7 +4,12 @@
 
 #include "gen/diagnostics.h"
 
-enum { MAX_YAML_BYTES = 64 * 1024, MAX_YAML_DEPTH = 16, MAX_YAML_NODES = 20000, MAX_YAML_KEYS = 64 };
+enum {
+  MAX_YAML_BYTES = 64 * 1024,
+  MAX_YAML_DEPTH = 16,
+  MAX_YAML_NODES = 20000,
+  MAX_YAML_KEYS = 64
+};
 
 typedef enum NodeKind { NODE_SCALAR, NODE_LIST, NODE_MAP } NodeKind;
 

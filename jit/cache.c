@@ -1,5 +1,5 @@
-/* An entry is a header, then the key, the log and the binary. The file's name is only a hash, so the
- * whole key is compared, and a collision is a miss. */
+/* An entry is a header, then the key, the log and the binary. The file's name is only a hash, so
+ * the whole key is compared, and a collision is a miss. */
 #include "jit/cache.h"
 
 #include "gen/embedded.h"
@@ -29,39 +29,50 @@ static const char *set_variable(const char *name) {
 }
 
 static const char *entry_path(Arena *arena, const char *key) {
-  const char *own = set_variable("GEMMGEN_CACHE"), *xdg = set_variable("XDG_CACHE_HOME"), *home = set_variable("HOME");
+  const char *own = set_variable("GEMMGEN_CACHE"), *xdg = set_variable("XDG_CACHE_HOME"),
+             *home = set_variable("HOME");
   if (!own && !xdg && !home)
     return NULL;
-  return arena_printf(arena, "%s%s/%016" PRIx64, own ? own : xdg ? xdg : home,
-                      own ? "" : xdg ? "/gemmgen/kernels" : "/.cache/gemmgen/kernels", fnv1a(key, strlen(key)));
+  return arena_printf(arena, "%s%s/%016" PRIx64,
+                      own   ? own
+                      : xdg ? xdg
+                            : home,
+                      own   ? ""
+                      : xdg ? "/gemmgen/kernels"
+                            : "/.cache/gemmgen/kernels",
+                      fnv1a(key, strlen(key)));
 }
 
-const char *cache_key(Arena *arena, const char *compiler, const char *const *flags, const char *source) {
+const char *cache_key(Arena *arena, const char *compiler, const char *const *flags,
+                      const char *source) {
   Text key = text_new(arena);
   text_printf(&key, "%s\n", compiler);
   for (; *flags; flags++)
     text_printf(&key, "%s\n", *flags);
   for (const EmbeddedFile *header = embedded_headers; header->name; header++)
-    text_printf(&key, "%s %016" PRIx64 "\n", header->name, fnv1a(header->text, strlen(header->text)));
+    text_printf(&key, "%s %016" PRIx64 "\n", header->name,
+                fnv1a(header->text, strlen(header->text)));
   text_append(&key, source, strlen(source));
   return key.data;
 }
 
 bool cache_get(Arena *arena, const char *key, Binary *binary) {
   const char *path = entry_path(arena, key);
-  const Source *file = path ? read_file(path, MAX_ENTRY_BYTES, &(Diagnostics){.arena = arena}) : NULL;
+  const Source *file =
+      path ? read_file(path, MAX_ENTRY_BYTES, &(Diagnostics){.arena = arena}) : NULL;
   Header header;
   if (!file || file->length < sizeof header)
     return false;
   memcpy(&header, file->text, sizeof header);
   const char *body = file->text + sizeof header;
-  if (header.checksum != fnv1a(file->text + sizeof header.checksum, file->length - sizeof header.checksum) ||
+  if (header.checksum !=
+          fnv1a(file->text + sizeof header.checksum, file->length - sizeof header.checksum) ||
       sizeof header + header.key_bytes + header.log_bytes + header.binary_bytes != file->length ||
       header.key_bytes != strlen(key) || memcmp(body, key, header.key_bytes) != 0)
     return false;
   body += header.key_bytes;
-  *binary = (Binary){arena_copy(arena, body + header.log_bytes, header.binary_bytes), header.binary_bytes,
-                     arena_copy(arena, body, header.log_bytes)};
+  *binary = (Binary){arena_copy(arena, body + header.log_bytes, header.binary_bytes),
+                     header.binary_bytes, arena_copy(arena, body, header.log_bytes)};
   return true;
 }
 
@@ -73,7 +84,8 @@ void cache_put(const char *key, Binary binary) {
   text_append(&entry, key, header.key_bytes);
   text_append(&entry, binary.log, header.log_bytes);
   text_append(&entry, binary.data, binary.bytes);
-  header.checksum = fnv1a(entry.data + sizeof header.checksum, entry.length - sizeof header.checksum);
+  header.checksum =
+      fnv1a(entry.data + sizeof header.checksum, entry.length - sizeof header.checksum);
   memcpy(entry.data, &header, sizeof header);
   const char *path = entry_path(&arena, key);
   if (path)

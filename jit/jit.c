@@ -11,9 +11,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define NVRTC_FUNCTIONS(X) \
-  X(nvrtcVersion) X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) \
-  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
+#define NVRTC_FUNCTIONS(X)                                                                         \
+  X(nvrtcVersion)                                                                                  \
+  X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize)    \
+      X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
 
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)
@@ -36,10 +37,12 @@ static void load_nvrtc(void) {
   struct stat status = {0};
   if (dladdr(dlsym(library, "nvrtcVersion"), &where))
     stat(where.dli_fname, &status);
-  snprintf(nvrtc.version, sizeof nvrtc.version, "NVRTC %d.%d, %lld bytes", major, minor, (long long)status.st_size);
+  snprintf(nvrtc.version, sizeof nvrtc.version, "NVRTC %d.%d, %lld bytes", major, minor,
+           (long long)status.st_size);
 }
 
-static Binary run_nvrtc(Arena *arena, const char *source, const char *const *flags, int flag_count) {
+static Binary run_nvrtc(Arena *arena, const char *source, const char *const *flags,
+                        int flag_count) {
   const char **names = NULL, **texts = NULL;
   int name_count = 0, text_count = 0;
   for (const EmbeddedFile *header = embedded_headers; header->name; header++) {
@@ -47,7 +50,8 @@ static Binary run_nvrtc(Arena *arena, const char *source, const char *const *fla
     PUSH(arena, texts, text_count) = header->text;
   }
   nvrtcProgram program = NULL;
-  nvrtcResult result = nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", name_count, texts, names);
+  nvrtcResult result =
+      nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", name_count, texts, names);
   if (result != NVRTC_SUCCESS)
     return (Binary){.log = nvrtc.nvrtcGetErrorString(result)};
   result = nvrtc.nvrtcCompileProgram(program, flag_count, flags);
@@ -70,8 +74,14 @@ Binary compile_for_gpu(Arena *arena, const char *source, int capability) {
   if (!*nvrtc.version)
     return (Binary){.log = "cannot load libnvrtc; install the CUDA toolkit, or set CUDA_HOME"};
   /* NVRTC's own cache would start the driver, and on a hit would lose what ptxas said. */
-  const char *const flags[] = {arena_printf(arena, "-arch=sm_%d%s", capability, capability == 90 ? "a" : ""), "-std=c++17",
-                               "-default-device", "-diag-suppress=177", "--ptxas-options=-v", "-no-cache", NULL};
+  const char *const flags[] = {
+      arena_printf(arena, "-arch=sm_%d%s", capability, capability == 90 ? "a" : ""),
+      "-std=c++17",
+      "-default-device",
+      "-diag-suppress=177",
+      "--ptxas-options=-v",
+      "-no-cache",
+      NULL};
   const char *key = cache_key(arena, nvrtc.version, flags, source);
   Binary binary;
   if (cache_get(arena, key, &binary))
@@ -87,7 +97,8 @@ Resources read_resources(const char *log) {
   const char *entry = strstr(log, "_gemm' for"), *used = entry ? strstr(entry, "Used ") : NULL;
   if (used)
     resources.registers = (int)strtol(used + strlen("Used "), NULL, 10);
-  for (const char *end = strstr(log, " bytes stack frame"); end; end = strstr(end + 1, " bytes stack frame")) {
+  for (const char *end = strstr(log, " bytes stack frame"); end;
+       end = strstr(end + 1, " bytes stack frame")) {
     const char *number = end;
     while (number > log && number[-1] >= '0' && number[-1] <= '9')
       number--;

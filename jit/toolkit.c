@@ -9,11 +9,16 @@
 
 void *open_toolkit_file(const char *file) {
   const char *home = getenv("CUDA_HOME");
-  const char *const places[][2] = {{home, "/lib64/"}, {home, "/lib/"}, {"", ""}, {"/usr/local/cuda", "/lib64/"}, {GEMMGEN_CUDA_LIBRARIES, "/"}};
+  const char *const places[][2] = {{home, "/lib64/"},
+                                   {home, "/lib/"},
+                                   {"", ""},
+                                   {"/usr/local/cuda", "/lib64/"},
+                                   {GEMMGEN_CUDA_LIBRARIES, "/"}};
   void *library = NULL;
   for (size_t i = 0; i < sizeof places / sizeof *places && !library; i++) {
     char path[PATH_MAX];
-    if (places[i][0] && snprintf(path, sizeof path, "%s%s%s", places[i][0], places[i][1], file) < PATH_MAX)
+    if (places[i][0] &&
+        snprintf(path, sizeof path, "%s%s%s", places[i][0], places[i][1], file) < PATH_MAX)
       library = dlopen(path, RTLD_NOW);
   }
   return library;

@@ -14,8 +14,10 @@ bool bind_symbol(void *library, const char *symbol, void *function_pointer);
 
 #define QUOTE(text) #text
 
-/* A member for `function`, with its type; and the call that fills it. Both follow renaming macros. */
+/* A member for `function`, with its type; and the call that fills it. Both follow renaming macros.
+ */
 #define TOOLKIT_MEMBER(function) __typeof__(function) *(function);
-#define TOOLKIT_BIND(library, table, function) bind_symbol(library, QUOTE(function), &(table).function)
+#define TOOLKIT_BIND(library, table, function)                                                     \
+  bind_symbol(library, QUOTE(function), &(table).function)
 
 #endif

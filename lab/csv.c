@@ -67,7 +67,9 @@ int csv_column(const CsvRow *header, const char *name) {
   return -1;
 }
 
-const char *csv_cell(const CsvRow *row, int column) { return column >= 0 && column < row->count ? row->cells[column] : ""; }
+const char *csv_cell(const CsvRow *row, int column) {
+  return column >= 0 && column < row->count ? row->cells[column] : "";
+}
 
 void csv_write(Text *out, const char *cell, char end) {
   const bool quoted = strpbrk(cell, ",;\"\t\r\n") || *cell == '#';

@@ -10,7 +10,10 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     int (*run)(int argc, char **argv, Diagnostics *diagnostics);
-  } commands[] = {{"verify", verify_command}, {"bench", bench_command}, {"tune", tune_command}, {"log", log_command}};
+  } commands[] = {{"verify", verify_command},
+                  {"bench", bench_command},
+                  {"tune", tune_command},
+                  {"log", log_command}};
   if (argc < 2)
     return bad_usage("no command was given");
   if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
@@ -24,7 +27,8 @@ int main(int argc, char **argv) {
       continue;
     Arena arena = {0};
     Diagnostics diagnostics = {.arena = &arena};
-    const int status = commands[i].run(argc - 1, argv + 1, &diagnostics), errors = print_diagnostics(&diagnostics);
+    const int status = commands[i].run(argc - 1, argv + 1, &diagnostics),
+              errors = print_diagnostics(&diagnostics);
     arena_free(&arena);
     return status ? status : errors;
   }

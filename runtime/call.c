@@ -36,7 +36,8 @@ static gemmgen_status copy_problem(const gemmgen_problem *from, gemmgen_problem 
   for (size_t i = sizeof *to; i < from->size; i++)
     if (((const unsigned char *)from)[i])
       return INVALID("problem.size is %zu and byte %zu is set, but version " GEMMGEN_VERSION
-                     " of the library knows only %zu bytes", from->size, i, sizeof *to);
+                     " of the library knows only %zu bytes",
+                     from->size, i, sizeof *to);
   memcpy(to, from, from->size < sizeof *to ? from->size : sizeof *to);
   return GEMMGEN_OK;
 }
@@ -76,13 +77,16 @@ static gemmgen_status read_tensor(const char *name, const gemmgen_tensor *tensor
   operand->ld = stored.rows > 1 ? ld : gemmgen_round_up(ld, 16 / dtype->bytes);
   operand->batch_stride = batch_stride;
   operand->aligned = ((uintptr_t)tensor->data | (uintptr_t)(operand->ld * dtype->bytes) |
-                      (uintptr_t)(batch_stride * dtype->bytes)) % 16 == 0;
+                      (uintptr_t)(batch_stride * dtype->bytes)) %
+                         16 ==
+                     0;
   return GEMMGEN_OK;
 }
 
 static gemmgen_status require_row_major(const char *name, const gemmgen_tensor *tensor) {
   if (tensor->layout != GEMMGEN_ROW_MAJOR)
-    return INVALID("%s.layout is %d; only a and b may be other than row-major", name, tensor->layout);
+    return INVALID("%s.layout is %d; only a and b may be other than row-major", name,
+                   tensor->layout);
   return GEMMGEN_OK;
 }
 
@@ -108,9 +112,11 @@ static gemmgen_status read_input(Call *call, const char *name, const gemmgen_ten
 static gemmgen_status read_steps(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   if (problem->step_count < 0 || problem->step_count > GEMMGEN_MAX_STEPS)
-    return INVALID("step_count is %d; the range is 0 to %d", problem->step_count, GEMMGEN_MAX_STEPS);
+    return INVALID("step_count is %d; the range is 0 to %d", problem->step_count,
+                   GEMMGEN_MAX_STEPS);
   if (problem->input_count < 0 || problem->input_count > GEMMGEN_MAX_INPUTS)
-    return INVALID("input_count is %d; the range is 0 to %d", problem->input_count, GEMMGEN_MAX_INPUTS);
+    return INVALID("input_count is %d; the range is 0 to %d", problem->input_count,
+                   GEMMGEN_MAX_INPUTS);
   if (problem->step_count && !problem->steps)
     return INVALID("steps is null, but step_count is %d", problem->step_count);
   if (problem->input_count && !problem->inputs)
@@ -123,7 +129,8 @@ static gemmgen_status read_steps(Call *call) {
     if (!op)
       return INVALID("steps[%d].op is %d, which is no gemmgen_op", i, step->op);
     if (step->op == GEMMGEN_CLAMP && !(step->params[0] <= step->params[1]))
-      return INVALID("steps[%d] clamps to [%g, %g], which is empty", i, step->params[0], step->params[1]);
+      return INVALID("steps[%d] clamps to [%g, %g], which is empty", i, step->params[0],
+                     step->params[1]);
     if (op->gate) {
       if (call->gated)
         return INVALID("steps[%d] is a second gate (%s); an epilogue takes one", i, op->name);
@@ -160,8 +167,10 @@ static gemmgen_status read_output(Call *call) {
 }
 
 static gemmgen_status check_scalars(const gemmgen_problem *problem) {
-  const struct { const char *name; int64_t value; } sizes[] = {
-      {"m", problem->m}, {"n", problem->n}, {"k", problem->k}, {"batch", problem->batch}};
+  const struct {
+    const char *name;
+    int64_t value;
+  } sizes[] = {{"m", problem->m}, {"n", problem->n}, {"k", problem->k}, {"batch", problem->batch}};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
     if (sizes[i].value < 0 || sizes[i].value > MAX_ELEMENTS)
       return INVALID("%s is %" PRId64 "; the range is 0 to 2^56", sizes[i].name, sizes[i].value);
@@ -181,7 +190,8 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   const gemmgen_problem *problem = &call->problem;
   TRY(check_scalars(problem));
   call->empty = !problem->m || !problem->n || !problem->batch;
-  call->reads_product = !call->empty && problem->k && (problem->device_alpha || problem->alpha != 0);
+  call->reads_product =
+      !call->empty && problem->k && (problem->device_alpha || problem->alpha != 0);
 
   gemmgen_args *args = &call->args;
   args->m = problem->m;
@@ -193,14 +203,17 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   args->device_alpha = call->reads_product ? problem->device_alpha : NULL;
   args->beta = problem->beta;
   args->device_beta = problem->device_beta;
-  TRY(read_tensor("a", &problem->a, (Extents){problem->m, problem->k}, problem->batch, call->reads_product, &args->a));
-  TRY(read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch, call->reads_product, &args->b));
+  TRY(read_tensor("a", &problem->a, (Extents){problem->m, problem->k}, problem->batch,
+                  call->reads_product, &args->a));
+  TRY(read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch,
+                  call->reads_product, &args->b));
   if (problem->device_beta || problem->beta != 0)
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));
   TRY(read_output(call));
-  call->work = (gemmgen_workload){problem->m, problem->n, call->reads_product ? problem->k : 0,
-                                  problem->batch, !args->a.aligned, !args->b.aligned};
+  call->work =
+      (gemmgen_workload){problem->m,     problem->n,       call->reads_product ? problem->k : 0,
+                         problem->batch, !args->a.aligned, !args->b.aligned};
   return GEMMGEN_OK;
 }
 

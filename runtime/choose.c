@@ -23,25 +23,35 @@ static _Thread_local RememberedChoice remembered[REMEMBERED];
 
 static void make_key(const Call *call, const Device *device, size_t scratch_bytes, ChoiceKey *key) {
   const gemmgen_args *args = &call->args;
-  *key = (ChoiceKey){
-      args->m, args->n, args->k, args->batch,
-      {args->a.ld, args->a.batch_stride, args->b.ld, args->b.batch_stride, args->d.ld, args->d.batch_stride},
-      call->problem.flags, scratch_bytes, gemmgen_kernel_count(), {{0}},
-      {args->a.dtype, args->a.column_major, args->a.aligned, args->b.dtype, args->b.column_major,
-       args->b.aligned, args->d.dtype, call->reads_product, (unsigned char)device->index}};
+  *key = (ChoiceKey){args->m,
+                     args->n,
+                     args->k,
+                     args->batch,
+                     {args->a.ld, args->a.batch_stride, args->b.ld, args->b.batch_stride,
+                      args->d.ld, args->d.batch_stride},
+                     call->problem.flags,
+                     scratch_bytes,
+                     gemmgen_kernel_count(),
+                     {{0}},
+                     {args->a.dtype, args->a.column_major, args->a.aligned, args->b.dtype,
+                      args->b.column_major, args->b.aligned, args->d.dtype, call->reads_product,
+                      (unsigned char)device->index}};
   memcpy(key->steps, args->steps, sizeof key->steps);
 }
 
 static RememberedChoice *slot_for(const ChoiceKey *key) {
   const uint64_t mix = 0x9E3779B97F4A7C15U;
-  const uint64_t hash = ((((uint64_t)key->m * mix + (uint64_t)key->n) * mix + (uint64_t)key->k) * mix +
-                         (uint64_t)key->steps[0].op) * mix;
+  const uint64_t hash =
+      ((((uint64_t)key->m * mix + (uint64_t)key->n) * mix + (uint64_t)key->k) * mix +
+       (uint64_t)key->steps[0].op) *
+      mix;
   return &remembered[(hash >> 40) % REMEMBERED];
 }
 
 /* How many shapes the kernel's spec covers. */
 static double breadth(const gemmgen_descriptor *kernel) {
-  return ((double)(kernel->m.max - kernel->m.min) + 1) * ((double)(kernel->n.max - kernel->n.min) + 1) *
+  return ((double)(kernel->m.max - kernel->m.min) + 1) *
+         ((double)(kernel->n.max - kernel->n.min) + 1) *
          ((double)(kernel->k.max - kernel->k.min) + 1);
 }
 
@@ -53,14 +63,16 @@ static bool written_for_a_shape(const gemmgen_descriptor *kernel) {
 static gemmgen_order invariant_order(const Call *call, const gemmgen_gpu *gpu) {
   for (size_t i = 0; i < gemmgen_kernel_count(); i++) {
     const gemmgen_descriptor *kernel = gemmgen_kernel_at(i)->descriptor;
-    if (kernel->dispatch && kernel->order == GEMMGEN_TENSOR_CHAIN && gemmgen_fits_any_m(kernel, call, gpu))
+    if (kernel->dispatch && kernel->order == GEMMGEN_TENSOR_CHAIN &&
+        gemmgen_fits_any_m(kernel, call, gpu))
       return GEMMGEN_TENSOR_CHAIN;
   }
   return GEMMGEN_FMA_CHAIN;
 }
 
 static bool is_better(const Selection *candidate, const Selection *best) {
-  const double ours = breadth(candidate->kernel->descriptor), theirs = breadth(best->kernel->descriptor);
+  const double ours = breadth(candidate->kernel->descriptor),
+               theirs = breadth(best->kernel->descriptor);
   if (ours != theirs)
     return ours < theirs;
   return candidate->fit.split.predicted_us < best->fit.split.predicted_us;
@@ -83,14 +95,17 @@ static Selection weigh_all(const Call *call, const gemmgen_gpu *gpu, size_t scra
   if (best.kernel)
     best.reason = written_for_a_shape(best.kernel->descriptor)
                       ? "its spec is the narrowest that was written for this shape"
-                  : invariant ? "the cost model rates it fastest of the batch-invariant kernels that fit"
-                              : "the cost model rates it fastest of the kernels that fit";
+                  : invariant
+                      ? "the cost model rates it fastest of the batch-invariant kernels that fit"
+                      : "the cost model rates it fastest of the kernels that fit";
   return best;
 }
 
-gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes, Selection *selection) {
+gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes,
+                              Selection *selection) {
   if (call->has_expr)
-    return FAIL(GEMMGEN_DOES_NOT_FIT, "an expr step is known only to its own kernel; pass that to gemmgen_launch");
+    return FAIL(GEMMGEN_DOES_NOT_FIT,
+                "an expr step is known only to its own kernel; pass that to gemmgen_launch");
   ChoiceKey key;
   make_key(call, device, scratch_bytes, &key);
   RememberedChoice *slot = slot_for(&key);
@@ -100,9 +115,11 @@ gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scr
   *selection = slot->selection;
   if (!selection->kernel)
     return FAIL(GEMMGEN_DOES_NOT_FIT,
-                "none of the %zu kernels in this library takes %lldx%lldx%lld (%s, %s to %s) on a GPU of compute capability %d.%d",
+                "none of the %zu kernels in this library takes %lldx%lldx%lld (%s, %s to %s) on a "
+                "GPU of compute capability %d.%d",
                 gemmgen_kernel_count(), call->args.m, call->args.n, call->args.k,
                 gemmgen_dtype_name(call->args.a.dtype), gemmgen_dtype_name(call->args.b.dtype),
-                gemmgen_dtype_name(call->args.d.dtype), device->gpu.arch / 10, device->gpu.arch % 10);
+                gemmgen_dtype_name(call->args.d.dtype), device->gpu.arch / 10,
+                device->gpu.arch % 10);
   return GEMMGEN_OK;
 }

@@ -11,6 +11,7 @@ typedef struct Selection {
   const char *reason;
 } Selection;
 
-gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes, Selection *selection);
+gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes,
+                              Selection *selection);
 
 #endif

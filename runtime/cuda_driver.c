@@ -22,13 +22,15 @@ static const char *current_device(int *device) { return message(cudaGetDevice(de
 
 static const char *describe_device(int device, gemmgen_gpu *gpu) {
   int major = 0, minor = 0, memory_khz = 0, bus_bits = 0;
-  const struct { int *value; enum cudaDeviceAttr attribute; } queries[] = {
-      {&major, cudaDevAttrComputeCapabilityMajor},
-      {&minor, cudaDevAttrComputeCapabilityMinor},
-      {&memory_khz, cudaDevAttrMemoryClockRate},
-      {&bus_bits, cudaDevAttrGlobalMemoryBusWidth},
-      {&gpu->sm_count, cudaDevAttrMultiProcessorCount},
-      {&gpu->shared_bytes_per_block, cudaDevAttrMaxSharedMemoryPerBlockOptin}};
+  const struct {
+    int *value;
+    enum cudaDeviceAttr attribute;
+  } queries[] = {{&major, cudaDevAttrComputeCapabilityMajor},
+                 {&minor, cudaDevAttrComputeCapabilityMinor},
+                 {&memory_khz, cudaDevAttrMemoryClockRate},
+                 {&bus_bits, cudaDevAttrGlobalMemoryBusWidth},
+                 {&gpu->sm_count, cudaDevAttrMultiProcessorCount},
+                 {&gpu->shared_bytes_per_block, cudaDevAttrMaxSharedMemoryPerBlockOptin}};
   cudaError_t error = cudaSuccess;
   for (size_t i = 0; i < sizeof queries / sizeof *queries && !error; i++)
     error = cudaDeviceGetAttribute(queries[i].value, queries[i].attribute, device);
@@ -37,7 +39,8 @@ static const char *describe_device(int device, gemmgen_gpu *gpu) {
   gpu->dram_bytes_per_us = gemmgen_larger(1e5, 0.92 * 2 * (memory_khz / 1e3) * (bus_bits / 8.0));
   void *entry = NULL;
   if (!error)
-    error = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &entry, 12000, cudaEnableDefault, NULL);
+    error = cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &entry, 12000,
+                                             cudaEnableDefault, NULL);
   encode_tiled = (PFN_cuTensorMapEncodeTiled_v12000)entry;
   return message(error);
 }
@@ -60,26 +63,30 @@ static const char *load_module(const gemmgen_descriptor *kernel, const void *ima
 
 static void unload_module(void *module) { message(cudaLibraryUnload(module)); }
 
-static cudaLaunchConfig_t configure(const gemmgen_launch_request *request, cudaLaunchAttribute attributes[2]) {
+static cudaLaunchConfig_t configure(const gemmgen_launch_request *request,
+                                    cudaLaunchAttribute attributes[2]) {
   cudaLaunchConfig_t config = {.gridDim = {(unsigned)request->blocks, 1, 1},
                                .blockDim = {(unsigned)request->info->threads, 1, 1},
                                .dynamicSmemBytes = (size_t)request->info->shared_bytes,
                                .stream = request->stream,
                                .attrs = attributes};
   if (request->cluster > 1)
-    attributes[config.numAttrs++] = (cudaLaunchAttribute){
-        .id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {(unsigned)request->cluster, 1, 1}};
+    attributes[config.numAttrs++] =
+        (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
+                              .val.clusterDim = {(unsigned)request->cluster, 1, 1}};
   if (request->overlap)
-    attributes[config.numAttrs++] = (cudaLaunchAttribute){
-        .id = cudaLaunchAttributeProgrammaticStreamSerialization, .val.programmaticStreamSerializationAllowed = 1};
+    attributes[config.numAttrs++] =
+        (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                              .val.programmaticStreamSerializationAllowed = 1};
   return config;
 }
 
-static cudaError_t count_resident(void *function, const gemmgen_launch_info *info, int cluster, int *clusters) {
+static cudaError_t count_resident(void *function, const gemmgen_launch_info *info, int cluster,
+                                  int *clusters) {
   if (cluster > 1) {
     cudaLaunchAttribute attributes[2];
-    const cudaLaunchConfig_t config =
-        configure(&(gemmgen_launch_request){.info = info, .blocks = cluster, .cluster = cluster}, attributes);
+    const cudaLaunchConfig_t config = configure(
+        &(gemmgen_launch_request){.info = info, .blocks = cluster, .cluster = cluster}, attributes);
     return cudaOccupancyMaxActiveClusters(clusters, function, &config);
   }
   int device = 0, sm_count = 0, per_sm = 0;
@@ -87,7 +94,8 @@ static cudaError_t count_resident(void *function, const gemmgen_launch_info *inf
   if (!error)
     error = cudaDeviceGetAttribute(&sm_count, cudaDevAttrMultiProcessorCount, device);
   if (!error)
-    error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, function, info->threads, (size_t)info->shared_bytes);
+    error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, function, info->threads,
+                                                          (size_t)info->shared_bytes);
   *clusters = sm_count * per_sm;
   return error;
 }
@@ -98,7 +106,8 @@ static const char *load_function(void *module, const gemmgen_launch_info *info, 
   cudaKernel_t kernel = NULL;
   cudaError_t error = cudaLibraryGetKernel(&kernel, module, info->entry);
   if (!error)
-    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, info->shared_bytes);
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 info->shared_bytes);
   if (!error)
     error = count_resident(kernel, info, cluster, resident_clusters);
   exchange_capture_mode(mode);
@@ -107,7 +116,8 @@ static const char *load_function(void *module, const gemmgen_launch_info *info, 
 }
 
 static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor_map *map) {
-  const cuuint64_t sizes[] = {(cuuint64_t)request->columns, (cuuint64_t)request->rows, (cuuint64_t)request->batch};
+  const cuuint64_t sizes[] = {(cuuint64_t)request->columns, (cuuint64_t)request->rows,
+                              (cuuint64_t)request->batch};
   const cuuint64_t strides[] = {(cuuint64_t)request->row_bytes, (cuuint64_t)request->batch_bytes};
   const cuuint32_t box[] = {(cuuint32_t)request->box.columns, (cuuint32_t)request->box.rows, 1};
   const cuuint32_t steps[] = {1, 1, 1};
@@ -122,11 +132,16 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
     int device = 0;
     if (attempt && cudaGetDevice(&device) == cudaSuccess)
       cudaSetDevice(device);
-    result = encode(&encoded, request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
-        3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-        swizzle == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-        : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_NONE,
-        CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    result =
+        encode(&encoded,
+               request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+                                           : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+               3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+               swizzle == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+               : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+               : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
+                               : CU_TENSOR_MAP_SWIZZLE_NONE,
+               CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   memcpy(map, &encoded, sizeof *map);
   return result == CUDA_SUCCESS ? NULL : "cuTensorMapEncodeTiled refused its sizes or strides";
@@ -139,5 +154,5 @@ static const char *launch(const gemmgen_launch_request *request) {
   return message(cudaLaunchKernelExC(&config, request->function, parameters));
 }
 
-const gemmgen_driver gemmgen_cuda_driver = {current_device, describe_device, load_module, unload_module,
-                                            load_function, encode_map, launch};
+const gemmgen_driver gemmgen_cuda_driver = {
+    current_device, describe_device, load_module, unload_module, load_function, encode_map, launch};

@@ -20,7 +20,8 @@ gemmgen_status gemmgen_current_device(const Device **device) {
   if (problem)
     return FAIL(GEMMGEN_CUDA_ERROR, "no usable GPU: %s", problem);
   if (index >= MAX_DEVICES)
-    return FAIL(GEMMGEN_DOES_NOT_FIT, "the current device is %d; the limit is %d", index, MAX_DEVICES - 1);
+    return FAIL(GEMMGEN_DOES_NOT_FIT, "the current device is %d; the limit is %d", index,
+                MAX_DEVICES - 1);
   if (!described[index]) {
     pthread_mutex_lock(&describing);
     if (!described[index]) {

@@ -8,6 +8,11 @@ __attribute__((format(printf, 1, 2))) void gemmgen_set_error(const char *format,
 
 #define FAIL(status, ...) (gemmgen_set_error(__VA_ARGS__), (status))
 
-#define TRY(call) do { const gemmgen_status status_ = (call); if (status_ != GEMMGEN_OK) return status_; } while (0)
+#define TRY(call)                                                                                  \
+  do {                                                                                             \
+    const gemmgen_status status_ = (call);                                                         \
+    if (status_ != GEMMGEN_OK)                                                                     \
+      return status_;                                                                              \
+  } while (0)
 
 #endif

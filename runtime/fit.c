@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define REFUSE(format, ...) \
+#define REFUSE(format, ...)                                                                        \
   (explain ? gemmgen_set_error("kernel %s " format, kernel->name, __VA_ARGS__) : (void)0, false)
 
 /* Leaves 32-bit coordinates room to overhang an edge. */
@@ -14,18 +14,23 @@
 
 static bool fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain) {
   return gemmgen_runs_on(kernel, gpu) ||
-         REFUSE("has no code for, or needs more shared memory than, this GPU (compute capability %d.%d, %d bytes a block)",
+         REFUSE("has no code for, or needs more shared memory than, this GPU (compute capability "
+                "%d.%d, %d bytes a block)",
                 gpu->arch / 10, gpu->arch % 10, gpu->shared_bytes_per_block);
 }
 
 static bool fits_tensor(const gemmgen_descriptor *kernel, const char *name,
                         const gemmgen_operand *operand, int dtype, int layout, bool explain) {
   if (dtype != GEMMGEN_ANY && dtype != operand->dtype)
-    return REFUSE("needs %s.dtype %s, not %s", name, gemmgen_dtype_name(dtype), gemmgen_dtype_name(operand->dtype));
+    return REFUSE("needs %s.dtype %s, not %s", name, gemmgen_dtype_name(dtype),
+                  gemmgen_dtype_name(operand->dtype));
   if (layout != GEMMGEN_ANY && layout != operand->column_major)
-    return REFUSE("needs %s.layout %s, not %s", name, gemmgen_layout_name(layout), gemmgen_layout_name(operand->column_major));
-  if (kernel->a_box.columns && gemmgen_max(operand->ld, operand->batch_stride) * operand->bytes >= MAX_TMA_STRIDE_BYTES)
-    return REFUSE("needs strides under 2^40 bytes; %s.ld is %lld and its batch_stride %lld", name, operand->ld, operand->batch_stride);
+    return REFUSE("needs %s.layout %s, not %s", name, gemmgen_layout_name(layout),
+                  gemmgen_layout_name(operand->column_major));
+  if (kernel->a_box.columns &&
+      gemmgen_max(operand->ld, operand->batch_stride) * operand->bytes >= MAX_TMA_STRIDE_BYTES)
+    return REFUSE("needs strides under 2^40 bytes; %s.ld is %lld and its batch_stride %lld", name,
+                  operand->ld, operand->batch_stride);
   return true;
 }
 
@@ -37,15 +42,18 @@ static bool fits_size(const gemmgen_descriptor *kernel, const char *name, int64_
     return true;
   if (range.min == range.max)
     return REFUSE("needs %s = %" PRId64 ", not %" PRId64, name, range.min, size);
-  return REFUSE("needs %s from %" PRId64 " to %" PRId64 ", not %" PRId64, name, range.min, range.max, size);
+  return REFUSE("needs %s from %" PRId64 " to %" PRId64 ", not %" PRId64, name, range.min,
+                range.max, size);
 }
 
 static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bool explain) {
   const gemmgen_epilogue *epilogue = &kernel->epilogue;
   if (epilogue->gated != call->gated)
-    return REFUSE("%s", epilogue->gated ? "needs a gate among the steps" : "takes no gate among the steps");
+    return REFUSE("%s", epilogue->gated ? "needs a gate among the steps"
+                                        : "takes no gate among the steps");
   if (epilogue->from_call)
-    return !call->has_expr || REFUSE("%s", "takes no expr step: that needs a kernel from its own spec");
+    return !call->has_expr ||
+           REFUSE("%s", "takes no expr step: that needs a kernel from its own spec");
   if (epilogue->step_count != call->args.step_count)
     return REFUSE("needs step_count %d, not %d", epilogue->step_count, call->args.step_count);
   if (epilogue->input_count != call->problem.input_count)
@@ -55,15 +63,18 @@ static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bo
     const gemmgen_step_args *given = &call->args.steps[i];
     const gemmgen_op_info *op = gemmgen_op_lookup(wanted->op);
     if (wanted->op != given->op)
-      return REFUSE("needs steps[%d] to be %s, not %s", i, op->name, gemmgen_op_lookup(given->op)->name);
+      return REFUSE("needs steps[%d] to be %s, not %s", i, op->name,
+                    gemmgen_op_lookup(given->op)->name);
     for (int p = 0; wanted->constant && p < op->param_count; p++)
       if (wanted->params[p] != given->params[p])
-        return REFUSE("needs steps[%d].params[%d] = %.9g, not %.9g", i, p, wanted->params[p], given->params[p]);
+        return REFUSE("needs steps[%d].params[%d] = %.9g, not %.9g", i, p, wanted->params[p],
+                      given->params[p]);
   }
   return true;
 }
 
-static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu, bool explain) {
+static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call,
+                           const gemmgen_gpu *gpu, bool explain) {
   const gemmgen_args *args = &call->args;
   return fits_tensor(kernel, "a", &args->a, kernel->a_dtype, kernel->a_layout, explain) &&
          fits_tensor(kernel, "b", &args->b, kernel->b_dtype, kernel->b_layout, explain) &&
@@ -73,7 +84,8 @@ static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call, c
          fits_epilogue(kernel, call, explain) && fits_gpu(kernel, gpu, explain);
 }
 
-bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu) {
+bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call,
+                        const gemmgen_gpu *gpu) {
   return kernel->m.min <= 1 && kernel->m.max == INT64_MAX && !kernel->a_box.columns &&
          kernel->min_split == 1 && fits_all_but_m(kernel, call, gpu, false);
 }
@@ -81,13 +93,15 @@ bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call, cons
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
                  size_t scratch_bytes, bool explain, Fit *fit) {
   const gemmgen_args *args = &call->args;
-  if (!fits_all_but_m(kernel, call, gpu, explain) || !fits_size(kernel, "m", args->m, kernel->m, explain))
+  if (!fits_all_but_m(kernel, call, gpu, explain) ||
+      !fits_size(kernel, "m", args->m, kernel->m, explain))
     return false;
   const int64_t tiles = gemmgen_cluster_tiles(kernel, args->m, args->n) * args->batch;
   if (!kernel->wide_indices && tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
     return REFUSE("cannot index %" PRId64 " tiles", tiles);
   /* A TMA box must start on a 16-byte boundary, and so must the second half of a gated B. */
-  if (call->gated && kernel->b_box.columns && !args->b.column_major && call->out_columns * args->b.bytes % 16)
+  if (call->gated && kernel->b_box.columns && !args->b.column_major &&
+      call->out_columns * args->b.bytes % 16)
     return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %lld", args->n);
   const bool invariant = call->problem.flags & GEMMGEN_BATCH_INVARIANT;
 
@@ -96,7 +110,8 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmg
   const int in_cluster = native && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
   const int max_slices = invariant ? kernel->min_split : kernel->max_split;
   fit->overlap = native && gpu->arch >= 90 && !(call->problem.flags & GEMMGEN_NO_OVERLAP);
-  fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, max_slices);
+  fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH,
+                                  max_slices);
   if (!fit->split.slices)
     return REFUSE("%s", "adds up its slices of K in a cluster, which this GPU lacks");
   const size_t wanted = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
@@ -105,7 +120,8 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmg
   fit->scratch_bytes = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,
-                  fit->split.slices ? "to copy an operand whose rows are not 16-byte aligned" : "for its slices of K",
+                  fit->split.slices ? "to copy an operand whose rows are not 16-byte aligned"
+                                    : "for its slices of K",
                   scratch_bytes);
   return true;
 }

@@ -21,13 +21,18 @@ static gemmgen_status resolve(gemmgen_kernel *kernel, const gemmgen_problem *pro
     return gemmgen_choose(&request->call, request->device, scratch_bytes, &request->selection);
   request->selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
   return gemmgen_fit(kernel->descriptor, &request->call, &request->device->gpu, scratch_bytes, true,
-                     &request->selection.fit) ? GEMMGEN_OK : GEMMGEN_DOES_NOT_FIT;
+                     &request->selection.fit)
+             ? GEMMGEN_OK
+             : GEMMGEN_DOES_NOT_FIT;
 }
 
-gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem, gemmgen_stream stream) {
+gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                              gemmgen_stream stream) {
   Request request;
   TRY(resolve(kernel, problem, false, &request));
-  return request.selection.kernel ? gemmgen_run(&request.selection, &request.call, request.device, stream) : GEMMGEN_OK;
+  return request.selection.kernel
+             ? gemmgen_run(&request.selection, &request.call, request.device, stream)
+             : GEMMGEN_OK;
 }
 
 gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_stream stream) {
@@ -38,10 +43,12 @@ gemmgen_status gemmgen_prepare(gemmgen_kernel *kernel, const gemmgen_problem *pr
   Request request;
   const LoadedKernel *loaded = NULL;
   TRY(resolve(kernel, problem, false, &request));
-  return request.selection.kernel ? gemmgen_load(request.selection.kernel, request.device, &loaded) : GEMMGEN_OK;
+  return request.selection.kernel ? gemmgen_load(request.selection.kernel, request.device, &loaded)
+                                  : GEMMGEN_OK;
 }
 
-gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_problem *problem, size_t *bytes) {
+gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                                     size_t *bytes) {
   if (!bytes)
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "bytes is null");
   Request request;
@@ -50,11 +57,13 @@ gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_probl
   return GEMMGEN_OK;
 }
 
-gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *problem, gemmgen_choice *choice) {
+gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                             gemmgen_choice *choice) {
   if (!choice)
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice is null");
   if (choice->size < offsetof(gemmgen_choice, split_k) + sizeof choice->split_k)
-    return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice.size is %zu; set it to sizeof(gemmgen_choice)", choice->size);
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice.size is %zu; set it to sizeof(gemmgen_choice)",
+                choice->size);
   Request request;
   TRY(resolve(kernel, problem, false, &request));
   choice->kernel = request.selection.kernel;

@@ -23,7 +23,8 @@ static void append(gemmgen_kernel *kernel) {
 static void list_builtins(void) {
   for (size_t i = 0; i < gemmgen_builtin_count && i < MAX_KERNELS; i++) {
     gemmgen_kernel *kernel = NULL;
-    if (gemmgen_kernel_create(gemmgen_builtins[i].descriptor, gemmgen_builtins[i].image, &kernel) == GEMMGEN_OK)
+    if (gemmgen_kernel_create(gemmgen_builtins[i].descriptor, gemmgen_builtins[i].image, &kernel) ==
+        GEMMGEN_OK)
       append(kernel);
   }
 }
@@ -56,9 +57,13 @@ const gemmgen_descriptor *gemmgen_kernel_descriptor(const gemmgen_kernel *kernel
 gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const void *image,
                                      gemmgen_kernel **kernel) {
   if (!descriptor || !image || !kernel)
-    return FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null", !descriptor ? "descriptor" : !image ? "image" : "kernel");
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null",
+                !descriptor ? "descriptor"
+                : !image    ? "image"
+                            : "kernel");
   if (descriptor->version != GEMMGEN_DESCRIPTOR_VERSION)
-    return FAIL(GEMMGEN_INVALID_ARGUMENT, "descriptor.version is %d, not %d; generate the kernel again from its spec",
+    return FAIL(GEMMGEN_INVALID_ARGUMENT,
+                "descriptor.version is %d, not %d; generate the kernel again from its spec",
                 descriptor->version, GEMMGEN_DESCRIPTOR_VERSION);
   *kernel = calloc(1, sizeof **kernel);
   if (!*kernel)
@@ -74,7 +79,8 @@ gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel) {
   gemmgen_status status = GEMMGEN_OK;
   pthread_mutex_lock(&changing);
   if (gemmgen_kernel_find(kernel->descriptor->name))
-    status = FAIL(GEMMGEN_INVALID_ARGUMENT, "a kernel named %s is already listed", kernel->descriptor->name);
+    status = FAIL(GEMMGEN_INVALID_ARGUMENT, "a kernel named %s is already listed",
+                  kernel->descriptor->name);
   else if (listed_count == MAX_KERNELS)
     status = FAIL(GEMMGEN_OUT_OF_MEMORY, "the list is full at %d kernels", MAX_KERNELS);
   else
@@ -99,23 +105,28 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
   LoadedKernel *loaded = calloc(1, sizeof *loaded);
   if (!loaded)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", descriptor->name);
-  const char *problem = kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
+  const char *problem =
+      kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
   for (int i = 0; i < descriptor->launch_count && !problem; i++) {
     const gemmgen_launch_info *info = &descriptor->launches[i];
-    const int cluster = info->role == GEMMGEN_PRODUCT ? descriptor->cluster_m * descriptor->cluster_n : 1;
-    problem = driver->load_function(kernel->module, info, cluster, &loaded->functions[i], &loaded->resident_clusters[i]);
+    const int cluster =
+        info->role == GEMMGEN_PRODUCT ? descriptor->cluster_m * descriptor->cluster_n : 1;
+    problem = driver->load_function(kernel->module, info, cluster, &loaded->functions[i],
+                                    &loaded->resident_clusters[i]);
     if (!problem && loaded->resident_clusters[i] < 1)
       problem = "not one of its blocks or clusters can be resident";
   }
   if (problem) {
     free(loaded);
-    return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", descriptor->name, device->index, problem);
+    return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", descriptor->name,
+                device->index, problem);
   }
   kernel->loaded[device->index] = loaded;
   return GEMMGEN_OK;
 }
 
-gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device, const LoadedKernel **loaded) {
+gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device,
+                            const LoadedKernel **loaded) {
   gemmgen_status status = GEMMGEN_OK;
   if (!kernel->loaded[device->index]) {
     pthread_mutex_lock(&changing);

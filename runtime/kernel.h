@@ -19,6 +19,7 @@ struct gemmgen_kernel {
   _Atomic(LoadedKernel *) loaded[MAX_DEVICES];
 };
 
-gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device, const LoadedKernel **loaded);
+gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device,
+                            const LoadedKernel **loaded);
 
 #endif

@@ -17,12 +17,14 @@ static gemmgen_status encode_map(const char *name, const gemmgen_operand *operan
       .batch_bytes = (operand->batch_stride ? operand->batch_stride : operand->ld) * operand->bytes,
       .box = box};
   const char *problem = gemmgen_current_driver()->encode_map(&request, map);
-  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot make the tensor map of %s: %s", name, problem) : GEMMGEN_OK;
+  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot make the tensor map of %s: %s", name, problem)
+                 : GEMMGEN_OK;
 }
 
 static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit *fit, Call *call) {
   gemmgen_args *args = &call->args;
-  const ScratchLayout scratch = gemmgen_lay_out_scratch(kernel, call, fit->split, call->problem.scratch);
+  const ScratchLayout scratch =
+      gemmgen_lay_out_scratch(kernel, call, fit->split, call->problem.scratch);
   if (scratch.a.bytes) {
     args->unpacked_a = args->a;
     args->a = scratch.a;
@@ -38,12 +40,16 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
                         !args->device_alpha && !scratch.b.bytes;
   /* Not when batch-invariant: adding in memory flushes subnormals, which other kernels keep. */
   const gemmgen_operand *c = &args->operands[GEMMGEN_ARG_C];
-  args->may_add_to_d = c->data == args->d.data && c->dtype == args->d.dtype && c->ld == args->d.ld &&
-                       c->batch_stride == args->d.batch_stride && !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
+  args->may_add_to_d = c->data == args->d.data && c->dtype == args->d.dtype &&
+                       c->ld == args->d.ld && c->batch_stride == args->d.batch_stride &&
+                       !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
   TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
-  TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch, kernel->a_box, &args->a_map));
-  TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch, kernel->b_box, &args->b_map));
-  return encode_map("d", &args->d, (Extents){args->m, call->out_columns}, args->batch, kernel->d_box, &args->d_map);
+  TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch,
+                 kernel->a_box, &args->a_map));
+  TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch,
+                 kernel->b_box, &args->b_map));
+  return encode_map("d", &args->d, (Extents){args->m, call->out_columns}, args->batch,
+                    kernel->d_box, &args->d_map);
 }
 
 /* The runs of elements that a grid-stride launch has to cover; 0 if the call does not need it. */
@@ -51,7 +57,8 @@ static int64_t count_runs(gemmgen_role role, const Call *call) {
   const gemmgen_args *args = &call->args;
   if (role == GEMMGEN_REDUCE)
     return args->partials.data ? args->batch * args->m * gemmgen_ceil_div(call->out_columns, 4) : 0;
-  const int64_t rows = gemmgen_max(args->unpacked_a.data ? args->m : 0, args->unpacked_b.data ? args->n : 0);
+  const int64_t rows =
+      gemmgen_max(args->unpacked_a.data ? args->m : 0, args->unpacked_b.data ? args->n : 0);
   return gemmgen_ceil_div(args->batch * rows * args->k, 8);
 }
 
@@ -67,7 +74,8 @@ static int64_t count_blocks(const gemmgen_descriptor *kernel, const gemmgen_laun
   return gemmgen_min(clusters * kernel->cluster_m * kernel->cluster_n, INT32_MAX);
 }
 
-gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device, gemmgen_stream stream) {
+gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device,
+                           gemmgen_stream stream) {
   const gemmgen_descriptor *kernel = selection->kernel->descriptor;
   const Fit *fit = &selection->fit;
   const LoadedKernel *loaded = NULL;
@@ -75,13 +83,14 @@ gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device 
   TRY(complete_args(kernel, fit, call));
   for (int i = 0; i < kernel->launch_count; i++) {
     const gemmgen_launch_info *info = &kernel->launches[i];
-    gemmgen_launch_request request = {.function = loaded->functions[i],
-                                      .info = info,
-                                      .blocks = count_blocks(kernel, info, call, loaded->resident_clusters[i]),
-                                      .cluster = 1,
-                                      .overlap = fit->overlap,
-                                      .args = &call->args,
-                                      .stream = stream};
+    gemmgen_launch_request request = {
+        .function = loaded->functions[i],
+        .info = info,
+        .blocks = count_blocks(kernel, info, call, loaded->resident_clusters[i]),
+        .cluster = 1,
+        .overlap = fit->overlap,
+        .args = &call->args,
+        .stream = stream};
     if (info->role == GEMMGEN_PRODUCT)
       request.cluster = kernel->cluster_m * kernel->cluster_n *
                         (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);

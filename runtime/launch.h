@@ -4,6 +4,7 @@
 
 #include "runtime/choose.h"
 
-gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device, gemmgen_stream stream);
+gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device,
+                           gemmgen_stream stream);
 
 #endif

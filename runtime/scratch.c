@@ -3,7 +3,8 @@
 /* Whole cache lines, so that no TMA box row straddles two. */
 enum { ALIGNMENT = 128 };
 
-static gemmgen_operand reserve(gemmgen_operand like, Extents extents, int64_t batch, char *base, size_t *used) {
+static gemmgen_operand reserve(gemmgen_operand like, Extents extents, int64_t batch, char *base,
+                               size_t *used) {
   like.ld = gemmgen_round_up(extents.columns, ALIGNMENT / like.bytes);
   like.batch_stride = batch > 1 ? extents.rows * like.ld : 0;
   like.aligned = true;

@@ -9,14 +9,17 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-#define BLAS_FUNCTIONS(X) \
-  X(cublasCreate) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) X(cublasGetVersion) \
-  X(cublasGemmEx) X(cublasGemmEx_64) X(cublasGemmStridedBatchedEx_64) X(cublasGetStatusString)
-#define LT_FUNCTIONS(X) \
-  X(cublasLtCreate) X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute) \
-  X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute) \
-  X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute) \
-  X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
+#define BLAS_FUNCTIONS(X)                                                                          \
+  X(cublasCreate)                                                                                  \
+  X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) X(cublasGetVersion)                \
+      X(cublasGemmEx) X(cublasGemmEx_64) X(cublasGemmStridedBatchedEx_64) X(cublasGetStatusString)
+#define LT_FUNCTIONS(X)                                                                            \
+  X(cublasLtCreate)                                                                                \
+  X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute)       \
+      X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy)                                 \
+          X(cublasLtMatrixLayoutSetAttribute) X(cublasLtMatmulPreferenceCreate)                    \
+              X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute)           \
+                  X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
 
 static const size_t workspace_bytes = 64 << 20;
 
@@ -39,9 +42,13 @@ bool load_cublas(Diagnostics *diagnostics) {
   BLAS_FUNCTIONS(BIND_BLAS)
   LT_FUNCTIONS(BIND_LT)
   if (missing)
-    return report(diagnostics, (Location){0}, "cannot load libcublas and libcublasLt; install the CUDA toolkit, or set CUDA_HOME");
-  if (blas.cublasCreate(&blas.fast) || blas.cublasCreate(&blas.exact) || blas.cublasLtCreate(&blas.lt) ||
-      blas.cublasSetMathMode(blas.exact, CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) ||
+    return report(
+        diagnostics, (Location){0},
+        "cannot load libcublas and libcublasLt; install the CUDA toolkit, or set CUDA_HOME");
+  if (blas.cublasCreate(&blas.fast) || blas.cublasCreate(&blas.exact) ||
+      blas.cublasLtCreate(&blas.lt) ||
+      blas.cublasSetMathMode(blas.exact, CUBLAS_DEFAULT_MATH |
+                                             CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) ||
       cudaMalloc(&blas.workspace, workspace_bytes))
     return report(diagnostics, (Location){0}, "cuBLAS does not start on this GPU");
   return true;
@@ -53,32 +60,45 @@ int cublas_version(void) {
   return version;
 }
 
-static const char *message(cublasStatus_t status) { return status ? blas.cublasGetStatusString(status) : NULL; }
-
-static cudaDataType type_of(const gemmgen_tensor *tensor) {
-  return tensor->dtype == GEMMGEN_F32 ? CUDA_R_32F : tensor->dtype == GEMMGEN_F16 ? CUDA_R_16F : CUDA_R_16BF;
+static const char *message(cublasStatus_t status) {
+  return status ? blas.cublasGetStatusString(status) : NULL;
 }
 
-static cublasOperation_t operation_on(const gemmgen_tensor *tensor) { return tensor->layout == GEMMGEN_ROW_MAJOR ? CUBLAS_OP_N : CUBLAS_OP_T; }
+static cudaDataType type_of(const gemmgen_tensor *tensor) {
+  return tensor->dtype == GEMMGEN_F32   ? CUDA_R_32F
+         : tensor->dtype == GEMMGEN_F16 ? CUDA_R_16F
+                                        : CUDA_R_16BF;
+}
+
+static cublasOperation_t operation_on(const gemmgen_tensor *tensor) {
+  return tensor->layout == GEMMGEN_ROW_MAJOR ? CUBLAS_OP_N : CUBLAS_OP_T;
+}
 
 static const char *gemm(cublasHandle_t handle, const gemmgen_problem *p) {
   void *d = (void *)p->d.data;
   if (p->batch > 1)
-    return message(blas.cublasGemmStridedBatchedEx_64(handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha,
-        p->b.data, type_of(&p->b), p->b.ld, p->b.batch_stride, p->a.data, type_of(&p->a), p->a.ld, p->a.batch_stride, &p->beta,
-        d, type_of(&p->d), p->d.ld, p->d.batch_stride, p->batch, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    return message(blas.cublasGemmStridedBatchedEx_64(
+        handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha, p->b.data,
+        type_of(&p->b), p->b.ld, p->b.batch_stride, p->a.data, type_of(&p->a), p->a.ld,
+        p->a.batch_stride, &p->beta, d, type_of(&p->d), p->d.ld, p->d.batch_stride, p->batch,
+        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   if ((p->m | p->n | p->k | p->a.ld | p->b.ld | p->d.ld) > INT32_MAX)
-    return message(blas.cublasGemmEx_64(handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha,
-        p->b.data, type_of(&p->b), p->b.ld, p->a.data, type_of(&p->a), p->a.ld, &p->beta, d, type_of(&p->d), p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
-  return message(blas.cublasGemmEx(handle, operation_on(&p->b), operation_on(&p->a), (int)p->n, (int)p->m, (int)p->k, &p->alpha,
-      p->b.data, type_of(&p->b), (int)p->b.ld, p->a.data, type_of(&p->a), (int)p->a.ld, &p->beta, d, type_of(&p->d), (int)p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    return message(blas.cublasGemmEx_64(
+        handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha, p->b.data,
+        type_of(&p->b), p->b.ld, p->a.data, type_of(&p->a), p->a.ld, &p->beta, d, type_of(&p->d),
+        p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+  return message(blas.cublasGemmEx(
+      handle, operation_on(&p->b), operation_on(&p->a), (int)p->n, (int)p->m, (int)p->k, &p->alpha,
+      p->b.data, type_of(&p->b), (int)p->b.ld, p->a.data, type_of(&p->a), (int)p->a.ld, &p->beta, d,
+      type_of(&p->d), (int)p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
 }
 
 const char *cublas_exact_sums(const gemmgen_problem *problem, float *sums, gemmgen_stream stream) {
   gemmgen_problem bare = *problem;
   bare.alpha = 1;
   bare.beta = 0;
-  bare.d = (gemmgen_tensor){sums, GEMMGEN_F32, GEMMGEN_ROW_MAJOR, problem->n, problem->m * problem->n};
+  bare.d =
+      (gemmgen_tensor){sums, GEMMGEN_F32, GEMMGEN_ROW_MAJOR, problem->n, problem->m * problem->n};
   const char *error = message(blas.cublasSetStream(blas.exact, stream));
   return error ? error : gemm(blas.exact, &bare);
 }
@@ -100,30 +120,40 @@ struct LtPlan {
   bool bias, residual;
 };
 
-static cublasLtMatrixLayout_t layout_of(const gemmgen_tensor *tensor, int64_t rows, int64_t columns, int64_t batch) {
+static cublasLtMatrixLayout_t layout_of(const gemmgen_tensor *tensor, int64_t rows, int64_t columns,
+                                        int64_t batch) {
   cublasLtMatrixLayout_t layout = NULL;
   const int32_t count = (int32_t)batch;
-  blas.cublasLtMatrixLayoutCreate(&layout, type_of(tensor), (uint64_t)(tensor->layout ? rows : columns), (uint64_t)(tensor->layout ? columns : rows), tensor->ld);
-  blas.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof count);
-  blas.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &tensor->batch_stride, sizeof tensor->batch_stride);
+  blas.cublasLtMatrixLayoutCreate(&layout, type_of(tensor),
+                                  (uint64_t)(tensor->layout ? rows : columns),
+                                  (uint64_t)(tensor->layout ? columns : rows), tensor->ld);
+  blas.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count,
+                                        sizeof count);
+  blas.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                        &tensor->batch_stride, sizeof tensor->batch_stride);
   return layout;
 }
 
-static cublasLtEpilogue_t choose_epilogue(LtPlan *plan, const gemmgen_problem *problem, int most_steps) {
+static cublasLtEpilogue_t choose_epilogue(LtPlan *plan, const gemmgen_problem *problem,
+                                          int most_steps) {
   int ops[3] = {0};
   for (int i = 0; i < problem->step_count && i < most_steps && i < COUNT_OF(ops); i++)
     ops[i] = problem->steps[i].op;
   plan->bias = ops[0] == GEMMGEN_BIAS && problem->batch == 1;
   plan->residual = ops[plan->bias] == GEMMGEN_RESIDUAL && problem->beta == 0;
   const int next = ops[plan->bias + plan->residual];
-  const cublasLtEpilogue_t activation = next == GEMMGEN_RELU ? CUBLASLT_EPILOGUE_RELU : next == GEMMGEN_GELU_TANH ? CUBLASLT_EPILOGUE_GELU : 0;
+  const cublasLtEpilogue_t activation = next == GEMMGEN_RELU        ? CUBLASLT_EPILOGUE_RELU
+                                        : next == GEMMGEN_GELU_TANH ? CUBLASLT_EPILOGUE_GELU
+                                                                    : 0;
   plan->fused_steps = plan->bias + plan->residual + (activation != 0);
-  return plan->bias || activation ? activation | (plan->bias ? CUBLASLT_EPILOGUE_BIAS : 0) : CUBLASLT_EPILOGUE_DEFAULT;
+  return plan->bias || activation ? activation | (plan->bias ? CUBLASLT_EPILOGUE_BIAS : 0)
+                                  : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
 static void set_bias(const LtPlan *plan, const gemmgen_problem *problem) {
   if (plan->bias)
-    blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &problem->steps[0].input.data, sizeof(void *));
+    blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                        &problem->steps[0].input.data, sizeof(void *));
 }
 
 LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
@@ -133,17 +163,23 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
   const cublasOperation_t first = operation_on(&problem->b), second = operation_on(&problem->a);
   const cublasLtEpilogue_t epilogue = choose_epilogue(plan, problem, most_steps);
   blas.cublasLtMatmulDescCreate(&plan->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSA, &first, sizeof first);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSB, &second, sizeof second);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue);
+  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSA, &first,
+                                      sizeof first);
+  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSB, &second,
+                                      sizeof second);
+  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue,
+                                      sizeof epilogue);
   set_bias(plan, problem);
   plan->a = layout_of(&problem->a, problem->m, problem->k, problem->batch);
   plan->b = layout_of(&problem->b, problem->k, problem->n, problem->batch);
   plan->d = layout_of(&problem->d, problem->m, problem->n, problem->batch);
   cublasLtMatmulPreference_t preference = NULL;
   blas.cublasLtMatmulPreferenceCreate(&preference);
-  blas.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes, sizeof workspace_bytes);
-  if (blas.cublasLtMatmulAlgoGetHeuristic(blas.lt, plan->operation, plan->b, plan->a, plan->d, plan->d, preference, LT_CANDIDATES, plan->candidates, &plan->candidate_count))
+  blas.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                            &workspace_bytes, sizeof workspace_bytes);
+  if (blas.cublasLtMatmulAlgoGetHeuristic(blas.lt, plan->operation, plan->b, plan->a, plan->d,
+                                          plan->d, preference, LT_CANDIDATES, plan->candidates,
+                                          &plan->candidate_count))
     plan->candidate_count = 0;
   blas.cublasLtMatmulPreferenceDestroy(preference);
   return plan;
@@ -152,12 +188,15 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
 int lt_candidate_count(const LtPlan *plan) { return plan ? plan->candidate_count : 0; }
 int lt_fused_steps(const LtPlan *plan) { return plan->fused_steps; }
 
-const char *run_lt(const LtPlan *plan, int candidate, const gemmgen_problem *problem, gemmgen_stream stream) {
+const char *run_lt(const LtPlan *plan, int candidate, const gemmgen_problem *problem,
+                   gemmgen_stream stream) {
   const float beta = plan->residual ? 1 : problem->beta;
   set_bias(plan, problem);
-  return message(blas.cublasLtMatmul(blas.lt, plan->operation, &problem->alpha, problem->b.data, plan->b, problem->a.data, plan->a, &beta,
-                                     plan->residual ? problem->steps[plan->bias].input.data : problem->d.data, plan->d, (void *)problem->d.data, plan->d,
-                                     &plan->candidates[candidate].algo, blas.workspace, workspace_bytes, stream));
+  return message(blas.cublasLtMatmul(
+      blas.lt, plan->operation, &problem->alpha, problem->b.data, plan->b, problem->a.data, plan->a,
+      &beta, plan->residual ? problem->steps[plan->bias].input.data : problem->d.data, plan->d,
+      (void *)problem->d.data, plan->d, &plan->candidates[candidate].algo, blas.workspace,
+      workspace_bytes, stream));
 }
 
 void release_lt(LtPlan *plan) {

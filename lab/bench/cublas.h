@@ -1,4 +1,5 @@
-/* cuBLAS and cuBLASLt, loaded when first needed: the tester's second reference and the bench's rival. */
+/* cuBLAS and cuBLASLt, loaded when first needed: the tester's second reference and the bench's
+ * rival. */
 #ifndef GEMMGEN_LAB_BENCH_CUBLAS_H
 #define GEMMGEN_LAB_BENCH_CUBLAS_H
 
@@ -24,7 +25,8 @@ typedef struct LtPlan LtPlan;
 LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps);
 int lt_candidate_count(const LtPlan *plan);
 int lt_fused_steps(const LtPlan *plan);
-const char *run_lt(const LtPlan *plan, int candidate, const gemmgen_problem *problem, gemmgen_stream stream);
+const char *run_lt(const LtPlan *plan, int candidate, const gemmgen_problem *problem,
+                   gemmgen_stream stream);
 void release_lt(LtPlan *plan);
 
 #endif

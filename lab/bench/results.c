@@ -8,40 +8,58 @@
 #include <stdio.h>
 
 Peaks datasheet_peaks(const char *gpu_name) {
-  static const struct { const char *name; Peaks peaks; } known[] = {
-      {"NVIDIA H100 80GB HBM3", {989, 67, 3350}}, {"NVIDIA H200", {989, 67, 4800}}, {"NVIDIA A100-SXM4-80GB", {312, 19.5, 2039}}};
+  static const struct {
+    const char *name;
+    Peaks peaks;
+  } known[] = {{"NVIDIA H100 80GB HBM3", {989, 67, 3350}},
+               {"NVIDIA H200", {989, 67, 4800}},
+               {"NVIDIA A100-SXM4-80GB", {312, 19.5, 2039}}};
   for (int i = 0; i < COUNT_OF(known); i++)
     if (strcmp(gpu_name, known[i].name) == 0)
       return known[i].peaks;
   return (Peaks){0};
 }
 
-static double tflops(const Result *result) { return operations(&result->test) / result->timings[OURS].us / 1e6; }
-static double gigabytes_per_second(const Result *result) { return least_bytes(&result->test) / result->timings[OURS].us / 1e3; }
+static double tflops(const Result *result) {
+  return operations(&result->test) / result->timings[OURS].us / 1e6;
+}
+static double gigabytes_per_second(const Result *result) {
+  return least_bytes(&result->test) / result->timings[OURS].us / 1e3;
+}
 
 void print_heading(Peaks peaks) {
-  printf("ratio = cuBLAS's time / ours; noise = cuBLAS against itself; host = a call's cost, ours/cublasGemmEx's\n");
+  printf("ratio = cuBLAS's time / ours; noise = cuBLAS against itself; host = a call's cost, "
+         "ours/cublasGemmEx's\n");
   if (peaks.memory > 0)
-    printf("peak = the larger share of the datasheet's %g (tensor) or %g (fp32) TFLOP/s and %g GB/s (memory)\n", peaks.tensor, peaks.fp32, peaks.memory);
-  printf("%-44s %9s %9s %6s %6s %8s %6s %-11s %-9s %s\n", "problem", "ours us", "cuBLAS us", "ratio", "noise", "TFLOP/s", "GB/s", "peak", "host us", "kernel");
+    printf("peak = the larger share of the datasheet's %g (tensor) or %g (fp32) TFLOP/s and %g "
+           "GB/s (memory)\n",
+           peaks.tensor, peaks.fp32, peaks.memory);
+  printf("%-44s %9s %9s %6s %6s %8s %6s %-11s %-9s %s\n", "problem", "ours us", "cuBLAS us",
+         "ratio", "noise", "TFLOP/s", "GB/s", "peak", "host us", "kernel");
 }
 
 static const char *peak_text(Arena *arena, const Result *result, Peaks peaks) {
   if (peaks.memory <= 0)
     return "unknown";
   const bool fp32 = result->test.a_dtype == GEMMGEN_F32;
-  const double compute = tflops(result) / (fp32 ? peaks.fp32 : peaks.tensor), memory = gigabytes_per_second(result) / peaks.memory;
-  return arena_printf(arena, "%2.0f%% %s", 100 * fmax(compute, memory), memory > compute ? "memory" : fp32 ? "fp32" : "tensor");
+  const double compute = tflops(result) / (fp32 ? peaks.fp32 : peaks.tensor),
+               memory = gigabytes_per_second(result) / peaks.memory;
+  return arena_printf(arena, "%2.0f%% %s", 100 * fmax(compute, memory),
+                      memory > compute ? "memory"
+                      : fp32           ? "fp32"
+                                       : "tensor");
 }
 
 void print_result(Arena *arena, const Result *result, Peaks peaks) {
   const Case *test = &result->test;
   const Timing *timings = result->timings;
   Text label = text_new(arena);
-  text_printf(&label, "%" PRId64 "x%" PRId64 "x%" PRId64 " %s", test->m, test->n, test->k, gemmgen_dtype_name(test->a_dtype));
+  text_printf(&label, "%" PRId64 "x%" PRId64 "x%" PRId64 " %s", test->m, test->n, test->k,
+              gemmgen_dtype_name(test->a_dtype));
   if (test->out_dtype != test->a_dtype)
     text_printf(&label, ">%s", gemmgen_dtype_name(test->out_dtype));
-  text_printf(&label, " %s,%s", gemmgen_layout_name(test->a_layout), gemmgen_layout_name(test->b_layout));
+  text_printf(&label, " %s,%s", gemmgen_layout_name(test->a_layout),
+              gemmgen_layout_name(test->b_layout));
   if (test->batch > 1)
     text_printf(&label, " batch %" PRId64, test->batch);
   if (test->beta != 0)
@@ -52,20 +70,25 @@ void print_result(Arena *arena, const Result *result, Peaks peaks) {
     printf("%-44s FAILED %s: %s\n", label.data, result->kernel, result->error);
     return;
   }
-  printf("%-44s %9.2f %9.2f %6.3f %6.3f %8.1f %6.0f %-11s %4.1f/%-4.1f %s", label.data, timings[OURS].us, timings[RIVAL].us, timings[OURS].ratio,
-         timings[RIVAL_AGAIN].ratio, tflops(result), gigabytes_per_second(result), peak_text(arena, result, peaks), result->host_us, result->cublas_host_us, result->kernel);
+  printf("%-44s %9.2f %9.2f %6.3f %6.3f %8.1f %6.0f %-11s %4.1f/%-4.1f %s", label.data,
+         timings[OURS].us, timings[RIVAL].us, timings[OURS].ratio, timings[RIVAL_AGAIN].ratio,
+         tflops(result), gigabytes_per_second(result), peak_text(arena, result, peaks),
+         result->host_us, result->cublas_host_us, result->kernel);
   if (result->split_k > 1)
     printf(", K in %" PRId64, result->split_k);
   if (timings[CONSTANT_WEIGHTS].us > 0)
-    printf("; constant weights %.2f us, %.3f", timings[CONSTANT_WEIGHTS].us, timings[CONSTANT_WEIGHTS].ratio);
+    printf("; constant weights %.2f us, %.3f", timings[CONSTANT_WEIGHTS].us,
+           timings[CONSTANT_WEIGHTS].ratio);
   if (timings[BATCH_INVARIANT].us > 0)
-    printf("; invariant %.2f us, %.3f", timings[BATCH_INVARIANT].us, timings[BATCH_INVARIANT].ratio);
+    printf("; invariant %.2f us, %.3f", timings[BATCH_INVARIANT].us,
+           timings[BATCH_INVARIANT].ratio);
   if (timings[READ_ONLY].us > 0)
     printf("; only reading %.2f us", timings[READ_ONLY].us);
   printf("\n");
 }
 
-static void print_summary(const Result *results, int count, const char *suite, Contender contender, const char *mode) {
+static void print_summary(const Result *results, int count, const char *suite, Contender contender,
+                          const char *mode) {
   double log_sum = 0, lowest = INFINITY;
   int timed = 0, failed = 0;
   for (int i = 0; i < count; i++) {
@@ -80,7 +103,8 @@ static void print_summary(const Result *results, int count, const char *suite, C
     timed++;
   }
   if (timed)
-    printf("%s%s: geometric mean %.3f of cuBLAS over %d rows, lowest %.3f%s\n", *suite ? suite : "all", mode, exp(log_sum / timed), timed, lowest,
+    printf("%s%s: geometric mean %.3f of cuBLAS over %d rows, lowest %.3f%s\n",
+           *suite ? suite : "all", mode, exp(log_sum / timed), timed, lowest,
            failed ? "; FAILED rows are left out" : "");
 }
 
@@ -97,22 +121,39 @@ void print_summaries(const Result *results, int count) {
   }
 }
 
-static void write_number(Text *out, double value) { text_printf(out, value > 0 ? "%.5g," : ",", value); }
+static void write_number(Text *out, double value) {
+  text_printf(out, value > 0 ? "%.5g," : ",", value);
+}
 
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name) {
   Text out = text_new(arena);
-  text_printf(&out, "suite,dtype,out,a_layout,b_layout,m,n,k,batch,beta,epilogue,scales,kernel,ours_us,cublas_us,ratio,noise,"
-                    "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,gb_per_s,host_us,cublas_host_us,split_k,rival,gpu,error\n");
+  text_printf(&out, "suite,dtype,out,a_layout,b_layout,m,n,k,batch,beta,epilogue,scales,kernel,"
+                    "ours_us,cublas_us,ratio,noise,"
+                    "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
+                    "gb_per_s,host_us,cublas_host_us,split_k,rival,gpu,error\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
     csv_write(&out, result->suite, ',');
-    text_printf(&out, "%s,%s,%s,%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%g,%s,none,%s,", gemmgen_dtype_name(test->a_dtype),
-                gemmgen_dtype_name(test->out_dtype), gemmgen_layout_name(test->a_layout), gemmgen_layout_name(test->b_layout), test->m, test->n, test->k,
-                test->batch, test->beta, steps_text(arena, &test->epilogue), result->kernel);
-    const double numbers[] = {t[OURS].us, t[RIVAL].us, t[OURS].ratio, t[RIVAL_AGAIN].ratio, t[CONSTANT_WEIGHTS].us, t[CONSTANT_WEIGHTS].ratio,
-                              t[BATCH_INVARIANT].us, t[BATCH_INVARIANT].ratio, t[READ_ONLY].us, tflops(result), gigabytes_per_second(result),
-                              result->host_us, result->cublas_host_us, (double)result->split_k};
+    text_printf(&out, "%s,%s,%s,%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%g,%s,none,%s,",
+                gemmgen_dtype_name(test->a_dtype), gemmgen_dtype_name(test->out_dtype),
+                gemmgen_layout_name(test->a_layout), gemmgen_layout_name(test->b_layout), test->m,
+                test->n, test->k, test->batch, test->beta, steps_text(arena, &test->epilogue),
+                result->kernel);
+    const double numbers[] = {t[OURS].us,
+                              t[RIVAL].us,
+                              t[OURS].ratio,
+                              t[RIVAL_AGAIN].ratio,
+                              t[CONSTANT_WEIGHTS].us,
+                              t[CONSTANT_WEIGHTS].ratio,
+                              t[BATCH_INVARIANT].us,
+                              t[BATCH_INVARIANT].ratio,
+                              t[READ_ONLY].us,
+                              tflops(result),
+                              gigabytes_per_second(result),
+                              result->host_us,
+                              result->cublas_host_us,
+                              (double)result->split_k};
     for (int i = 0; i < COUNT_OF(numbers); i++)
       write_number(&out, result->error ? 0 : numbers[i]);
     csv_write(&out, result->rival ? result->rival : "", ',');

@@ -6,7 +6,15 @@
 #include "lab/check/case.h"
 
 /* The first two are always timed; the rest have a time of 0 where they were not. */
-typedef enum Contender { RIVAL, OURS, RIVAL_AGAIN, CONSTANT_WEIGHTS, BATCH_INVARIANT, READ_ONLY, CONTENDER_COUNT } Contender;
+typedef enum Contender {
+  RIVAL,
+  OURS,
+  RIVAL_AGAIN,
+  CONSTANT_WEIGHTS,
+  BATCH_INVARIANT,
+  READ_ONLY,
+  CONTENDER_COUNT
+} Contender;
 
 typedef struct Result {
   const char *suite, *kernel, *rival;

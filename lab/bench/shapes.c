@@ -9,10 +9,27 @@ extern const EmbeddedFile embedded_suites[];
 
 enum { MAX_FILE_BYTES = 16 << 20 };
 
-typedef enum Column { M, N, K, BATCH, SUITE, DTYPE, OUT, A_LAYOUT, B_LAYOUT, BETA, EPILOGUE, SCALES, COLUMN_COUNT } Column;
+typedef enum Column {
+  M,
+  N,
+  K,
+  BATCH,
+  SUITE,
+  DTYPE,
+  OUT,
+  A_LAYOUT,
+  B_LAYOUT,
+  BETA,
+  EPILOGUE,
+  SCALES,
+  COLUMN_COUNT
+} Column;
 
-static const char *const headings[] = {"m", "n", "k", "batch", "suite", "dtype", "out", "a_layout", "b_layout", "beta", "epilogue", "scales"};
-static const Shape unset = {.suite = "", .batch = 1, .a_layout = LAYOUT_UNSET, .b_layout = LAYOUT_UNSET};
+static const char *const headings[] = {"m",        "n",     "k",        "batch",
+                                       "suite",    "dtype", "out",      "a_layout",
+                                       "b_layout", "beta",  "epilogue", "scales"};
+static const Shape unset = {
+    .suite = "", .batch = 1, .a_layout = LAYOUT_UNSET, .b_layout = LAYOUT_UNSET};
 
 void add_shape(Arena *arena, Shapes *shapes, const int64_t sizes[3]) {
   Shape shape = unset;
@@ -27,7 +44,8 @@ static bool parse_steps(Arena *arena, const char *text, Shape *shape) {
   while (*text && !same_word(text, "none")) {
     const size_t length = strcspn(text, "+ ");
     const int op = parse_op(arena_copy(arena, text, length));
-    if (!op || op == GEMMGEN_EXPR || shape->epilogue.step_count == GEMMGEN_MAX_STEPS || (shape->epilogue.gated && gemmgen_op_lookup(op)->gate))
+    if (!op || op == GEMMGEN_EXPR || shape->epilogue.step_count == GEMMGEN_MAX_STEPS ||
+        (shape->epilogue.gated && gemmgen_op_lookup(op)->gate))
       return false;
     add_step(&shape->epilogue, op);
     text += length + strspn(text + length, "+ ");
@@ -38,19 +56,27 @@ static bool parse_steps(Arena *arena, const char *text, Shape *shape) {
 /* Returns what the column takes if the cell is not that. */
 static const char *parse_cell(Arena *arena, Column column, const char *cell, Shape *shape) {
   int64_t *const counts[] = {&shape->m, &shape->n, &shape->k, &shape->batch};
-  int *const words[] = {[DTYPE] = &shape->dtype, &shape->out_dtype, &shape->a_layout, &shape->b_layout};
+  int *const words[] = {
+      [DTYPE] = &shape->dtype, &shape->out_dtype, &shape->a_layout, &shape->b_layout};
   if (!*cell && column > K)
     return NULL;
   if (column <= BATCH)
-    return parse_count(cell, counts[column]) && *counts[column] > 0 ? NULL : "a whole number above 0, with no separators";
+    return parse_count(cell, counts[column]) && *counts[column] > 0
+               ? NULL
+               : "a whole number above 0, with no separators";
   if (column == DTYPE || column == OUT)
-    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL : "bf16, f16 or f32";
+    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL
+                                                                             : "bf16, f16 or f32";
   if (column == A_LAYOUT || column == B_LAYOUT)
     return parse_layout(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL : "row or col";
   if (column == BETA)
-    return parse_float(cell, &shape->beta) && isfinite(shape->beta) ? NULL : "a number, with a point for decimals";
+    return parse_float(cell, &shape->beta) && isfinite(shape->beta)
+               ? NULL
+               : "a number, with a point for decimals";
   if (column == EPILOGUE)
-    return parse_steps(arena, cell, shape) ? NULL : "'none', or up to 8 named steps joined by '+', such as bias+relu";
+    return parse_steps(arena, cell, shape)
+               ? NULL
+               : "'none', or up to 8 named steps joined by '+', such as bias+relu";
   if (column == SCALES)
     return same_word(cell, "none") ? NULL : "only 'none'";
   shape->suite = cell;
@@ -64,12 +90,14 @@ static bool is_header(const CsvRow *row) {
 static bool check_header(const CsvRow *header, Diagnostics *diagnostics) {
   for (int i = 0; i < header->count; i++)
     for (Column column = 0; column < COLUMN_COUNT; column++)
-      if (same_word(header->cells[i], headings[column]) && csv_column(header, headings[column]) != i)
+      if (same_word(header->cells[i], headings[column]) &&
+          csv_column(header, headings[column]) != i)
         return report(diagnostics, header->at, "two columns are headed '%s'", headings[column]);
   return true;
 }
 
-void add_shapes(const Source *source, const char *only_suite, Shapes *shapes, Diagnostics *diagnostics) {
+void add_shapes(const Source *source, const char *only_suite, Shapes *shapes,
+                Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   if (strlen(source->text) != source->length) {
     report(diagnostics, (Location){source, 0, 0}, "the file holds NUL bytes; save it as UTF-8 CSV");
@@ -80,7 +108,8 @@ void add_shapes(const Source *source, const char *only_suite, Shapes *shapes, Di
   while (first < csv.count && !is_header(&csv.rows[first]))
     first++;
   if (first + 1 >= csv.count) {
-    report(diagnostics, (Location){source, 0, 0}, "expected a header row with the columns m, n and k, and a shape under it");
+    report(diagnostics, (Location){source, 0, 0},
+           "expected a header row with the columns m, n and k, and a shape under it");
     return;
   }
   const CsvRow *header = &csv.rows[first];
@@ -89,11 +118,14 @@ void add_shapes(const Source *source, const char *only_suite, Shapes *shapes, Di
     Shape shape = unset;
     for (int extra = header->count; extra < row->count; extra++)
       if (*row->cells[extra])
-        report(diagnostics, row->at, "this row has %d cells, but the header has %d", row->count, header->count);
+        report(diagnostics, row->at, "this row has %d cells, but the header has %d", row->count,
+               header->count);
     for (Column column = 0; column < COLUMN_COUNT; column++) {
-      const char *cell = csv_cell(row, csv_column(header, headings[column])), *wanted = parse_cell(arena, column, cell, &shape);
+      const char *cell = csv_cell(row, csv_column(header, headings[column])),
+                 *wanted = parse_cell(arena, column, cell, &shape);
       if (wanted)
-        report(diagnostics, row->at, "column '%s' takes %s; not '%s'", headings[column], wanted, printable(arena, cell));
+        report(diagnostics, row->at, "column '%s' takes %s; not '%s'", headings[column], wanted,
+               printable(arena, cell));
     }
     if (shape.epilogue.gated && shape.n % 2)
       report(diagnostics, row->at, "a gate pairs the two halves of N, so n cannot be odd");
@@ -109,7 +141,8 @@ void add_shapes_file(const char *path, Shapes *shapes, Diagnostics *diagnostics)
 }
 
 void add_suite(const char *name, Shapes *shapes, Diagnostics *diagnostics) {
-  const Source *source = source_from_text(diagnostics->arena, embedded_suites[0].name, embedded_suites[0].text);
+  const Source *source =
+      source_from_text(diagnostics->arena, embedded_suites[0].name, embedded_suites[0].text);
   const int before = shapes->count;
   add_shapes(source, strcmp(name, "all") == 0 ? NULL : name, shapes, diagnostics);
   if (shapes->count > before)
@@ -126,7 +159,9 @@ void add_suite(const char *name, Shapes *shapes, Diagnostics *diagnostics) {
 }
 
 Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
-  static const gemmgen_descriptor usual = {.a_dtype = GEMMGEN_BF16, .b_dtype = GEMMGEN_BF16, .out_dtype = GEMMGEN_BF16,
+  static const gemmgen_descriptor usual = {.a_dtype = GEMMGEN_BF16,
+                                           .b_dtype = GEMMGEN_BF16,
+                                           .out_dtype = GEMMGEN_BF16,
                                            .b_layout = GEMMGEN_COL_MAJOR};
   Case test = plain_case(kernel ? kernel : &usual, 1, 2, 1, 0);
   test.m = shape->m;

@@ -23,7 +23,8 @@ typedef struct Shapes {
 } Shapes;
 
 void add_shape(Arena *arena, Shapes *shapes, const int64_t sizes[3]);
-void add_shapes(const Source *source, const char *only_suite, Shapes *shapes, Diagnostics *diagnostics);
+void add_shapes(const Source *source, const char *only_suite, Shapes *shapes,
+                Diagnostics *diagnostics);
 void add_shapes_file(const char *path, Shapes *shapes, Diagnostics *diagnostics);
 void add_suite(const char *name, Shapes *shapes, Diagnostics *diagnostics);
 

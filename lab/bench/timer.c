@@ -26,7 +26,8 @@ double median(double *values, int count) {
 
 static const char *message(cudaError_t error) { return error ? cudaGetErrorString(error) : NULL; }
 
-const char *record_slice(gemmgen_stream stream, Enqueue enqueue, void *context, int calls, Slice *slice) {
+const char *record_slice(gemmgen_stream stream, Enqueue enqueue, void *context, int calls,
+                         Slice *slice) {
   *slice = (Slice){.calls = calls};
   /* One call outside the capture lets the contender load its code. */
   const char *problem = enqueue(context, 0);
@@ -51,10 +52,14 @@ void release_slice(Slice *slice) {
 }
 
 /* Rotated and reversed, so that no contender always follows the same other. */
-static int contender_at(int round, int place, int count) { return (round / 2 + (round % 2 ? count - 1 - place : place)) % count; }
+static int contender_at(int round, int place, int count) {
+  return (round / 2 + (round % 2 ? count - 1 - place : place)) % count;
+}
 
-/* Fills us[contender * rounds + round]. The GPU is never idle between the first event and the last. */
-static cudaError_t run_rounds(gemmgen_stream stream, const Slice *slices, int count, int warm_rounds, int rounds, double *us) {
+/* Fills us[contender * rounds + round]. The GPU is never idle between the first event and the last.
+ */
+static cudaError_t run_rounds(gemmgen_stream stream, const Slice *slices, int count,
+                              int warm_rounds, int rounds, double *us) {
   Arena arena = {0};
   const int total = rounds * count;
   cudaEvent_t *events = arena_alloc(&arena, (size_t)(total + 1) * sizeof(cudaEvent_t));
@@ -82,7 +87,8 @@ static cudaError_t run_rounds(gemmgen_stream stream, const Slice *slices, int co
   return error;
 }
 
-const char *race(gemmgen_stream stream, const Slice *slices, int count, double seconds, int rounds, Timing *timings) {
+const char *race(gemmgen_stream stream, const Slice *slices, int count, double seconds, int rounds,
+                 Timing *timings) {
   cudaError_t error = cudaSuccess;
   int warm_rounds = 1;
   if (seconds > 0) {
@@ -92,10 +98,12 @@ const char *race(gemmgen_stream stream, const Slice *slices, int count, double s
       round_us += trial[i] * slices[i].calls;
     const double wanted = 1e6 * seconds / round_us + 1;
     rounds = wanted < rounds ? rounds : wanted > MAX_ROUNDS ? MAX_ROUNDS : (int)wanted;
-    warm_rounds += rounds / 5; /* Long enough for the clocks to fall to what the power limit allows. */
+    warm_rounds +=
+        rounds / 5; /* Long enough for the clocks to fall to what the power limit allows. */
   }
   Arena arena = {0};
-  double *us = NEW_ARRAY(&arena, double, count * rounds), *ratios = NEW_ARRAY(&arena, double, rounds);
+  double *us = NEW_ARRAY(&arena, double, count *rounds),
+         *ratios = NEW_ARRAY(&arena, double, rounds);
   if (!error)
     error = run_rounds(stream, slices, count, warm_rounds, rounds, us);
   for (int i = count - 1; i >= 0 && !error; i--) {

@@ -13,7 +13,8 @@ typedef struct Slice {
 /* Enqueues call number `call`; returns NULL or what went wrong. */
 typedef const char *(*Enqueue)(void *context, int call);
 
-const char *record_slice(gemmgen_stream stream, Enqueue enqueue, void *context, int calls, Slice *slice);
+const char *record_slice(gemmgen_stream stream, Enqueue enqueue, void *context, int calls,
+                         Slice *slice);
 void release_slice(Slice *slice);
 
 enum { MAX_CONTENDERS = 24 };
@@ -23,8 +24,10 @@ typedef struct Timing {
   double ratio; /* The median over the rounds of the first contender's time over this one's. */
 } Timing;
 
-/* Runs rounds of all the slices, in alternating order, for about `seconds` and at least `rounds`. */
-const char *race(gemmgen_stream stream, const Slice *slices, int count, double seconds, int rounds, Timing *timings);
+/* Runs rounds of all the slices, in alternating order, for about `seconds` and at least `rounds`.
+ */
+const char *race(gemmgen_stream stream, const Slice *slices, int count, double seconds, int rounds,
+                 Timing *timings);
 
 double wall_seconds(void);
 

@@ -7,22 +7,32 @@
 
 enum { MAX_SETS = 1024, SLICE_US = 2000, MAX_CALLS = 256 };
 
-double operations(const Case *test) { return 2.0 * (double)test->batch * (double)test->m * (double)test->n * (double)test->k; }
+double operations(const Case *test) {
+  return 2.0 * (double)test->batch * (double)test->m * (double)test->n * (double)test->k;
+}
 
 double least_bytes(const Case *test) {
   const double m = (double)test->m, n = (double)test->n, k = (double)test->k;
-  return (double)test->batch * (m * k * gemmgen_dtype_bytes(test->a_dtype) + k * n * gemmgen_dtype_bytes(test->b_dtype) +
-                                m * ((double)out_columns(test) + (test->beta != 0 ? n : 0)) * gemmgen_dtype_bytes(test->out_dtype));
+  return (double)test->batch *
+         (m * k * gemmgen_dtype_bytes(test->a_dtype) + k * n * gemmgen_dtype_bytes(test->b_dtype) +
+          m * ((double)out_columns(test) + (test->beta != 0 ? n : 0)) *
+              gemmgen_dtype_bytes(test->out_dtype));
 }
 
-bool is_compute_bound(const Case *test) { return operations(test) / least_bytes(test) > (test->a_dtype == GEMMGEN_F32 ? 10 : 100); }
+bool is_compute_bound(const Case *test) {
+  return operations(test) / least_bytes(test) > (test->a_dtype == GEMMGEN_F32 ? 10 : 100);
+}
 
-static const Operands *set_for(const Workbench *bench, int call) { return &bench->sets[call % bench->set_count]; }
+static const Operands *set_for(const Workbench *bench, int call) {
+  return &bench->sets[call % bench->set_count];
+}
 
 /* Times the slices briefly, keeps the fastest in `best` and releases the rest. */
-static const char *keep_fastest(Workbench *bench, Slice *slices, int count, Slice *best, int *index, double *us) {
+static const char *keep_fastest(Workbench *bench, Slice *slices, int count, Slice *best, int *index,
+                                double *us) {
   Timing timings[MAX_CONTENDERS];
-  const char *problem = count ? race(bench->machine->stream, slices, count, 0, 4, timings) : "cuBLAS does not take this problem";
+  const char *problem = count ? race(bench->machine->stream, slices, count, 0, 4, timings)
+                              : "cuBLAS does not take this problem";
   *index = 0;
   for (int i = 1; i < count && !problem; i++)
     if (timings[i].ratio > timings[*index].ratio)
@@ -47,7 +57,8 @@ typedef struct Rival {
 static gemmgen_problem rival_problem(const Workbench *bench, int call) {
   gemmgen_problem problem = set_for(bench, call)->problem;
   if (bench->whole_product)
-    problem.d = (gemmgen_tensor){bench->whole_product, problem.d.dtype, GEMMGEN_ROW_MAJOR, problem.n, problem.m * problem.n};
+    problem.d = (gemmgen_tensor){bench->whole_product, problem.d.dtype, GEMMGEN_ROW_MAJOR,
+                                 problem.n, problem.m * problem.n};
   return problem;
 }
 
@@ -56,33 +67,44 @@ static const char *enqueue_rival(void *context, int call) {
   const Case *test = &rival->bench->test;
   gemmgen_stream stream = rival->bench->machine->stream;
   const gemmgen_problem problem = rival_problem(rival->bench, call);
-  const char *error = rival->plan ? run_lt(rival->plan, rival->candidate, &problem, stream) : cublas_gemm_ex(&problem, stream);
-  const int fused = rival->plan ? lt_fused_steps(rival->plan) : 0, per_chunk = 16 / gemmgen_dtype_bytes(test->out_dtype);
+  const char *error = rival->plan ? run_lt(rival->plan, rival->candidate, &problem, stream)
+                                  : cublas_gemm_ex(&problem, stream);
+  const int fused = rival->plan ? lt_fused_steps(rival->plan) : 0,
+            per_chunk = 16 / gemmgen_dtype_bytes(test->out_dtype);
   if (error || fused == problem.step_count)
     return error;
-  Elementwise work = {.from = problem.d.data, .to = (void *)set_for(rival->bench, call)->problem.d.data, .dtype = test->out_dtype,
-                      .run_length = out_columns(test) % per_chunk ? 1 : per_chunk, .columns = test->n,
-                      .step_count = problem.step_count - fused, .gate_step = problem.step_count - fused};
+  Elementwise work = {.from = problem.d.data,
+                      .to = (void *)set_for(rival->bench, call)->problem.d.data,
+                      .dtype = test->out_dtype,
+                      .run_length = out_columns(test) % per_chunk ? 1 : per_chunk,
+                      .columns = test->n,
+                      .step_count = problem.step_count - fused,
+                      .gate_step = problem.step_count - fused};
   for (int i = 0; i < work.step_count; i++) {
     work.steps[i] = problem.steps[fused + i];
     if (gemmgen_op_lookup(work.steps[i].op)->gate)
       work.gate_step = i;
   }
-  launch_lab_kernel("elementwise", test->batch * test->m * gemmgen_ceil_div(out_columns(test) / work.run_length, 128), 128, (void *[]){&work}, stream);
+  launch_lab_kernel("elementwise",
+                    test->batch * test->m *
+                        gemmgen_ceil_div(out_columns(test) / work.run_length, 128),
+                    128, (void *[]){&work}, stream);
   return NULL;
 }
 
 static const char *choose_rival(Workbench *bench) {
   const gemmgen_problem problem = rival_problem(bench, 0);
   LtPlan *fusing = plan_lt(&problem, GEMMGEN_MAX_STEPS);
-  LtPlan *const plans[] = {NULL, fusing, fusing && lt_fused_steps(fusing) ? plan_lt(&problem, 0) : NULL};
+  LtPlan *const plans[] = {NULL, fusing,
+                           fusing && lt_fused_steps(fusing) ? plan_lt(&problem, 0) : NULL};
   Slice slices[MAX_CONTENDERS];
   const char *names[MAX_CONTENDERS];
   int count = 0, fastest = 0;
   for (int i = 0; i < COUNT_OF(plans); i++)
     for (int candidate = 0; candidate < (i ? lt_candidate_count(plans[i]) : 1); candidate++) {
       names[count] = i ? arena_printf(&bench->arena, "cublasLt %d", candidate) : "cublasGemmEx";
-      count += !record_slice(bench->machine->stream, enqueue_rival, &(Rival){bench, plans[i], candidate}, bench->calls, &slices[count]);
+      count += !record_slice(bench->machine->stream, enqueue_rival,
+                             &(Rival){bench, plans[i], candidate}, bench->calls, &slices[count]);
     }
   const char *error = keep_fastest(bench, slices, count, &bench->rival, &fastest, &bench->rival_us);
   bench->rival_name = error ? "" : names[fastest];
@@ -107,15 +129,20 @@ const char *make_workbench(const Machine *machine, const Case *test, Workbench *
       return no_room;
     }
   for (int i = 0; test->in_place && i < bench->set_count; i++)
-    fill_view(machine, bench->sets[i].tensors[TENSOR_D].view, test->data, bench->sets[i].tensors[TENSOR_C].seed);
+    fill_view(machine, bench->sets[i].tensors[TENSOR_D].view, test->data,
+              bench->sets[i].tensors[TENSOR_C].seed);
   if (test->epilogue.gated)
-    bench->whole_product = machine->allocate((size_t)(test->batch * test->m * test->n * gemmgen_dtype_bytes(test->out_dtype)));
-  if (!make_oracle(&bench->sets[0], whole_output(test), &bench->oracle) || (test->epilogue.gated && !bench->whole_product))
+    bench->whole_product = machine->allocate(
+        (size_t)(test->batch * test->m * test->n * gemmgen_dtype_bytes(test->out_dtype)));
+  if (!make_oracle(&bench->sets[0], whole_output(test), &bench->oracle) ||
+      (test->epilogue.gated && !bench->whole_product))
     return no_room;
   /* A rough time is enough here: a slice is whole laps of the sets, a few milliseconds long. */
   const double flops_per_us = (test->a_dtype == GEMMGEN_F32 ? 3.6e5 : 5e6) * machine->gpu.sm_count;
-  const double call_us = 2 + fmax(operations(test) / flops_per_us, least_bytes(test) / machine->gpu.dram_bytes_per_us);
-  bench->calls = bench->set_count * (int)fmax(1, fmin(MAX_CALLS, SLICE_US / call_us) / bench->set_count + 0.5);
+  const double call_us =
+      2 + fmax(operations(test) / flops_per_us, least_bytes(test) / machine->gpu.dram_bytes_per_us);
+  bench->calls =
+      bench->set_count * (int)fmax(1, fmin(MAX_CALLS, SLICE_US / call_us) / bench->set_count + 0.5);
   return choose_rival(bench);
 }
 
@@ -150,10 +177,13 @@ static gemmgen_problem our_problem(const Ours *ours, int call) {
 static const char *enqueue_ours(void *context, int call) {
   const Ours *ours = context;
   const gemmgen_problem problem = our_problem(ours, call);
-  return gemmgen_launch(ours->kernel, &problem, ours->bench->machine->stream) == GEMMGEN_OK ? NULL : gemmgen_last_error();
+  return gemmgen_launch(ours->kernel, &problem, ours->bench->machine->stream) == GEMMGEN_OK
+             ? NULL
+             : gemmgen_last_error();
 }
 
-/* Slices that are already recorded point into the scratch, so it is allocated once, with room to spare. */
+/* Slices that are already recorded point into the scratch, so it is allocated once, with room to
+ * spare. */
 static void provide_scratch(Workbench *bench) {
   if (bench->scratch)
     return;
@@ -162,7 +192,8 @@ static void provide_scratch(Workbench *bench) {
   bench->scratch_bytes = bench->scratch ? bytes : 0;
 }
 
-const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags, gemmgen_choice *choice, Slice *slice) {
+const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
+                             gemmgen_choice *choice, Slice *slice) {
   const Machine *machine = bench->machine;
   const Tensor *tensors = bench->sets[0].tensors;
   Ours ours = {bench, kernel, flags};
@@ -195,8 +226,9 @@ static const char *enqueue_read_only(void *context, int call) {
   const Case *test = &read->bench->test;
   const void *weights = set_for(read->bench, call)->problem.b.data, *nowhere = NULL;
   int64_t chunks = test->batch * test->n * test->k * gemmgen_dtype_bytes(test->b_dtype) / 16;
-  launch_lab_kernel("read_only", (int64_t)read->blocks_per_sm * read->bench->machine->gpu.sm_count, read->threads,
-                    (void *[]){&weights, &chunks, &nowhere}, read->bench->machine->stream);
+  launch_lab_kernel("read_only", (int64_t)read->blocks_per_sm * read->bench->machine->gpu.sm_count,
+                    read->threads, (void *[]){&weights, &chunks, &nowhere},
+                    read->bench->machine->stream);
   return NULL;
 }
 
@@ -206,7 +238,8 @@ const char *record_read_only(Workbench *bench, Slice *slice) {
   int count = 0, fastest = 0;
   double us = 0;
   for (int i = 0; i < COUNT_OF(settings); i++)
-    count += !record_slice(bench->machine->stream, enqueue_read_only, &settings[i], bench->calls, &slices[count]);
+    count += !record_slice(bench->machine->stream, enqueue_read_only, &settings[i], bench->calls,
+                           &slices[count]);
   return keep_fastest(bench, slices, count, slice, &fastest, &us);
 }
 
@@ -230,7 +263,8 @@ static const char *time_calls(const Machine *machine, Enqueue enqueue, void *con
   return error;
 }
 
-const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us, double *cublas_us) {
+const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us,
+                      double *cublas_us) {
   const char *error = time_calls(bench->machine, enqueue_ours, &(Ours){bench, kernel, 0}, ours_us);
   return error ? error : time_calls(bench->machine, enqueue_bare_cublas, bench, cublas_us);
 }

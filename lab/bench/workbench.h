@@ -25,7 +25,8 @@ const char *make_workbench(const Machine *machine, const Case *test, Workbench *
 void release_workbench(Workbench *bench);
 
 /* Checks the kernel (NULL for the library's choice) on the first set, and only then records it. */
-const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags, gemmgen_choice *choice, Slice *slice);
+const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
+                             gemmgen_choice *choice, Slice *slice);
 
 /* The fastest of a few kernels that do nothing but read the weights. */
 const char *record_read_only(Workbench *bench, Slice *slice);

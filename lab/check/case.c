@@ -26,16 +26,24 @@ static int64_t into_range(int64_t size, gemmgen_range range, int64_t tile) {
   return gemmgen_min(size, range.max);
 }
 
-static int pick_dtype(int dtype, int turn) { return dtype == GEMMGEN_ANY ? GEMMGEN_F32 + turn % 3 : dtype; }
+static int pick_dtype(int dtype, int turn) {
+  return dtype == GEMMGEN_ANY ? GEMMGEN_F32 + turn % 3 : dtype;
+}
 static int pick_layout(int layout, int turn) { return layout == GEMMGEN_ANY ? turn % 2 : layout; }
 
 Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn) {
-  Case test = {.m = into_range(m, kernel->m, kernel->block_m), .n = into_range(n, kernel->n, kernel->block_n),
-               .k = into_range(k, kernel->k, kernel->block_k), .batch = 1,
-               .a_dtype = pick_dtype(kernel->a_dtype, turn), .b_dtype = pick_dtype(kernel->b_dtype, turn + (turn % 5 == 4)),
-               .out_dtype = pick_dtype(kernel->out_dtype, turn + turn / 3), .input_dtype = pick_dtype(GEMMGEN_ANY, turn),
-               .a_layout = pick_layout(kernel->a_layout, turn / 2), .b_layout = pick_layout(kernel->b_layout, turn / 4),
-               .alpha = 1, .data = turn % 2 ? DATA_NORMAL : DATA_INTEGERS};
+  Case test = {.m = into_range(m, kernel->m, kernel->block_m),
+               .n = into_range(n, kernel->n, kernel->block_n),
+               .k = into_range(k, kernel->k, kernel->block_k),
+               .batch = 1,
+               .a_dtype = pick_dtype(kernel->a_dtype, turn),
+               .b_dtype = pick_dtype(kernel->b_dtype, turn + (turn % 5 == 4)),
+               .out_dtype = pick_dtype(kernel->out_dtype, turn + turn / 3),
+               .input_dtype = pick_dtype(GEMMGEN_ANY, turn),
+               .a_layout = pick_layout(kernel->a_layout, turn / 2),
+               .b_layout = pick_layout(kernel->b_layout, turn / 4),
+               .alpha = 1,
+               .data = turn % 2 ? DATA_NORMAL : DATA_INTEGERS};
   if (!kernel->epilogue.from_call)
     test.epilogue = kernel->epilogue;
   else if (kernel->epilogue.gated)
@@ -62,7 +70,8 @@ static Case *add(Builder *builder, int64_t m, int64_t n, int64_t k) {
 
 /* Past one block in every dimension, and no square. N keeps the halves of a gate aligned. */
 static Case *add_ragged(Builder *builder) {
-  return add(builder, builder->kernel->block_m + 3, builder->kernel->block_n + 16, 2 * builder->tile_k + 5);
+  return add(builder, builder->kernel->block_m + 3, builder->kernel->block_n + 16,
+             2 * builder->tile_k + 5);
 }
 
 static Case *with_scalars(Case *test, float alpha, float beta) {
@@ -92,7 +101,8 @@ static void add_size_cases(Builder *builder) {
   add(builder, 1, step, 1);
   add(builder, 130, 66, 64);
   /* A last group of tiles that is not full. */
-  add(builder, builder->tile_m * (gemmgen_min(kernel->group_m, 8) + 1) + 1, kernel->block_n + 16, 8);
+  add(builder, builder->tile_m * (gemmgen_min(kernel->group_m, 8) + 1) + 1, kernel->block_n + 16,
+      8);
   /* Long enough for a kernel that may split K to do so, more and more. */
   for (int64_t tiles = 9; kernel->max_split > kernel->min_split && tiles < 200; tiles *= 4) {
     with_scalars(add(builder, 3, 32, tiles * kernel->block_k + 3), 1, 1);
@@ -137,9 +147,11 @@ static void add_epilogue_cases(Builder *builder) {
     test->data = DATA_WITH_NAN_AND_INF;
     add_step(&test->epilogue, op);
   }
-  static const int lists[2][7] = {
-      {GEMMGEN_SCALE_ROWS, GEMMGEN_SCALE_COLUMNS, GEMMGEN_BIAS, GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL, GEMMGEN_SCALE},
-      {GEMMGEN_RESIDUAL, GEMMGEN_BIAS, GEMMGEN_GELU_TANH, GEMMGEN_BIAS, GEMMGEN_SILU, GEMMGEN_SCALE_ROWS, GEMMGEN_RESIDUAL}};
+  static const int lists[2][7] = {{GEMMGEN_SCALE_ROWS, GEMMGEN_SCALE_COLUMNS, GEMMGEN_BIAS,
+                                   GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL,
+                                   GEMMGEN_SCALE},
+                                  {GEMMGEN_RESIDUAL, GEMMGEN_BIAS, GEMMGEN_GELU_TANH, GEMMGEN_BIAS,
+                                   GEMMGEN_SILU, GEMMGEN_SCALE_ROWS, GEMMGEN_RESIDUAL}};
   for (int list = 0; list < 2; list++) {
     Case *test = with_scalars(add_ragged(builder), 1, (float)list);
     test->epilogue = (gemmgen_epilogue){0};
@@ -153,7 +165,11 @@ static void add_epilogue_cases(Builder *builder) {
 }
 
 Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness) {
-  Builder builder = {arena, kernel, {0}, (int64_t)kernel->block_m * kernel->cluster_m, (int64_t)kernel->block_n * kernel->cluster_n,
+  Builder builder = {arena,
+                     kernel,
+                     {0},
+                     (int64_t)kernel->block_m * kernel->cluster_m,
+                     (int64_t)kernel->block_n * kernel->cluster_n,
                      (int64_t)kernel->block_k * kernel->min_split};
   add_edge_cases(&builder);
   if (thoroughness == CASES_EDGES)
@@ -164,7 +180,9 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
     add_epilogue_cases(&builder);
   /* Several tiles for each of a real GPU's blocks, and a long K. */
   for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
-    with_scalars(add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8), 1, (float)i);
+    with_scalars(
+        add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8),
+        1, (float)i);
   for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
     add(&builder, 61, 1008, 16384 + 8);
   return builder.cases;
@@ -172,16 +190,26 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
 
 const char *case_text(Arena *arena, const Case *test) {
   Text text = text_new(arena);
-  text_printf(&text, "%" PRId64 "x%" PRId64 "x%" PRId64 ", batch %" PRId64 ", %s %s by %s %s to %s, alpha %g, beta %g, %s data, %s strides",
-              test->m, test->n, test->k, test->batch, gemmgen_dtype_name(test->a_dtype), gemmgen_layout_name(test->a_layout),
-              gemmgen_dtype_name(test->b_dtype), gemmgen_layout_name(test->b_layout), gemmgen_dtype_name(test->out_dtype), test->alpha, test->beta,
-              (const char *[]){"integer", "normal", "NaN and Inf"}[test->data], (const char *[]){"aligned", "tight", "wide", "odd"}[test->strides]);
+  text_printf(&text,
+              "%" PRId64 "x%" PRId64 "x%" PRId64 ", batch %" PRId64
+              ", %s %s by %s %s to %s, alpha %g, beta %g, %s data, %s strides",
+              test->m, test->n, test->k, test->batch, gemmgen_dtype_name(test->a_dtype),
+              gemmgen_layout_name(test->a_layout), gemmgen_dtype_name(test->b_dtype),
+              gemmgen_layout_name(test->b_layout), gemmgen_dtype_name(test->out_dtype), test->alpha,
+              test->beta, (const char *[]){"integer", "normal", "NaN and Inf"}[test->data],
+              (const char *[]){"aligned", "tight", "wide", "odd"}[test->strides]);
   if (test->epilogue.step_count)
     text_printf(&text, ", %s", epilogue_text(arena, &test->epilogue));
-  const struct { bool holds; const char *words; } traits[] = {
-      {test->offsets, "offset pointers"}, {test->in_place, "in place"}, {test->shared_weights, "shared weights"},
-      {test->device_scalars, "device scalars"}, {test->no_scratch, "no scratch"},
-      {test->flags & GEMMGEN_CONSTANT_WEIGHTS, "constant weights"}, {test->flags & GEMMGEN_BATCH_INVARIANT, "batch-invariant"}};
+  const struct {
+    bool holds;
+    const char *words;
+  } traits[] = {{test->offsets, "offset pointers"},
+                {test->in_place, "in place"},
+                {test->shared_weights, "shared weights"},
+                {test->device_scalars, "device scalars"},
+                {test->no_scratch, "no scratch"},
+                {test->flags & GEMMGEN_CONSTANT_WEIGHTS, "constant weights"},
+                {test->flags & GEMMGEN_BATCH_INVARIANT, "batch-invariant"}};
   for (int i = 0; i < COUNT_OF(traits); i++)
     if (traits[i].holds)
       text_printf(&text, ", %s", traits[i].words);

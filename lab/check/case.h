@@ -36,7 +36,8 @@ typedef struct Cases {
 
 typedef enum Thoroughness { CASES_EDGES, CASES_ALL, CASES_ALL_AND_LARGE } Thoroughness;
 
-/* The plain problem of this size that the kernel accepts. `turn` picks among what it leaves open. */
+/* The plain problem of this size that the kernel accepts. `turn` picks among what it leaves open.
+ */
 Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn);
 
 Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness);
@@ -46,6 +47,8 @@ void add_step(gemmgen_epilogue *epilogue, int op);
 
 const char *case_text(Arena *arena, const Case *test);
 
-static inline int64_t out_columns(const Case *test) { return test->epilogue.gated ? test->n / 2 : test->n; }
+static inline int64_t out_columns(const Case *test) {
+  return test->epilogue.gated ? test->n / 2 : test->n;
+}
 
 #endif

@@ -19,7 +19,8 @@ extern const EmbeddedFile embedded_twins[];
 enum { MAX_OUTPUT_BYTES = 256 << 20 };
 
 static const char *const flags[] = {
-    "-std=c++17", "-shared", "-fPIC", "-w", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-exceptions", "-O1",
+    "-std=c++17", "-shared", "-fPIC", "-w", "-fno-strict-aliasing", "-ffp-contract=off",
+    "-fno-exceptions", "-O1",
 #ifdef __SANITIZE_ADDRESS__
     /* Instrumented code takes far longer to optimise than that saves. */
     "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all",
@@ -41,10 +42,13 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
   return remove(path);
 }
 
-static void remove_tree(const char *directory) { nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+static void remove_tree(const char *directory) {
+  nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
 
 /* Runs the compiler, with no shell between. Returns whether it succeeded. */
-static bool run_compiler(Arena *arena, const char *directory, const char *const *arguments, const char **output) {
+static bool run_compiler(Arena *arena, const char *directory, const char *const *arguments,
+                         const char **output) {
   const char *log = arena_printf(arena, "%s/log", directory);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -67,7 +71,8 @@ static void ask_version(void) {
   const char *directory = make_temporary_directory(&version_arena), *output = NULL;
   if (!directory)
     return;
-  if (run_compiler(&version_arena, directory, (const char *const[]){compiler(), "--version", NULL}, &output))
+  if (run_compiler(&version_arena, directory, (const char *const[]){compiler(), "--version", NULL},
+                   &output))
     version = output;
   remove_tree(directory);
 }
@@ -78,28 +83,41 @@ const char *host_compiler_version(void) {
   return version;
 }
 
-static void write_text(const char *directory, const char *name, const char *text, Diagnostics *diagnostics) {
-  write_file(arena_printf(diagnostics->arena, "%s/%s", directory, name), text, strlen(text), diagnostics);
+static void write_text(const char *directory, const char *name, const char *text,
+                       Diagnostics *diagnostics) {
+  write_file(arena_printf(diagnostics->arena, "%s/%s", directory, name), text, strlen(text),
+             diagnostics);
 }
 
 static Binary compile_in(Arena *arena, const char *directory, const char *source) {
   Diagnostics diagnostics = {.arena = arena};
-  const char *headers = arena_printf(arena, "%s/gemmgen", directory), *object = arena_printf(arena, "%s/kernel.so", directory);
+  const char *headers = arena_printf(arena, "%s/gemmgen", directory),
+             *object = arena_printf(arena, "%s/kernel.so", directory);
   for (const EmbeddedFile *header = embedded_headers; header->name; header++)
     write_text(headers, header->name, header->text, &diagnostics);
   write_text(headers, embedded_twins[0].name, embedded_twins[0].text, &diagnostics);
   write_text(directory, "kernel.cu", source, &diagnostics);
-  const char *arguments[COUNT_OF(flags) + 8] = {compiler(), "-I", directory, "-o", object, "-xc++", arena_printf(arena, "%s/kernel.cu", directory)};
+  const char *arguments[COUNT_OF(flags) + 8] = {compiler(),
+                                                "-I",
+                                                directory,
+                                                "-o",
+                                                object,
+                                                "-xc++",
+                                                arena_printf(arena, "%s/kernel.cu", directory)};
   memcpy(&arguments[7], flags, sizeof flags);
   Binary binary = {0};
   if (diagnostics.errors)
     return (Binary){.log = diagnostics_text(&diagnostics)};
-  const Source *file = run_compiler(arena, directory, arguments, &binary.log) ? read_file(object, MAX_OUTPUT_BYTES, &diagnostics) : NULL;
+  const Source *file = run_compiler(arena, directory, arguments, &binary.log)
+                           ? read_file(object, MAX_OUTPUT_BYTES, &diagnostics)
+                           : NULL;
   return file ? (Binary){file->text, file->length, binary.log} : binary;
 }
 
 Binary compile_for_model(Arena *arena, const char *source) {
-  const char *key = cache_key(arena, arena_printf(arena, "%s%s", host_compiler_version(), embedded_twins[0].text), flags, source);
+  const char *key =
+      cache_key(arena, arena_printf(arena, "%s%s", host_compiler_version(), embedded_twins[0].text),
+                flags, source);
   Binary binary;
   if (cache_get(arena, key, &binary))
     return binary;

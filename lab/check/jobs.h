@@ -1,5 +1,6 @@
-/* The tester's work on single elements, written once for the host and the GPU. It shares no code with
- * the templates. Where it is compiled as CUDA it is C++, so it keeps to what both languages take. */
+/* The tester's work on single elements, written once for the host and the GPU. It shares no code
+ * with the templates. Where it is compiled as CUDA it is C++, so it keeps to what both languages
+ * take. */
 #ifndef GEMMGEN_LAB_CHECK_JOBS_H
 #define GEMMGEN_LAB_CHECK_JOBS_H
 
@@ -40,7 +41,14 @@ typedef struct Tally {
   unsigned long long wrong, first_wrong, stray, fingerprint;
 } Tally;
 
-typedef enum JobKind { JOB_FILL, JOB_PRODUCT, JOB_EXPECT, JOB_COMPARE, JOB_SWEEP, JOB_KINDS } JobKind;
+typedef enum JobKind {
+  JOB_FILL,
+  JOB_PRODUCT,
+  JOB_EXPECT,
+  JOB_COMPARE,
+  JOB_SWEEP,
+  JOB_KINDS
+} JobKind;
 
 typedef struct Job {
   View a, b, c, d; /* JOB_FILL and JOB_SWEEP act on `d`. */
@@ -49,10 +57,10 @@ typedef struct Job {
 
   Window window;
   int halves;
-  double *sums;        /* [batch][row][half][column] of the window. */
-  float *magnitudes;   /* The sums of |a||b|. */
-  const float *rival;  /* If set, cuBLAS's sums, [batch][M][N], which replace `sums`. */
-  double sum_error;    /* As a share of the magnitude. */
+  double *sums;       /* [batch][row][half][column] of the window. */
+  float *magnitudes;  /* The sums of |a||b|. */
+  const float *rival; /* If set, cuBLAS's sums, [batch][M][N], which replace `sums`. */
+  double sum_error;   /* As a share of the magnitude. */
   double alpha, beta;
   ReferenceStep steps[GEMMGEN_MAX_STEPS];
   int step_count, gate_step;
@@ -77,25 +85,32 @@ JOB_FUNCTION uint32_t float_to_bits(float value) {
 JOB_FUNCTION float round_to(int dtype, double value) {
   if (dtype == GEMMGEN_F32 || !isfinite(value))
     return (float)value;
-  const int digits = dtype == GEMMGEN_F16 ? 11 : 8, least_exponent = dtype == GEMMGEN_F16 ? -13 : -125;
+  const int digits = dtype == GEMMGEN_F16 ? 11 : 8,
+            least_exponent = dtype == GEMMGEN_F16 ? -13 : -125;
   int exponent = 0;
   frexp(value, &exponent);
   const int last_place = (exponent < least_exponent ? least_exponent : exponent) - digits;
   const double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
-  return dtype == GEMMGEN_F16 && fabs(rounded) > 65504 ? copysignf(INFINITY, (float)value) : (float)rounded;
+  return dtype == GEMMGEN_F16 && fabs(rounded) > 65504 ? copysignf(INFINITY, (float)value)
+                                                       : (float)rounded;
 }
 
 JOB_FUNCTION char *view_address(const View *view, int64_t batch, int64_t row, int64_t column) {
-  return view->data + (batch * view->batch_stride + row * view->row_stride + column * view->column_stride) * (view->dtype == GEMMGEN_F32 ? 4 : 2);
+  return view->data +
+         (batch * view->batch_stride + row * view->row_stride + column * view->column_stride) *
+             (view->dtype == GEMMGEN_F32 ? 4 : 2);
 }
 
 JOB_FUNCTION float decode_element(int dtype, const void *address) {
   if (dtype == GEMMGEN_F32)
     return *(const float *)address;
-  const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31,
+                 fraction = bits & 1023;
   if (dtype == GEMMGEN_BF16)
     return bits_to_float(bits << 16);
-  const float magnitude = exponent ? bits_to_float((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13) : (float)fraction / (1 << 24);
+  const float magnitude =
+      exponent ? bits_to_float((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13)
+               : (float)fraction / (1 << 24);
   return bits >> 15 ? -magnitude : magnitude;
 }
 
@@ -107,7 +122,11 @@ JOB_FUNCTION void encode_element(int dtype, void *address, double value) {
   else if (dtype == GEMMGEN_BF16 || isnan(rounded))
     *(uint16_t *)address = (uint16_t)(isnan(rounded) ? 0x7FFF : bits >> 16);
   else
-    *(uint16_t *)address = (uint16_t)((bits >> 16 & 0x8000) | (isinf(rounded) ? 0x7C00 : magnitude < 1.0F / (1 << 14) ? (uint32_t)(magnitude * (1 << 24)) : (size >> 13) - (112 << 10)));
+    *(uint16_t *)address =
+        (uint16_t)((bits >> 16 & 0x8000) |
+                   (isinf(rounded)                 ? 0x7C00
+                    : magnitude < 1.0F / (1 << 14) ? (uint32_t)(magnitude * (1 << 24))
+                                                   : (size >> 13) - (112 << 10)));
 }
 
 JOB_FUNCTION float view_at(const View *view, int64_t batch, int64_t row, int64_t column) {
@@ -126,11 +145,14 @@ JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
   const View *view = &job->d;
   /* Walk in memory order, which a GPU needs for speed. */
   const bool by_rows = view->column_stride <= 1;
-  const int64_t inner = by_rows ? view->columns : view->rows, outer = by_rows ? view->rows : view->columns;
+  const int64_t inner = by_rows ? view->columns : view->rows,
+                outer = by_rows ? view->rows : view->columns;
   const int64_t i = index % inner, o = index / inner % outer, batch = index / inner / outer;
   const uint64_t random = scramble(scramble(job->seed) + (uint64_t)index);
-  const float u = (float)((random >> 40) + 1) / (1 << 24), v = (float)(random & 0xFFFFFF) / (1 << 24);
-  float value = job->data == DATA_INTEGERS ? (float)(random % 7) - 3 : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
+  const float u = (float)((random >> 40) + 1) / (1 << 24),
+              v = (float)(random & 0xFFFFFF) / (1 << 24);
+  float value = job->data == DATA_INTEGERS ? (float)(random % 7) - 3
+                                           : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
   /* About three in a matrix, so that most outputs stay finite and a stray NaN shows. */
   if (job->data == DATA_WITH_NAN_AND_INF && scramble(random) % (uint64_t)(inner * outer + 12) < 3)
     value = random % 3 == 0 ? NAN : random % 3 == 1 ? INFINITY : -INFINITY;
@@ -150,12 +172,15 @@ JOB_FUNCTION void tally_add(unsigned long long *counter, unsigned long long amou
 #endif
 }
 
-/* Returns its share of the fingerprint. Poisons the output again, for JOB_SWEEP and the next run. */
+/* Returns its share of the fingerprint. Poisons the output again, for JOB_SWEEP and the next run.
+ */
 JOB_FUNCTION uint64_t compare_element(const Job *job, int64_t index) {
   const Window *window = &job->window;
-  char *address = view_address(&job->d, index / window->columns / window->rows, window->row + index / window->columns % window->rows,
+  char *address = view_address(&job->d, index / window->columns / window->rows,
+                               window->row + index / window->columns % window->rows,
                                window->column + index % window->columns);
-  const float got = decode_element(job->d.dtype, address), low = job->bounds[2 * index], high = job->bounds[2 * index + 1];
+  const float got = decode_element(job->d.dtype, address), low = job->bounds[2 * index],
+              high = job->bounds[2 * index + 1];
   const bool anything_goes = low == -INFINITY && high == INFINITY;
   const int bytes = job->d.dtype == GEMMGEN_F32 ? 4 : 2;
   if (!(isnan(low) ? isnan(got) : anything_goes || (got >= low && got <= high))) {

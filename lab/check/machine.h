@@ -1,4 +1,5 @@
-/* Where kernels are tested: on the current GPU, or on the CPU model. A process uses one of the two. */
+/* Where kernels are tested: on the current GPU, or on the CPU model. A process uses one of the two.
+ */
 #ifndef GEMMGEN_LAB_CHECK_MACHINE_H
 #define GEMMGEN_LAB_CHECK_MACHINE_H
 
@@ -33,6 +34,7 @@ const Machine *open_gpu(Diagnostics *diagnostics);
 const Machine *open_model(Diagnostics *diagnostics);
 
 /* Launches one of the lab's own kernels (lab/lab_kernels.cu) on the GPU. */
-void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **parameters, gemmgen_stream stream);
+void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **parameters,
+                       gemmgen_stream stream);
 
 #endif

@@ -16,15 +16,21 @@ static void note(cudaError_t error) {
     first_error = error;
 }
 
-void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **parameters, gemmgen_stream stream) {
+void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **parameters,
+                       gemmgen_stream stream) {
   cudaKernel_t kernel = NULL;
   note(cudaLibraryGetKernel(&kernel, lab_kernels, name));
-  note(cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){(unsigned)threads, 1, 1}, parameters, 0, stream));
+  note(cudaLaunchKernel(kernel, (dim3){(unsigned)blocks, 1, 1}, (dim3){(unsigned)threads, 1, 1},
+                        parameters, 0, stream));
 }
 
-static Binary compile(Arena *arena, const char *source) { return compile_for_gpu(arena, source, machine.gpu.arch); }
+static Binary compile(Arena *arena, const char *source) {
+  return compile_for_gpu(arena, source, machine.gpu.arch);
+}
 
-static void poison(void *memory, size_t bytes) { note(cudaMemsetAsync(memory, 0xFF, bytes, machine.stream)); }
+static void poison(void *memory, size_t bytes) {
+  note(cudaMemsetAsync(memory, 0xFF, bytes, machine.stream));
+}
 
 static void *allocate(size_t bytes) {
   void *memory = NULL;
@@ -47,7 +53,9 @@ static void run(JobKind kind, const Job *job, int64_t count) {
   static const char *const kernels[JOB_KINDS] = {"fill", "product", "expect", "compare", "sweep"};
   void *parameters[] = {(void *)job, &count};
   if (count)
-    launch_lab_kernel(kernels[kind], gemmgen_min(gemmgen_ceil_div(count, 256), 16L * machine.gpu.sm_count), 256, parameters, machine.stream);
+    launch_lab_kernel(kernels[kind],
+                      gemmgen_min(gemmgen_ceil_div(count, 256), 16L * machine.gpu.sm_count), 256,
+                      parameters, machine.stream);
 }
 
 static const char *finish(void) {
@@ -68,22 +76,32 @@ const Machine *open_gpu(Diagnostics *diagnostics) {
   struct cudaDeviceProp properties;
   cudaMemPool_t pool = NULL;
   uint64_t keep_everything = UINT64_MAX;
-  machine = (Machine){.compile = compile, .allocate = allocate, .release = release, .poison = poison, .copy = copy,
-                      .run = run, .finish = finish, .set_rules = set_rules};
+  machine = (Machine){.compile = compile,
+                      .allocate = allocate,
+                      .release = release,
+                      .poison = poison,
+                      .copy = copy,
+                      .run = run,
+                      .finish = finish,
+                      .set_rules = set_rules};
   cudaError_t error = cudaGetDeviceProperties(&properties, 0);
   if (!error && properties.major < 8) {
-    report(diagnostics, (Location){0}, "%s has compute capability %d.%d; gemmgen needs 8.0 or later", properties.name, properties.major, properties.minor);
+    report(diagnostics, (Location){0},
+           "%s has compute capability %d.%d; gemmgen needs 8.0 or later", properties.name,
+           properties.major, properties.minor);
     return NULL;
   }
   if (!error)
-    error = cudaLibraryLoadData(&lab_kernels, embedded_lab_kernels[0].text, NULL, NULL, 0, NULL, NULL, 0);
+    error = cudaLibraryLoadData(&lab_kernels, embedded_lab_kernels[0].text, NULL, NULL, 0, NULL,
+                                NULL, 0);
   if (!error)
     error = cudaDeviceGetDefaultMemPool(&pool, 0);
   if (!error)
     error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything);
   if (!error)
     error = cudaStreamCreateWithFlags(&machine.stream, cudaStreamNonBlocking);
-  const char *problem = error ? cudaGetErrorString(error) : gemmgen_current_driver()->describe_device(0, &machine.gpu);
+  const char *problem = error ? cudaGetErrorString(error)
+                              : gemmgen_current_driver()->describe_device(0, &machine.gpu);
   if (problem) {
     report(diagnostics, (Location){0}, "no usable GPU: %s", problem);
     add_note(diagnostics, "'gemmlab verify --cpu' needs none");

@@ -21,7 +21,8 @@ typedef struct ModelImage {
 static ModelRules rules;
 static int current_arch;
 
-/* The runtime remembers each device's occupancy, so running chosen blocks needs a device of its own. */
+/* The runtime remembers each device's occupancy, so running chosen blocks needs a device of its
+ * own. */
 static const char *current_device(int *device) {
   *device = 2 * current_arch + (rules.block_count > 0);
   return NULL;
@@ -51,7 +52,9 @@ static Binary compile_builtin(Arena *arena, const gemmgen_descriptor *kernel) {
 
 static const char *load_module(const gemmgen_descriptor *kernel, const void *image, void **module) {
   Arena arena = {0};
-  const Binary binary = memcmp(image, image_tag, sizeof image_tag) == 0 ? ((const ModelImage *)image)->binary : compile_builtin(&arena, kernel);
+  const Binary binary = memcmp(image, image_tag, sizeof image_tag) == 0
+                            ? ((const ModelImage *)image)->binary
+                            : compile_builtin(&arena, kernel);
   *module = binary.data ? load_shared_object(binary) : NULL;
   arena_free(&arena);
   if (*module)
@@ -62,10 +65,12 @@ static const char *load_module(const gemmgen_descriptor *kernel, const void *ima
 
 static void unload_module(void *module) { dlclose(module); }
 
-static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster, void **function, int *resident_clusters) {
+static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
+                                 void **function, int *resident_clusters) {
   (void)cluster;
   *function = dlsym(module, info->entry);
-  *resident_clusters = rules.block_count && info->role == GEMMGEN_PRODUCT ? INT32_MAX : RESIDENT_CLUSTERS;
+  *resident_clusters =
+      rules.block_count && info->role == GEMMGEN_PRODUCT ? INT32_MAX : RESIDENT_CLUSTERS;
   return *function ? NULL : "its entry is missing";
 }
 
@@ -97,7 +102,7 @@ static void copy(void *to, const void *from, size_t bytes) { memcpy(to, from, by
 static void product(const Job *job) {
   const int64_t k = job->a.columns, width = job->halves * job->window.columns;
   Arena arena = {0};
-  float *b = NEW_ARRAY(&arena, float, k * width);
+  float *b = NEW_ARRAY(&arena, float, k *width);
   for (int64_t batch = 0; batch < job->d.batches; batch++) {
     for (int64_t j = 0; j < width; j++)
       for (int64_t i = 0, column = product_column(job, j); i < k; i++)
@@ -108,7 +113,8 @@ static void product(const Job *job) {
       memset(sums, 0, (size_t)width * sizeof *sums);
       memset(magnitudes, 0, (size_t)width * sizeof *magnitudes);
       for (int64_t i = 0; i < k; i++) {
-        const float a = view_at(&job->a, batch, job->window.row + row, i), *restrict b_row = b + i * width;
+        const float a = view_at(&job->a, batch, job->window.row + row, i), *restrict b_row =
+                                                                               b + i * width;
         for (int64_t j = 0; j < width; j++) {
           sums[j] += (double)a * b_row[j];
           magnitudes[j] += fabsf(a * b_row[j]);
@@ -138,11 +144,23 @@ static void run(JobKind kind, const Job *job, int64_t count) {
 static const char *finish(void) { return NULL; }
 
 const Machine *open_model(Diagnostics *diagnostics) {
-  static const gemmgen_driver driver = {current_device, describe_device, load_module, unload_module, load_function, model_encode_map, launch};
-  static Machine machine = {.name = "the CPU model", .is_model = true, .archs = DEFAULT_ARCHS, .compile = compile, .allocate = allocate,
-                            .release = free, .poison = poison, .copy = copy, .run = run, .finish = finish, .set_rules = set_rules};
+  static const gemmgen_driver driver = {current_device, describe_device, load_module,
+                                        unload_module,  load_function,   model_encode_map,
+                                        launch};
+  static Machine machine = {.name = "the CPU model",
+                            .is_model = true,
+                            .archs = DEFAULT_ARCHS,
+                            .compile = compile,
+                            .allocate = allocate,
+                            .release = free,
+                            .poison = poison,
+                            .copy = copy,
+                            .run = run,
+                            .finish = finish,
+                            .set_rules = set_rules};
   if (!host_compiler_version()) {
-    report(diagnostics, (Location){0}, "the CPU model needs a C++17 compiler and a writable TMPDIR; install g++, or set CXX");
+    report(diagnostics, (Location){0},
+           "the CPU model needs a C++17 compiler and a writable TMPDIR; install g++, or set CXX");
     return NULL;
   }
   machine.gpu = reference_gpu;

@@ -11,41 +11,67 @@ typedef struct Request {
 } Request;
 
 void fill_view(const Machine *machine, View view, Data data, uint64_t seed) {
-  machine->run(JOB_FILL, &(Job){.d = view, .data = data, .seed = seed}, view.batches * view.rows * view.columns);
+  machine->run(JOB_FILL, &(Job){.d = view, .data = data, .seed = seed},
+               view.batches * view.rows * view.columns);
 }
 
 static int64_t padded(int64_t length, Strides strides, int bytes) {
   const int64_t aligned = gemmgen_round_up(length, 16 / bytes);
-  return strides == STRIDES_TIGHT ? length : strides == STRIDES_ODD ? (length + 2) | 1 : strides == STRIDES_WIDE ? aligned + 24 : aligned;
+  return strides == STRIDES_TIGHT  ? length
+         : strides == STRIDES_ODD  ? (length + 2) | 1
+         : strides == STRIDES_WIDE ? aligned + 24
+                                   : aligned;
 }
 
 static bool make_tensor(Operands *operands, int index, Request request, uint64_t seed) {
   const Case *test = &operands->test;
   const int bytes = gemmgen_dtype_bytes(request.dtype);
-  const int64_t rows = gemmgen_max(request.rows, 1), columns = gemmgen_max(request.columns, 1), batches = request.shared ? 1 : test->batch;
+  const int64_t rows = gemmgen_max(request.rows, 1), columns = gemmgen_max(request.columns, 1),
+                batches = request.shared ? 1 : test->batch;
   const int64_t lines = request.layout ? columns : rows, length = request.layout ? rows : columns;
   const int64_t ld = request.columns ? padded(length, test->strides, bytes) : 1;
   if ((double)batches * (double)lines * (double)ld > 1e12)
     return false;
   const int64_t batch_stride = batches > 1 ? padded(lines * ld, test->strides, bytes) : 0;
   const int64_t offset = test->offsets & request.offset_bit ? bytes : 0;
-  const int64_t trailing_guard = test->strides == STRIDES_TIGHT && index != TENSOR_D ? 0 : GUARD_BYTES;
+  const int64_t trailing_guard =
+      test->strides == STRIDES_TIGHT && index != TENSOR_D ? 0 : GUARD_BYTES;
 
   Tensor *tensor = &operands->tensors[index];
   tensor->name = request.name;
   tensor->seed = seed * TENSOR_COUNT + (uint64_t)index;
-  tensor->bytes = (size_t)(GUARD_BYTES + offset + ((batches - 1) * batch_stride + (lines - 1) * ld + length) * bytes + trailing_guard);
+  tensor->bytes =
+      (size_t)(GUARD_BYTES + offset +
+               ((batches - 1) * batch_stride + (lines - 1) * ld + length) * bytes + trailing_guard);
   tensor->memory = operands->machine->allocate(tensor->bytes);
   if (!tensor->memory)
     return false;
   char *data = tensor->memory + GUARD_BYTES + offset;
-  tensor->view = (View){data, request.dtype, batches, rows, columns, batch_stride,
-                        !request.rows ? 0 : request.layout ? 1 : ld, !request.columns ? 0 : request.layout ? ld : 1};
+  tensor->view = (View){data,
+                        request.dtype,
+                        batches,
+                        rows,
+                        columns,
+                        batch_stride,
+                        !request.rows    ? 0
+                        : request.layout ? 1
+                                         : ld,
+                        !request.columns ? 0
+                        : request.layout ? ld
+                                         : 1};
   tensor->given = (gemmgen_tensor){data, request.dtype, request.layout, ld, batch_stride};
-  tensor->region = (ModelRegion){request.name, data, length * bytes, lines, ld * bytes, batches, batch_stride * bytes, index == TENSOR_D,
+  tensor->region = (ModelRegion){request.name,
+                                 data,
+                                 length * bytes,
+                                 lines,
+                                 ld * bytes,
+                                 batches,
+                                 batch_stride * bytes,
+                                 index == TENSOR_D,
                                  index == TENSOR_B && (test->flags & GEMMGEN_CONSTANT_WEIGHTS)};
   /* What the contract says is not read stays NaN, and off limits to the model. */
-  const bool unread = index <= TENSOR_B ? test->alpha == 0 || test->k == 0 : index == TENSOR_C && test->beta == 0;
+  const bool unread =
+      index <= TENSOR_B ? test->alpha == 0 || test->k == 0 : index == TENSOR_C && test->beta == 0;
   if (unread)
     tensor->region = (ModelRegion){0};
   else if (index != TENSOR_D)
@@ -53,10 +79,15 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
   return true;
 }
 
-static bool make_input(Operands *operands, int index, const char *name, int extent, int64_t columns, uint64_t seed) {
+static bool make_input(Operands *operands, int index, const char *name, int extent, int64_t columns,
+                       uint64_t seed) {
   const Case *test = &operands->test;
-  return make_tensor(operands, index, (Request){name, test->input_dtype, GEMMGEN_ROW_MAJOR, extent == GEMMGEN_PER_ROW || extent == GEMMGEN_MATRIX ? test->m : 0,
-                                                extent >= GEMMGEN_PER_COLUMN ? columns : 0, test->shared_weights, OFFSET_INPUTS}, seed);
+  return make_tensor(operands, index,
+                     (Request){name, test->input_dtype, GEMMGEN_ROW_MAJOR,
+                               extent == GEMMGEN_PER_ROW || extent == GEMMGEN_MATRIX ? test->m : 0,
+                               extent >= GEMMGEN_PER_COLUMN ? columns : 0, test->shared_weights,
+                               OFFSET_INPUTS},
+                     seed);
 }
 
 static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
@@ -68,11 +99,13 @@ static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
     columns /= op->gate ? 2 : 1;
     if (op->input && !make_input(operands, TENSOR_STEPS + i, op->name, op->input, columns, seed))
       return false;
-    operands->steps[i] = (gemmgen_step){step->op, {step->params[0], step->params[1], 0}, operands->tensors[TENSOR_STEPS + i].given};
+    operands->steps[i] = (gemmgen_step){
+        step->op, {step->params[0], step->params[1], 0}, operands->tensors[TENSOR_STEPS + i].given};
   }
   for (int i = 0; i < test->epilogue.input_count; i++) {
     const gemmgen_named_input *input = &test->epilogue.inputs[i];
-    if (!make_input(operands, TENSOR_INPUTS + i, input->name, input->extent, input->after_gate ? out_columns(test) : test->n, seed))
+    if (!make_input(operands, TENSOR_INPUTS + i, input->name, input->extent,
+                    input->after_gate ? out_columns(test) : test->n, seed))
       return false;
     operands->inputs[i] = operands->tensors[TENSOR_INPUTS + i].given;
   }
@@ -82,18 +115,43 @@ static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
 bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Operands *operands) {
   *operands = (Operands){.machine = machine, .test = *test};
   const Tensor *tensors = operands->tensors;
-  const Request c = {"C", test->in_place ? test->out_dtype : test->input_dtype, GEMMGEN_ROW_MAJOR, test->m, test->n, false, OFFSET_INPUTS};
-  if (!make_tensor(operands, TENSOR_A, (Request){"A", test->a_dtype, test->a_layout, test->m, test->k, false, OFFSET_A}, seed) ||
-      !make_tensor(operands, TENSOR_B, (Request){"B", test->b_dtype, test->b_layout, test->k, test->n, test->shared_weights, OFFSET_B}, seed) ||
+  const Request c = {"C",
+                     test->in_place ? test->out_dtype : test->input_dtype,
+                     GEMMGEN_ROW_MAJOR,
+                     test->m,
+                     test->n,
+                     false,
+                     OFFSET_INPUTS};
+  if (!make_tensor(operands, TENSOR_A,
+                   (Request){"A", test->a_dtype, test->a_layout, test->m, test->k, false, OFFSET_A},
+                   seed) ||
+      !make_tensor(operands, TENSOR_B,
+                   (Request){"B", test->b_dtype, test->b_layout, test->k, test->n,
+                             test->shared_weights, OFFSET_B},
+                   seed) ||
       ((test->beta != 0 || test->device_scalars) && !make_tensor(operands, TENSOR_C, c, seed)) ||
-      !make_tensor(operands, TENSOR_D, (Request){"D", test->out_dtype, GEMMGEN_ROW_MAJOR, test->m, out_columns(test), false, OFFSET_D}, seed) ||
+      !make_tensor(operands, TENSOR_D,
+                   (Request){"D", test->out_dtype, GEMMGEN_ROW_MAJOR, test->m, out_columns(test),
+                             false, OFFSET_D},
+                   seed) ||
       !make_epilogue_inputs(operands, seed))
     return false;
-  operands->problem = (gemmgen_problem){
-      .size = sizeof(gemmgen_problem), .m = test->m, .n = test->n, .k = test->k, .batch = test->batch,
-      .a = tensors[TENSOR_A].given, .b = tensors[TENSOR_B].given, .c = tensors[test->in_place ? TENSOR_D : TENSOR_C].given, .d = tensors[TENSOR_D].given,
-      .alpha = test->alpha, .beta = test->beta, .steps = operands->steps, .inputs = operands->inputs,
-      .step_count = test->epilogue.step_count, .input_count = test->epilogue.input_count, .flags = test->flags};
+  operands->problem = (gemmgen_problem){.size = sizeof(gemmgen_problem),
+                                        .m = test->m,
+                                        .n = test->n,
+                                        .k = test->k,
+                                        .batch = test->batch,
+                                        .a = tensors[TENSOR_A].given,
+                                        .b = tensors[TENSOR_B].given,
+                                        .c = tensors[test->in_place ? TENSOR_D : TENSOR_C].given,
+                                        .d = tensors[TENSOR_D].given,
+                                        .alpha = test->alpha,
+                                        .beta = test->beta,
+                                        .steps = operands->steps,
+                                        .inputs = operands->inputs,
+                                        .step_count = test->epilogue.step_count,
+                                        .input_count = test->epilogue.input_count,
+                                        .flags = test->flags};
   if (test->k == 0)
     operands->problem.a.data = operands->problem.b.data = NULL;
   if (test->device_scalars) {

@@ -15,8 +15,15 @@ typedef struct Tensor {
   uint64_t seed;
 } Tensor;
 
-enum { TENSOR_A, TENSOR_B, TENSOR_C, TENSOR_D, TENSOR_STEPS, TENSOR_INPUTS = TENSOR_STEPS + GEMMGEN_MAX_STEPS,
-       TENSOR_COUNT = TENSOR_INPUTS + GEMMGEN_MAX_INPUTS };
+enum {
+  TENSOR_A,
+  TENSOR_B,
+  TENSOR_C,
+  TENSOR_D,
+  TENSOR_STEPS,
+  TENSOR_INPUTS = TENSOR_STEPS + GEMMGEN_MAX_STEPS,
+  TENSOR_COUNT = TENSOR_INPUTS + GEMMGEN_MAX_INPUTS
+};
 
 /* It points into itself, so it must not be moved. */
 typedef struct Operands {

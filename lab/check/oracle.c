@@ -3,13 +3,15 @@
 #include <inttypes.h>
 
 /* Rounding to nearest errs like a random walk, and the tensor cores' truncation like a drift of an
- * ulp of the running sum for every 16 products. On zero-mean data both stay well under this, and one
- * dropped K tile stays well above it. */
+ * ulp of the running sum for every 16 products. On zero-mean data both stay well under this, and
+ * one dropped K tile stays well above it. */
 double sum_error(int64_t k) { return (sqrt((double)k) + 4) / (1 << 23); }
 
 Window whole_output(const Case *test) { return (Window){0, test->m, 0, out_columns(test)}; }
 
-static int64_t window_size(const Job *job) { return job->d.batches * job->window.rows * job->window.columns; }
+static int64_t window_size(const Job *job) {
+  return job->d.batches * job->window.rows * job->window.columns;
+}
 
 static void describe_steps(Oracle *oracle) {
   const Operands *operands = oracle->operands;
@@ -18,7 +20,10 @@ static void describe_steps(Oracle *oracle) {
   job->step_count = job->gate_step = epilogue->step_count;
   for (int i = 0; i < epilogue->step_count; i++) {
     const gemmgen_compiled_step *step = &epilogue->steps[i];
-    job->steps[i] = (ReferenceStep){step->op, {step->params[0], step->params[1]}, operands->tensors[TENSOR_STEPS + i].view, &oracle->exprs[i]};
+    job->steps[i] = (ReferenceStep){step->op,
+                                    {step->params[0], step->params[1]},
+                                    operands->tensors[TENSOR_STEPS + i].view,
+                                    &oracle->exprs[i]};
     if (gemmgen_op_lookup(step->op)->gate)
       job->gate_step = i;
     if (step->expr) {
@@ -40,9 +45,15 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24. */
   const bool exact = test->data == DATA_INTEGERS && 9 * test->k < 1 << 24;
   *oracle = (Oracle){.operands = operands,
-                     .job = {.a = tensors[TENSOR_A].view, .b = tensors[TENSOR_B].view, .c = tensors[TENSOR_C].view, .d = tensors[TENSOR_D].view,
-                             .window = window, .halves = test->epilogue.gated ? 2 : 1, .sum_error = exact ? 0 : sum_error(test->k),
-                             .alpha = test->k ? test->alpha : 0, .beta = test->beta}};
+                     .job = {.a = tensors[TENSOR_A].view,
+                             .b = tensors[TENSOR_B].view,
+                             .c = tensors[TENSOR_C].view,
+                             .d = tensors[TENSOR_D].view,
+                             .window = window,
+                             .halves = test->epilogue.gated ? 2 : 1,
+                             .sum_error = exact ? 0 : sum_error(test->k),
+                             .alpha = test->k ? test->alpha : 0,
+                             .beta = test->beta}};
   Job *job = &oracle->job;
   const size_t outputs = (size_t)window_size(job), sums = outputs * (size_t)job->halves;
   job->sums = machine->allocate(sums * sizeof *job->sums);
@@ -60,7 +71,8 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
 }
 
 void release_oracle(Oracle *oracle) {
-  void *const allocations[] = {oracle->job.sums, oracle->job.magnitudes, oracle->job.bounds, oracle->job.tally, oracle->exprs};
+  void *const allocations[] = {oracle->job.sums, oracle->job.magnitudes, oracle->job.bounds,
+                               oracle->job.tally, oracle->exprs};
   for (int i = 0; i < COUNT_OF(allocations); i++)
     if (allocations[i])
       oracle->operands->machine->release(allocations[i]);
@@ -72,7 +84,8 @@ void expect_from_sums(Oracle *oracle, const float *sums) {
   oracle->operands->machine->run(JOB_EXPECT, &oracle->job, window_size(&oracle->job));
 }
 
-static const char *run_tally(const Machine *machine, JobKind kind, const Job *job, int64_t count, Tally *tally) {
+static const char *run_tally(const Machine *machine, JobKind kind, const Job *job, int64_t count,
+                             Tally *tally) {
   *tally = (Tally){.first_wrong = UINT64_MAX};
   machine->copy(job->tally, tally, sizeof *tally);
   machine->run(kind, job, count);
@@ -89,17 +102,27 @@ const char *check_window(const Oracle *oracle, Arena *arena, uint64_t *fingerpri
   if (error || !tally.wrong)
     return error;
   const int64_t index = (int64_t)tally.first_wrong, line = index / job->window.columns;
-  const int64_t batch = line / job->window.rows, row = job->window.row + line % job->window.rows, column = job->window.column + index % job->window.columns;
+  const int64_t batch = line / job->window.rows, row = job->window.row + line % job->window.rows,
+                column = job->window.column + index % job->window.columns;
   float bounds[2], element = 0;
   machine->copy(bounds, job->bounds + 2 * index, sizeof bounds);
-  machine->copy(&element, view_address(&job->d, batch, row, column), (size_t)gemmgen_dtype_bytes(job->d.dtype));
-  return arena_printf(arena, "%llu of %" PRId64 " outputs are wrong; D[%" PRId64 "][%" PRId64 ", %" PRId64 "] is %.9g, but %s allows %.9g to %.9g",
-                      tally.wrong, window_size(job), batch, row, column, decode_element(job->d.dtype, &element), job->rival ? "cuBLAS" : "FP64", bounds[0], bounds[1]);
+  machine->copy(&element, view_address(&job->d, batch, row, column),
+                (size_t)gemmgen_dtype_bytes(job->d.dtype));
+  return arena_printf(arena,
+                      "%llu of %" PRId64 " outputs are wrong; D[%" PRId64 "][%" PRId64 ", %" PRId64
+                      "] is %.9g, but %s allows %.9g to %.9g",
+                      tally.wrong, window_size(job), batch, row, column,
+                      decode_element(job->d.dtype, &element), job->rival ? "cuBLAS" : "FP64",
+                      bounds[0], bounds[1]);
 }
 
 const char *check_surroundings(const Oracle *oracle, Arena *arena) {
   const Tensor *d = &oracle->operands->tensors[TENSOR_D];
   Tally tally;
-  const char *error = run_tally(oracle->operands->machine, JOB_SWEEP, &(Job){.d.data = d->memory, .tally = oracle->job.tally}, (int64_t)d->bytes / 2, &tally);
-  return error || !tally.stray ? error : arena_printf(arena, "%llu bytes outside D were written", 2 * tally.stray);
+  const char *error = run_tally(oracle->operands->machine, JOB_SWEEP,
+                                &(Job){.d.data = d->memory, .tally = oracle->job.tally},
+                                (int64_t)d->bytes / 2, &tally);
+  return error || !tally.stray
+             ? error
+             : arena_printf(arena, "%llu bytes outside D were written", 2 * tally.stray);
 }

@@ -22,29 +22,47 @@ JOB_FUNCTION double logistic(double x) { return 1 / (1 + exp(-x)); }
 
 JOB_FUNCTION double named_function(int op, double x) {
   switch (op) {
-  case GEMMGEN_RELU: return x < 0 ? 0 : x;
-  case GEMMGEN_GELU_TANH: return 0.5 * x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
-  case GEMMGEN_GELU_ERF: return 0.5 * x * (1 + erf(x * 0.7071067811865476));
-  case GEMMGEN_SILU: return x * logistic(x);
-  case GEMMGEN_SIGMOID: return logistic(x);
-  default: return tanh(x);
+  case GEMMGEN_RELU:
+    return x < 0 ? 0 : x;
+  case GEMMGEN_GELU_TANH:
+    return 0.5 * x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
+  case GEMMGEN_GELU_ERF:
+    return 0.5 * x * (1 + erf(x * 0.7071067811865476));
+  case GEMMGEN_SILU:
+    return x * logistic(x);
+  case GEMMGEN_SIGMOID:
+    return logistic(x);
+  default:
+    return tanh(x);
   }
 }
 
 JOB_FUNCTION double operation(int kind, int op, double a, double b) {
   switch (kind) {
-  case EXPR_STEP: return op == GEMMGEN_LEAKY_RELU ? (a < 0 ? a * b : a) : named_function(op, a);
-  case EXPR_NEGATE: return -a;
-  case EXPR_ABS: return fabs(a);
-  case EXPR_EXP: return exp(a);
-  case EXPR_LOG: return log(a);
-  case EXPR_SQRT: return sqrt(a);
-  case EXPR_PLUS: return a + b;
-  case EXPR_MINUS: return a - b;
-  case EXPR_TIMES: return a * b;
-  case EXPR_OVER: return a / b;
-  case EXPR_MIN: return a < b || isnan(a) ? a : b;
-  default: return a > b || isnan(a) ? a : b;
+  case EXPR_STEP:
+    return op == GEMMGEN_LEAKY_RELU ? (a < 0 ? a * b : a) : named_function(op, a);
+  case EXPR_NEGATE:
+    return -a;
+  case EXPR_ABS:
+    return fabs(a);
+  case EXPR_EXP:
+    return exp(a);
+  case EXPR_LOG:
+    return log(a);
+  case EXPR_SQRT:
+    return sqrt(a);
+  case EXPR_PLUS:
+    return a + b;
+  case EXPR_MINUS:
+    return a - b;
+  case EXPR_TIMES:
+    return a * b;
+  case EXPR_OVER:
+    return a / b;
+  case EXPR_MIN:
+    return a < b || isnan(a) ? a : b;
+  default:
+    return a > b || isnan(a) ? a : b;
   }
 }
 
@@ -54,18 +72,21 @@ JOB_FUNCTION double approximation_error(int kind, int op, double a, double resul
     return 8 * FP32_ROUNDING * fabs(result) + FLT_MIN;
   if (kind != EXPR_STEP || op == GEMMGEN_RELU || op == GEMMGEN_LEAKY_RELU || !isfinite(a))
     return 0;
-  return FP32_ROUNDING * (16 * fabs(result) + 4 * (op == GEMMGEN_SIGMOID || op == GEMMGEN_TANH ? 1 : fabs(a)));
+  return FP32_ROUNDING *
+         (16 * fabs(result) + 4 * (op == GEMMGEN_SIGMOID || op == GEMMGEN_TANH ? 1 : fabs(a)));
 }
 
 /* Pushes the corners of the operands' intervals through the operation. */
 JOB_FUNCTION Estimate combine(int kind, int op, Estimate a, Estimate b) {
   double value = operation(kind, op, a.value, b.value), error = 0;
-  if (isinf(a.error) || isinf(b.error) || (kind == EXPR_OVER && b.error > 0 && fabs(b.value) <= b.error))
+  if (isinf(a.error) || isinf(b.error) ||
+      (kind == EXPR_OVER && b.error > 0 && fabs(b.value) <= b.error))
     return estimate(0, INFINITY);
   for (int corner = 0; corner < 4; corner++) {
     if ((corner & 1 && a.error == 0) || (corner & 2 && b.error == 0))
       continue;
-    const double moved = operation(kind, op, a.value + (corner & 1 ? -a.error : a.error), b.value + (corner & 2 ? -b.error : b.error));
+    const double moved = operation(kind, op, a.value + (corner & 1 ? -a.error : a.error),
+                                   b.value + (corner & 2 ? -b.error : b.error));
     if (isfinite(value) ? !isfinite(moved) : moved != value && !(isnan(moved) && isnan(value)))
       return estimate(0, INFINITY);
     if (isfinite(value))
@@ -79,29 +100,41 @@ JOB_FUNCTION Estimate combine(int kind, int op, Estimate a, Estimate b) {
   return fabs(value) + error > FLT_MAX ? estimate(0, INFINITY) : estimate(value, error);
 }
 
-JOB_FUNCTION Estimate with_constant(int kind, int op, Estimate x, double constant) { return combine(kind, op, x, estimate(constant, 0)); }
+JOB_FUNCTION Estimate with_constant(int kind, int op, Estimate x, double constant) {
+  return combine(kind, op, x, estimate(constant, 0));
+}
 
-JOB_FUNCTION Estimate evaluate_expr(const Job *job, const Expr *expr, Estimate x, int64_t batch, int64_t row, int64_t column) {
+JOB_FUNCTION Estimate evaluate_expr(const Job *job, const Expr *expr, Estimate x, int64_t batch,
+                                    int64_t row, int64_t column) {
   Estimate values[MAX_EXPR_NODES];
   values[0] = x;
   for (int i = 0; i < expr->count; i++) {
     const ExprNode *node = &expr->nodes[i];
     if (node->kind <= EXPR_NUMBER)
-      values[i] = node->kind == EXPR_VALUE ? x : estimate(node->kind == EXPR_NUMBER ? node->number : view_at(&job->inputs[node->which], batch, row, column), 0);
+      values[i] = node->kind == EXPR_VALUE
+                      ? x
+                      : estimate(node->kind == EXPR_NUMBER
+                                     ? node->number
+                                     : view_at(&job->inputs[node->which], batch, row, column),
+                                 0);
     else
-      values[i] = combine(node->kind, node->which, values[node->left], node->kind >= EXPR_PLUS ? values[node->right] : estimate(0, 0));
+      values[i] = combine(node->kind, node->which, values[node->left],
+                          node->kind >= EXPR_PLUS ? values[node->right] : estimate(0, 0));
   }
   return values[expr->count - 1];
 }
 
-JOB_FUNCTION Estimate run_steps(const Job *job, int first, int end, Estimate x, int64_t batch, int64_t row, int64_t column) {
+JOB_FUNCTION Estimate run_steps(const Job *job, int first, int end, Estimate x, int64_t batch,
+                                int64_t row, int64_t column) {
   for (int i = first; i < end; i++) {
     const ReferenceStep *step = &job->steps[i];
     const int op = step->op;
     if (step->input.data)
-      x = with_constant(op == GEMMGEN_BIAS || op == GEMMGEN_RESIDUAL ? EXPR_PLUS : EXPR_TIMES, 0, x, view_at(&step->input, batch, row, column));
+      x = with_constant(op == GEMMGEN_BIAS || op == GEMMGEN_RESIDUAL ? EXPR_PLUS : EXPR_TIMES, 0, x,
+                        view_at(&step->input, batch, row, column));
     else if (op == GEMMGEN_CLAMP)
-      x = with_constant(EXPR_MIN, 0, with_constant(EXPR_MAX, 0, x, step->params[0]), step->params[1]);
+      x = with_constant(EXPR_MIN, 0, with_constant(EXPR_MAX, 0, x, step->params[0]),
+                        step->params[1]);
     else if (op == GEMMGEN_EXPR)
       x = evaluate_expr(job, step->expr, x, batch, row, column);
     else
@@ -116,21 +149,28 @@ JOB_FUNCTION void expect_element(const Job *job, int64_t index) {
   const int64_t batch = line / window->rows, row = window->row + line % window->rows;
   Estimate halves[2] = {{0, 0}, {0, 0}};
   for (int half = 0; half < job->halves; half++) {
-    const int64_t at = (line * job->halves + half) * window->columns + j, column = product_column(job, half * window->columns + j);
+    const int64_t at = (line * job->halves + half) * window->columns + j,
+                  column = product_column(job, half * window->columns + j);
     Estimate x = estimate(0, 0);
     if (job->alpha != 0) {
-      x.value = job->rival ? job->rival[(batch * job->d.rows + row) * job->b.columns + column] : job->sums[at];
+      x.value = job->rival ? job->rival[(batch * job->d.rows + row) * job->b.columns + column]
+                           : job->sums[at];
       x.error = isfinite(x.value) ? job->sum_error * job->magnitudes[at] * (job->rival ? 2 : 1) : 0;
       x = with_constant(EXPR_TIMES, 0, x, job->alpha);
     }
     if (job->beta != 0)
-      x = combine(EXPR_PLUS, 0, x, with_constant(EXPR_TIMES, 0, estimate(job->beta, 0), view_at(&job->c, batch, row, column)));
+      x = combine(EXPR_PLUS, 0, x,
+                  with_constant(EXPR_TIMES, 0, estimate(job->beta, 0),
+                                view_at(&job->c, batch, row, column)));
     halves[half] = run_steps(job, 0, job->gate_step, x, batch, row, column);
   }
   Estimate x = halves[0];
   if (job->halves == 2) {
-    x = with_constant(EXPR_STEP, job->steps[job->gate_step].op == GEMMGEN_SWIGLU ? GEMMGEN_SILU : GEMMGEN_GELU_TANH, x, 0);
-    x = run_steps(job, job->gate_step + 1, job->step_count, combine(EXPR_TIMES, 0, x, halves[1]), batch, row, window->column + j);
+    x = with_constant(
+        EXPR_STEP,
+        job->steps[job->gate_step].op == GEMMGEN_SWIGLU ? GEMMGEN_SILU : GEMMGEN_GELU_TANH, x, 0);
+    x = run_steps(job, job->gate_step + 1, job->step_count, combine(EXPR_TIMES, 0, x, halves[1]),
+                  batch, row, window->column + j);
   }
   /* Rounding is monotonic, so with no error this asks for the exact bits. */
   job->bounds[2 * index] = round_to(job->d.dtype, x.value - x.error);

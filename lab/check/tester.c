@@ -21,29 +21,42 @@ typedef struct Run {
 } Run;
 
 static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *test) {
-  const double products = (double)gemmgen_cluster_tiles(kernel, test->m, test->n) * kernel->cluster_m * kernel->cluster_n * kernel->block_m *
+  const double products = (double)gemmgen_cluster_tiles(kernel, test->m, test->n) *
+                          kernel->cluster_m * kernel->cluster_n * kernel->block_m *
                           kernel->block_n * (double)test->k * (double)test->batch;
-  const double slowness = kernel->a_box.columns ? 1 : 8; /* Threads that load for themselves cost the most. */
-  return products * slowness > MOST_PRODUCTS_TO_MODEL && gemmgen_cluster_tiles(kernel, test->m, test->n) > CORNERS;
+  const double slowness =
+      kernel->a_box.columns ? 1 : 8; /* Threads that load for themselves cost the most. */
+  return products * slowness > MOST_PRODUCTS_TO_MODEL &&
+         gemmgen_cluster_tiles(kernel, test->m, test->n) > CORNERS;
 }
 
 /* Picks the four corner tiles: the first, the last and one on each edge. If this disagrees with the
  * kernel about the order of the tiles, the corners stay NaN and the check fails. */
 static void choose_corners(Run *run, const gemmgen_descriptor *kernel, int64_t slices) {
   const Case *test = &run->operands.test;
-  const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m, width = (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
-  const int64_t tiles_m = gemmgen_ceil_div(test->m, height), tiles_n = gemmgen_ceil_div(out_columns(test), width);
+  const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m,
+                width =
+                    (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
+  const int64_t tiles_m = gemmgen_ceil_div(test->m, height),
+                tiles_n = gemmgen_ceil_div(out_columns(test), width);
   int64_t *blocks = NULL;
   run->window_count = 0;
   for (int corner = 0; corner < CORNERS; corner++) {
-    const int64_t i = corner & 1 ? tiles_m - 1 : 0, j = corner & 2 ? tiles_n - 1 : 0, group_start = i / kernel->group_m * kernel->group_m;
+    const int64_t i = corner & 1 ? tiles_m - 1 : 0, j = corner & 2 ? tiles_n - 1 : 0,
+                  group_start = i / kernel->group_m * kernel->group_m;
     if ((corner & 1 && i == 0) || (corner & 2 && j == 0))
       continue;
-    run->windows[run->window_count++] = (Window){i * height, gemmgen_min(height, test->m - i * height), j * width, gemmgen_min(width, out_columns(test) - j * width)};
-    const int64_t position = group_start * tiles_n + j * gemmgen_min(kernel->group_m, tiles_m - group_start) + i - group_start;
+    run->windows[run->window_count++] =
+        (Window){i * height, gemmgen_min(height, test->m - i * height), j * width,
+                 gemmgen_min(width, out_columns(test) - j * width)};
+    const int64_t position = group_start * tiles_n +
+                             j * gemmgen_min(kernel->group_m, tiles_m - group_start) + i -
+                             group_start;
     for (int64_t batch = 0; batch < test->batch; batch++)
       for (int64_t slice = 0; slice < slices; slice++)
-        PUSH(run->tester->arena, blocks, run->rules.block_count) = ((batch * tiles_m * tiles_n + position) * slices + slice) * kernel->cluster_m * kernel->cluster_n;
+        PUSH(run->tester->arena, blocks, run->rules.block_count) =
+            ((batch * tiles_m * tiles_n + position) * slices + slice) * kernel->cluster_m *
+            kernel->cluster_n;
   }
   run->rules.blocks = blocks;
 }
@@ -55,9 +68,25 @@ static void list_regions(Run *run) {
     if (operands->tensors[i].region.base)
       *next++ = operands->tensors[i].region;
   if (operands->scalars)
-    *next++ = (ModelRegion){"alpha and beta", (const char *)operands->scalars, 2 * sizeof(float), 1, 0, 1, 0, false, false};
+    *next++ = (ModelRegion){"alpha and beta",
+                            (const char *)operands->scalars,
+                            2 * sizeof(float),
+                            1,
+                            0,
+                            1,
+                            0,
+                            false,
+                            false};
   if (run->scratch)
-    *next++ = (ModelRegion){"the scratch", operands->problem.scratch, (int64_t)operands->problem.scratch_bytes, 1, 0, 1, 0, true, false};
+    *next++ = (ModelRegion){"the scratch",
+                            operands->problem.scratch,
+                            (int64_t)operands->problem.scratch_bytes,
+                            1,
+                            0,
+                            1,
+                            0,
+                            true,
+                            false};
   run->rules.regions = run->regions;
   run->rules.region_count = (int)(next - run->regions);
 }
@@ -67,7 +96,8 @@ static const char *launch_and_check(Run *run, uint64_t *fingerprint) {
   Arena *arena = run->tester->arena;
   const Operands *operands = &run->operands;
   if (operands->test.in_place)
-    fill_view(machine, operands->tensors[TENSOR_D].view, operands->test.data, operands->tensors[TENSOR_C].seed);
+    fill_view(machine, operands->tensors[TENSOR_D].view, operands->test.data,
+              operands->tensors[TENSOR_C].seed);
   machine->set_rules(&run->rules, run->capability);
   if (gemmgen_launch(run->kernel, &operands->problem, machine->stream) != GEMMGEN_OK)
     return arena_printf(arena, "%s", gemmgen_last_error());
@@ -78,13 +108,18 @@ static const char *launch_and_check(Run *run, uint64_t *fingerprint) {
   return failure || run->rules.block_count ? failure : check_surroundings(&run->oracles[0], arena);
 }
 
-/* A second run, on the scratch that the first left, must give the same bits and agree with cuBLAS. */
+/* A second run, on the scratch that the first left, must give the same bits and agree with cuBLAS.
+ */
 static const char *check_again(Run *run, uint64_t first_fingerprint, Score *score) {
   const Machine *machine = run->tester->machine;
   const Case *test = &run->operands.test;
-  const bool comparable = run->tester->with_cublas && test->a_dtype == test->b_dtype && test->k > 0 && test->alpha != 0;
-  float *sums = comparable ? machine->allocate((size_t)(test->batch * test->m * test->n) * sizeof *sums) : NULL;
-  const char *failure = sums ? cublas_exact_sums(&run->operands.problem, sums, machine->stream) : NULL;
+  const bool comparable =
+      run->tester->with_cublas && test->a_dtype == test->b_dtype && test->k > 0 && test->alpha != 0;
+  float *sums = comparable
+                    ? machine->allocate((size_t)(test->batch * test->m * test->n) * sizeof *sums)
+                    : NULL;
+  const char *failure =
+      sums ? cublas_exact_sums(&run->operands.problem, sums, machine->stream) : NULL;
   if (sums && !failure) {
     expect_from_sums(&run->oracles[0], sums);
     score->against_cublas++;
@@ -94,7 +129,9 @@ static const char *check_again(Run *run, uint64_t first_fingerprint, Score *scor
     failure = launch_and_check(run, &fingerprint);
   if (sums)
     machine->release(sums);
-  return failure || fingerprint == first_fingerprint ? failure : "two runs of the same call gave different bits";
+  return failure || fingerprint == first_fingerprint
+             ? failure
+             : "two runs of the same call gave different bits";
 }
 
 /* Gives the problem its scratch, misaligned as a caller's may be. */
@@ -102,7 +139,9 @@ static gemmgen_status settle_launch(Run *run, gemmgen_choice *choice) {
   enum { MISALIGNMENT = 4 };
   gemmgen_problem *problem = &run->operands.problem;
   size_t bytes = 0;
-  const gemmgen_status status = run->operands.test.no_scratch ? GEMMGEN_OK : gemmgen_scratch_bytes(run->kernel, problem, &bytes);
+  const gemmgen_status status = run->operands.test.no_scratch
+                                    ? GEMMGEN_OK
+                                    : gemmgen_scratch_bytes(run->kernel, problem, &bytes);
   run->scratch = bytes ? run->tester->machine->allocate(bytes + MISALIGNMENT) : NULL;
   if (run->scratch) {
     problem->scratch = run->scratch + MISALIGNMENT;
@@ -147,19 +186,25 @@ static int capability_for(const Machine *machine, const gemmgen_descriptor *kern
   int count = 0;
   while (kernel && count < GEMMGEN_MAX_ARCHS && kernel->archs[count])
     count++;
-  return machine->is_model && count ? kernel->archs[count - 1 - turn / 2 % count] : machine->gpu.arch;
+  return machine->is_model && count ? kernel->archs[count - 1 - turn / 2 % count]
+                                    : machine->gpu.arch;
 }
 
-void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, int turn, Score *score) {
-  Run run = {.tester = tester, .kernel = kernel, .rules.order = (unsigned)(turn % 3 < 2 ? turn % 3 : turn),
-             .capability = capability_for(tester->machine, gemmgen_kernel_descriptor(kernel), turn)};
+void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, int turn,
+              Score *score) {
+  Run run = {.tester = tester,
+             .kernel = kernel,
+             .rules.order = (unsigned)(turn % 3 < 2 ? turn % 3 : turn),
+             .capability =
+                 capability_for(tester->machine, gemmgen_kernel_descriptor(kernel), turn)};
   const char *failure = NULL;
   if (make_operands(tester->machine, test, (uint64_t)turn, &run.operands))
     failure = run_with_operands(&run, score);
   else
     score->too_large++;
   if (failure && !score->failure)
-    score->failure = arena_printf(tester->arena, "%s\n    in the case %s", failure, case_text(tester->arena, test));
+    score->failure = arena_printf(tester->arena, "%s\n    in the case %s", failure,
+                                  case_text(tester->arena, test));
   for (int i = 0; i < run.window_count; i++)
     release_oracle(&run.oracles[i]);
   if (run.scratch)
@@ -173,6 +218,8 @@ Score test_kernel(const Tester *tester, gemmgen_kernel *kernel, Thoroughness tho
   for (int i = 0; i < cases.count && !score.failure; i++)
     run_case(tester, kernel, &cases.items[i], i, &score);
   if (!score.run && !score.failure)
-    score.failure = arena_printf(tester->arena, "no case ran: %s", score.refusal ? score.refusal : "all are too large for this machine's memory");
+    score.failure =
+        arena_printf(tester->arena, "no case ran: %s",
+                     score.refusal ? score.refusal : "all are too large for this machine's memory");
   return score;
 }

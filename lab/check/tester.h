@@ -6,8 +6,8 @@
 
 typedef struct Tester {
   const Machine *machine;
-  Arena *arena;      /* For messages. */
-  bool with_cublas;  /* Also holds each result against cuBLAS's sums, where it has the types. */
+  Arena *arena;     /* For messages. */
+  bool with_cublas; /* Also holds each result against cuBLAS's sums, where it has the types. */
 } Tester;
 
 typedef struct Score {
@@ -19,8 +19,10 @@ typedef struct Score {
   const char *failure; /* Of the first case that failed; testing stops there. */
 } Score;
 
-/* A null kernel stands for the library's own choice. `turn` seeds the data and the model's order. */
-void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, int turn, Score *score);
+/* A null kernel stands for the library's own choice. `turn` seeds the data and the model's order.
+ */
+void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, int turn,
+              Score *score);
 
 /* Runs the kernel's own cases. A kernel that runs none fails. */
 Score test_kernel(const Tester *tester, gemmgen_kernel *kernel, Thoroughness thoroughness);

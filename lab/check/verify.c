@@ -28,13 +28,17 @@ static bool has_sizes_compiled_in(const gemmgen_descriptor *kernel) {
 static void add_subject(Verify *verify, const Plan *plan, gemmgen_kernel *builtin) {
   Arena *arena = verify->diagnostics->arena;
   const char *name = plan->spec.name;
-  if ((verify->only && !strstr(name, verify->only)) || verify->seen++ % verify->shards != verify->shard)
+  if ((verify->only && !strstr(name, verify->only)) ||
+      verify->seen++ % verify->shards != verify->shard)
     return;
-  PUSH(arena, verify->subjects.items, verify->subjects.count) = (Subject){.label = name, .plan = plan, .kernel = builtin};
+  PUSH(arena, verify->subjects.items, verify->subjects.count) =
+      (Subject){.label = name, .plan = plan, .kernel = builtin};
   const Spec freed = with_free_shape(plan->spec);
   Plan *twin = NEW(arena, Plan);
-  if (!verify->shape[0] && has_sizes_compiled_in(&plan->descriptor) && plan_spec(&freed, plan->archs, verify->diagnostics, twin))
-    PUSH(arena, verify->subjects.items, verify->subjects.count) = (Subject){.label = arena_printf(arena, "%s (shape freed)", name), .plan = twin};
+  if (!verify->shape[0] && has_sizes_compiled_in(&plan->descriptor) &&
+      plan_spec(&freed, plan->archs, verify->diagnostics, twin))
+    PUSH(arena, verify->subjects.items, verify->subjects.count) =
+        (Subject){.label = arena_printf(arena, "%s (shape freed)", name), .plan = twin};
 }
 
 static void add_builtins(Verify *verify) {
@@ -46,7 +50,9 @@ static void add_builtins(Verify *verify) {
   }
 }
 
-static bool in_range(int64_t size, gemmgen_range range) { return size >= range.min && size <= range.max; }
+static bool in_range(int64_t size, gemmgen_range range) {
+  return size >= range.min && size <= range.max;
+}
 
 static Score test_shape(const Verify *verify, const Tester *tester, gemmgen_kernel *kernel) {
   Score score = {0};
@@ -59,7 +65,8 @@ static Score test_shape(const Verify *verify, const Tester *tester, gemmgen_kern
     run_case(tester, kernel, &test, turn, &score);
   }
   if (!score.run && !score.failure)
-    score.failure = score.refusal ? score.refusal : "the shape is too large for this machine's memory";
+    score.failure =
+        score.refusal ? score.refusal : "the shape is too large for this machine's memory";
   return score;
 }
 
@@ -67,7 +74,8 @@ static const char *reason_to_skip(const Verify *verify, const gemmgen_descriptor
   const int64_t *shape = verify->shape;
   if (!runs_on(kernel, verify->machine))
     return "this GPU cannot run it";
-  if (shape[0] && (!in_range(shape[0], kernel->m) || !in_range(shape[1], kernel->n) || !in_range(shape[2], kernel->k) || (kernel->epilogue.gated && shape[1] % 2)))
+  if (shape[0] && (!in_range(shape[0], kernel->m) || !in_range(shape[1], kernel->n) ||
+                   !in_range(shape[2], kernel->k) || (kernel->epilogue.gated && shape[1] % 2)))
     return "its spec does not take this shape";
   return NULL;
 }
@@ -81,12 +89,14 @@ static void print_score(const Subject *subject, Score score) {
   if (score.against_cublas)
     printf(", %d also held against cuBLAS", score.against_cublas);
   if (score.in_part)
-    printf(", %d too large to model whole and checked on their first, last and edge blocks", score.in_part);
+    printf(", %d too large to model whole and checked on their first, last and edge blocks",
+           score.in_part);
   if (score.too_large)
     printf(", %d skipped as too large for memory", score.too_large);
   const Resources resources = read_resources(subject->log ? subject->log : "");
   if (resources.spilled_bytes || resources.serialised)
-    printf("; slow: it %s", resources.spilled_bytes ? "spills registers" : "has its wgmma serialised");
+    printf("; slow: it %s",
+           resources.spilled_bytes ? "spills registers" : "has its wgmma serialised");
   printf("\n");
 }
 
@@ -102,18 +112,25 @@ static void verify_subject(Verify *verify, const Subject *subject) {
   const Tester tester = {verify->machine, &arena, !verify->cpu};
   /* Cases at a large compiled-in shape are slow on the model, and the freed twin runs them all. */
   const bool brief = verify->quick || (verify->cpu && has_sizes_compiled_in(kernel));
-  const Score score = subject->error    ? (Score){.failure = subject->error}
+  const Score score = subject->error     ? (Score){.failure = subject->error}
                       : verify->shape[0] ? test_shape(verify, &tester, subject->kernel)
-                      : test_kernel(&tester, subject->kernel, brief ? CASES_EDGES : verify->cpu ? CASES_ALL : CASES_ALL_AND_LARGE);
+                                         : test_kernel(&tester, subject->kernel,
+                                                       brief         ? CASES_EDGES
+                                                       : verify->cpu ? CASES_ALL
+                                                                     : CASES_ALL_AND_LARGE);
   print_score(subject, score);
   *(score.failure ? &verify->failed : &verify->passed) += 1;
   arena_free(&arena);
 }
 
 static int parse_options(int argc, char **argv, Verify *verify) {
-  static const struct option options[] = {{"cpu", no_argument, NULL, 'c'}, {"shape", required_argument, NULL, 's'},
-      {"only", required_argument, NULL, 'n'}, {"shard", required_argument, NULL, 'i'}, {"quick", no_argument, NULL, 'q'},
-      {"help", no_argument, NULL, 'h'}, {0}};
+  static const struct option options[] = {{"cpu", no_argument, NULL, 'c'},
+                                          {"shape", required_argument, NULL, 's'},
+                                          {"only", required_argument, NULL, 'n'},
+                                          {"shard", required_argument, NULL, 'i'},
+                                          {"quick", no_argument, NULL, 'q'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
   for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
     if (option == 'c')
       verify->cpu = true;
@@ -123,7 +140,8 @@ static int parse_options(int argc, char **argv, Verify *verify) {
       verify->only = optarg;
     else if (option != 's' && option != 'i')
       return other_option(option);
-    else if (option == 's' ? !shape_argument(optarg, verify->shape) : !shard_argument(optarg, &verify->shard, &verify->shards))
+    else if (option == 's' ? !shape_argument(optarg, verify->shape)
+                           : !shard_argument(optarg, &verify->shard, &verify->shards))
       return 2;
   }
   return -1;
@@ -135,7 +153,9 @@ int verify_command(int argc, char **argv, Diagnostics *diagnostics) {
   if (status >= 0)
     return status;
   verify.machine = verify.cpu ? open_model(diagnostics) : open_gpu(diagnostics);
-  const Plans plans = plan_files(argv + optind, argc - optind, verify.machine ? verify.machine->archs : DEFAULT_ARCHS, diagnostics);
+  const Plans plans =
+      plan_files(argv + optind, argc - optind,
+                 verify.machine ? verify.machine->archs : DEFAULT_ARCHS, diagnostics);
   if (diagnostics->errors || (!verify.cpu && !load_cublas(diagnostics)))
     return 1;
   for (int i = 0; i < plans.count; i++)
@@ -146,7 +166,8 @@ int verify_command(int argc, char **argv, Diagnostics *diagnostics) {
   fprintf(stderr, "verifying %d kernels on %s\n", verify.subjects.count, verify.machine->name);
   const int batch = 8 * core_count();
   for (int first = 0; first < verify.subjects.count; first += batch) {
-    const Subjects some = {verify.subjects.items + first, (int)gemmgen_min(batch, verify.subjects.count - first)};
+    const Subjects some = {verify.subjects.items + first,
+                           (int)gemmgen_min(batch, verify.subjects.count - first)};
     compile_subjects(verify.machine, some);
     for (int i = 0; i < some.count; i++)
       verify_subject(&verify, &some.items[i]);

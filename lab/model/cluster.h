@@ -31,7 +31,8 @@ struct Wait {
 };
 
 // Asynchronous operations in commit groups. They finish only when a wait forces them to.
-template <class Operation> struct Groups {
+template <class Operation>
+struct Groups {
   std::vector<Operation> open;
   std::deque<std::vector<Operation>> committed;
 
@@ -40,7 +41,8 @@ template <class Operation> struct Groups {
     open.clear();
   }
 
-  template <class Finish> void wait(int pending, Finish finish) {
+  template <class Finish>
+  void wait(int pending, Finish finish) {
     for (; committed.size() > size_t(pending); committed.pop_front())
       for (const Operation &operation : committed.front())
         finish(operation);

@@ -40,7 +40,8 @@ WITH_ASAN(const void *scheduler_stack; size_t scheduler_stack_bytes;)
 char *stack_for(size_t slot) {
   static std::vector<char *> stacks;
   while (stacks.size() <= slot) {
-    void *memory = mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *memory = mmap(nullptr, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED) { // NOLINT(performance-no-int-to-ptr)
       perror("error: no memory for the model's stacks");
       exit(1);
@@ -84,7 +85,8 @@ void Fiber::resume() {
 }
 
 void Fiber::suspend() {
-  WITH_ASAN(void *saved = nullptr; __sanitizer_start_switch_fiber(&saved, scheduler_stack, scheduler_stack_bytes));
+  WITH_ASAN(void *saved = nullptr;
+            __sanitizer_start_switch_fiber(&saved, scheduler_stack, scheduler_stack_bytes));
   model_switch_stacks(&context, &scheduler);
   WITH_ASAN(__sanitizer_finish_switch_fiber(saved, nullptr, nullptr));
 }

@@ -40,9 +40,11 @@ void wgmma_wait(int pending);
 void set_registers(int registers, bool grow);
 void load_matrices(u32 *to, Shared row, bool transpose);
 void mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 narrow_k8);
-void wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b, bool accumulate);
+void wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b,
+           bool accumulate);
 
-template <class To, class From> To bit_cast(From from) {
+template <class To, class From>
+To bit_cast(From from) {
   To to;
   __builtin_memcpy(&to, &from, sizeof to);
   return to;
@@ -62,17 +64,33 @@ float f16_to_float(u16 bits);
 u32 pack(int dtype, float low, float high);
 
 Shared shared_base();
-template <class T> T load_shared(Shared address) { return *static_cast<T *>(twin::shared(address, sizeof(T), sizeof(T))); }
-template <class T> void store_shared(Shared address, T value) { *static_cast<T *>(twin::shared(address, sizeof(T), sizeof(T))) = value; }
-template <class T> T load_global(const void *address) { return *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), false)); }
-template <class T> void store_global(void *address, T value) { *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), true)) = value; }
-template <class T> void keep(T &) {}
+template <class T>
+T load_shared(Shared address) {
+  return *static_cast<T *>(twin::shared(address, sizeof(T), sizeof(T)));
+}
+template <class T>
+void store_shared(Shared address, T value) {
+  *static_cast<T *>(twin::shared(address, sizeof(T), sizeof(T))) = value;
+}
+template <class T>
+T load_global(const void *address) {
+  return *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), false));
+}
+template <class T>
+void store_global(void *address, T value) {
+  *static_cast<T *>(twin::global(address, sizeof(T), sizeof(T), true)) = value;
+}
+template <class T>
+void keep(T &) {}
 inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, false); }
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }
 Vector<float, 4> load_from_peer(Shared address, int rank);
 void copy_async(Shared to, const void *from, int bytes, CachePolicy policy);
 void copy_async_commit();
-template <int PENDING> void copy_async_wait() { twin::copy_async_wait(PENDING); }
+template <int PENDING>
+void copy_async_wait() {
+  twin::copy_async_wait(PENDING);
+}
 
 void sync_warp();
 void sync_block();
@@ -91,28 +109,47 @@ void mbarrier_arrive(Shared barrier);
 void mbarrier_arrive_at_peer(Shared barrier, int rank);
 void mbarrier_arrive_expecting(Shared barrier, int bytes);
 void mbarrier_wait(Shared barrier, int parity);
-template <int REGISTERS> void shrink_registers_to() { twin::set_registers(REGISTERS, false); }
-template <int REGISTERS> void grow_registers_to() { twin::set_registers(REGISTERS, true); }
+template <int REGISTERS>
+void shrink_registers_to() {
+  twin::set_registers(REGISTERS, false);
+}
+template <int REGISTERS>
+void grow_registers_to() {
+  twin::set_registers(REGISTERS, true);
+}
 
 inline void tma_prefetch_map(const gemmgen_tensor_map &) {}
-void tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy policy);
-void tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy policy, u16 ranks);
+void tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
+              Shared barrier, CachePolicy policy);
+void tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
+                   Shared barrier, CachePolicy policy, u16 ranks);
 void tma_store(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from);
 void tma_add(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from);
 void tma_store_commit();
-template <int PENDING> void tma_store_wait() { twin::tma_store_wait(PENDING); }
+template <int PENDING>
+void tma_store_wait() {
+  twin::tma_store_wait(PENDING);
+}
 inline void fence_async_proxy() {}
 
-template <bool TRANSPOSE> void load_matrices(u32 (&to)[4], Shared row) { twin::load_matrices(to, row, TRANSPOSE); }
+template <bool TRANSPOSE>
+void load_matrices(u32 (&to)[4], Shared row) {
+  twin::load_matrices(to, row, TRANSPOSE);
+}
 void store_matrices(Shared row, const u32 (&from)[4]);
-template <Dtype TYPE> void mma(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k8) {
+template <Dtype TYPE>
+void mma(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k8) {
   twin::mma(TYPE, sums, tall, narrow_k0, narrow_k8);
 }
 
 inline void wgmma_fence() {}
 void wgmma_commit();
-template <int PENDING> void wgmma_wait() { twin::wgmma_wait(PENDING); }
-template <int COUNT> void pin_registers(float (&)[COUNT]) {}
+template <int PENDING>
+void wgmma_wait() {
+  twin::wgmma_wait(PENDING);
+}
+template <int COUNT>
+void pin_registers(float (&)[COUNT]) {}
 template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, int COUNT>
 void wgmma(float (&sums)[COUNT], u64 a, u64 b, bool accumulate) {
   static_assert(COUNT % 4 == 0 && COUNT <= 128, "N is a multiple of 8 up to 256");

@@ -20,7 +20,8 @@ namespace {
 std::array<char, 2048> failure;
 
 bool can_run(const Thread &thread) {
-  return !thread.exited && (!thread.wait.word || ((*thread.wait.word ^ thread.wait.value) & thread.wait.mask));
+  return !thread.exited &&
+         (!thread.wait.word || ((*thread.wait.word ^ thread.wait.value) & thread.wait.mask));
 }
 
 void run_thread() {
@@ -32,7 +33,8 @@ void run_thread() {
     fault("exits with a wgmma in flight");
   self->exited = true;
   self->warp->live--;
-  cluster->barrier.arrived -= self->at_cluster_barrier && self->cluster_generation == cluster->barrier.generation;
+  cluster->barrier.arrived -=
+      self->at_cluster_barrier && self->cluster_generation == cluster->barrier.generation;
   if (--block.live == 0)
     for (const BoxCopy &load : cluster->loads)
       if (load.block == &block)
@@ -63,7 +65,9 @@ void start_block(Block &block, int rank, int64_t index) {
 // Returns whether any lane ran.
 bool run_warp(Block &block, int warp) {
   const unsigned order = cluster->rules->order;
-  const int flip = order == MODEL_FORWARD ? 0 : order == MODEL_BACKWARD ? 31 : int(cluster->random() % 32);
+  const int flip = order == MODEL_FORWARD    ? 0
+                   : order == MODEL_BACKWARD ? 31
+                                             : int(cluster->random() % 32);
   bool any = false;
   cluster->preempted = false;
   for (bool again = true; again && !cluster->preempted;) {
@@ -86,7 +90,8 @@ bool run_warp(Block &block, int warp) {
 
 bool run_some_warp() {
   const unsigned order = cluster->rules->order;
-  const int per_block = cluster->launch->info->threads / 32, count = per_block * int(cluster->blocks.size());
+  const int per_block = cluster->launch->info->threads / 32,
+            count = per_block * int(cluster->blocks.size());
   const int first = order > MODEL_BACKWARD ? int(cluster->random() % count) : 0;
   for (int i = 0; i < count; i++) {
     const int warp = order == MODEL_BACKWARD ? count - 1 - i : (first + i) % count;
@@ -104,8 +109,9 @@ std::string describe_wait(const Thread &thread) {
     text += " " + std::to_string(wait.which);
   for (const auto &[address, barrier] : thread.block->mbarriers)
     if (wait.word == &barrier.phase)
-      text += " for parity " + std::to_string(wait.value) + " (phase " + std::to_string(barrier.phase) + " lacks " +
-              std::to_string(barrier.pending) + " arrivals and " + std::to_string(barrier.bytes) + " bytes)";
+      text += " for parity " + std::to_string(wait.value) + " (phase " +
+              std::to_string(barrier.phase) + " lacks " + std::to_string(barrier.pending) +
+              " arrivals and " + std::to_string(barrier.bytes) + " bytes)";
   return text;
 }
 
@@ -116,16 +122,20 @@ void report_deadlock() {
       if (block.threads[first].exited)
         continue;
       const std::string wait = describe_wait(block.threads[first]);
-      while (last + 1 < block.threads.size() && !block.threads[last + 1].exited && describe_wait(block.threads[last + 1]) == wait)
+      while (last + 1 < block.threads.size() && !block.threads[last + 1].exited &&
+             describe_wait(block.threads[last + 1]) == wait)
         last++;
-      text += "\n    block " + std::to_string(block.index) + ", threads " + std::to_string(first) + " to " + std::to_string(last) + " wait at " + wait;
+      text += "\n    block " + std::to_string(block.index) + ", threads " + std::to_string(first) +
+              " to " + std::to_string(last) + " wait at " + wait;
     }
   if (!text.empty())
     snprintf(failure.data(), failure.size(), "deadlock:%s", text.c_str());
 }
 
-void run_cluster(const gemmgen_launch_request &launch, const ModelRules &rules, int64_t first_block) {
-  Cluster state{&launch, &rules, std::vector<Block>(launch.cluster), {}, {}, std::minstd_rand(rules.order + first_block + 1)};
+void run_cluster(const gemmgen_launch_request &launch, const ModelRules &rules,
+                 int64_t first_block) {
+  Cluster state{&launch, &rules, std::vector<Block>(launch.cluster),
+                {},      {},     std::minstd_rand(rules.order + first_block + 1)};
   cluster = &state;
   for (int rank = 0; rank < launch.cluster; rank++)
     start_block(state.blocks[rank], rank, first_block + rank);
@@ -136,15 +146,19 @@ void run_cluster(const gemmgen_launch_request &launch, const ModelRules &rules, 
   cluster = nullptr;
 }
 
-bool is_chosen(const gemmgen_launch_request &launch, const ModelRules &rules, int64_t cluster_index) {
+bool is_chosen(const gemmgen_launch_request &launch, const ModelRules &rules,
+               int64_t cluster_index) {
   return !rules.block_count || launch.info->role != GEMMGEN_PRODUCT ||
-         std::any_of(rules.blocks, rules.blocks + rules.block_count, [&](int64_t block) { return block / launch.cluster == cluster_index; });
+         std::any_of(rules.blocks, rules.blocks + rules.block_count,
+                     [&](int64_t block) { return block / launch.cluster == cluster_index; });
 }
 
 } // namespace
 
 void fault(const char *format, ...) {
-  const int used = snprintf(failure.data(), failure.size(), "block %lld, thread %d: ", static_cast<long long>(self->block->index), self->index);
+  const int used =
+      snprintf(failure.data(), failure.size(),
+               "block %lld, thread %d: ", static_cast<long long>(self->block->index), self->index);
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(failure.data() + used, failure.size() - used, format, arguments);
@@ -184,7 +198,8 @@ void collective(const char *instruction, void *operands, void (*action)(const La
 
 const char *model_launch(const gemmgen_launch_request *request, const ModelRules *rules) {
   const gemmgen_launch_info &info = *request->info;
-  if (info.threads > 1024 || info.threads % 32 || request->cluster > 8 || request->blocks % request->cluster || request->blocks > INT32_MAX)
+  if (info.threads > 1024 || info.threads % 32 || request->cluster > 8 ||
+      request->blocks % request->cluster || request->blocks > INT32_MAX)
     return "the launch's threads, cluster or grid are illegal";
   model::failure[0] = 0;
   gg::blockDim.x = info.threads;

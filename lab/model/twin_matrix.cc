@@ -9,7 +9,9 @@ using namespace model;
 
 namespace {
 
-float decode(gg::Dtype type, u16 bits) { return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits); }
+float decode(gg::Dtype type, u16 bits) {
+  return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits);
+}
 
 u16 encode(int dtype, float value) {
   const u32 bits = gg::as_bits(value);
@@ -19,11 +21,17 @@ u16 encode(int dtype, float value) {
     return u16((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
   const float magnitude = std::fabs(value);
   const int exponent = std::max(std::ilogb(magnitude), -14);
-  const int code = magnitude >= 65520 ? 0x7C00 : (exponent + 14) * 1024 + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  const int code =
+      magnitude >= 65520
+          ? 0x7C00
+          : (exponent + 14) * 1024 + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
   return u16((bits >> 16 & 0x8000) | code);
 }
 
-template <class T> T &operands(const Lanes &lanes, int lane) { return *static_cast<T *>(lanes[lane]); }
+template <class T>
+T &operands(const Lanes &lanes, int lane) {
+  return *static_cast<T *>(lanes[lane]);
+}
 
 struct MatrixMove {
   u32 *registers;
@@ -37,7 +45,9 @@ void move_matrices(const Lanes &lanes) {
     char *memory = shared_of(*self->block, move.row, 16, 16);
     for (int column = 0; column < 8; column++) {
       const int r = move.transpose ? column : source % 8, c = move.transpose ? source % 8 : column;
-      char *half = reinterpret_cast<char *>(&operands<MatrixMove>(lanes, r * 4 + c / 2).registers[source / 8]) + c % 2 * 2L;
+      char *half = reinterpret_cast<char *>(
+                       &operands<MatrixMove>(lanes, r * 4 + c / 2).registers[source / 8]) +
+                   c % 2 * 2L;
       memcpy(move.store ? memory + 2L * column : half, move.store ? half : memory + 2L * column, 2);
     }
   }
@@ -59,9 +69,11 @@ void run_mma(const Lanes &lanes) {
   for (int lane = 0; lane < 32; lane++) {
     const Mma &mma = operands<Mma>(lanes, lane);
     for (int i = 0; i < 8; i++)
-      tall[sum_row(lane, i)][sum_column(lane, i)] = decode(mma.type, u16(mma.tall[i / 2] >> i % 2 * 16));
+      tall[sum_row(lane, i)][sum_column(lane, i)] =
+          decode(mma.type, u16(mma.tall[i / 2] >> i % 2 * 16));
     for (int i = 0; i < 4; i++)
-      narrow[lane / 4][i / 2 * 8 + lane % 4 * 2 + i % 2] = decode(mma.type, u16(mma.narrow[i / 2] >> i % 2 * 16));
+      narrow[lane / 4][i / 2 * 8 + lane % 4 * 2 + i % 2] =
+          decode(mma.type, u16(mma.narrow[i / 2] >> i % 2 * 16));
   }
   for (int lane = 0; lane < 32; lane++)
     for (int i = 0; i < 4; i++) {
@@ -74,8 +86,10 @@ void run_mma(const Lanes &lanes) {
 using Panel = float[16][256]; // [k][row of A or column of B]
 
 // Reads `count` rows or columns from `first` on, through a shared-memory matrix descriptor.
-void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, int count, Panel &panel) {
-  const u32 start = u32(descriptor & 0x3FFF) * 16, leading = u32(descriptor >> 16 & 0x3FFF) * 16, stride = u32(descriptor >> 32 & 0x3FFF) * 16;
+void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, int count,
+                  Panel &panel) {
+  const u32 start = u32(descriptor & 0x3FFF) * 16, leading = u32(descriptor >> 16 & 0x3FFF) * 16,
+            stride = u32(descriptor >> 32 & 0x3FFF) * 16;
   const int width = std::array{16, 128, 64, 32}[descriptor >> 62], per_row = width / 2;
   const bool k_major = major == gg::K_MAJOR;
   for (int index = first; index < first + count; index += k_major ? 1 : 8)
@@ -133,7 +147,8 @@ void start_product(const Lanes &lanes) {
     hidden.values.resize(size_t(16) * product.n);
     for (int lane = 0; lane < 32; lane++)
       for (int i = 0; i < product.n / 2; i++) {
-        hidden.values[sum_row(lane, i) * product.n + sum_column(lane, i)] = product.registers[lane][i];
+        hidden.values[sum_row(lane, i) * product.n + sum_column(lane, i)] =
+            product.registers[lane][i];
         product.registers[lane][i] = NAN;
       }
   }
@@ -144,10 +159,13 @@ void start_product(const Lanes &lanes) {
 
 float gg::f16_to_float(u16 bits) {
   const u32 sign = u32(bits & 0x8000) << 16, rest = u32(bits & 0x7FFF) << 13;
-  return as_float(sign | ((bits & 0x7C00) == 0x7C00 ? rest | 0x7F800000 : as_bits(as_float(rest) * 0x1p112F)));
+  return as_float(
+      sign | ((bits & 0x7C00) == 0x7C00 ? rest | 0x7F800000 : as_bits(as_float(rest) * 0x1p112F)));
 }
 
-gg::u32 gg::pack(int dtype, float low, float high) { return encode(dtype, low) | u32(encode(dtype, high)) << 16; }
+gg::u32 gg::pack(int dtype, float low, float high) {
+  return encode(dtype, low) | u32(encode(dtype, high)) << 16;
+}
 
 void gg::twin::load_matrices(u32 *to, Shared row, bool transpose) {
   MatrixMove move{to, row, transpose, false};
@@ -164,7 +182,8 @@ void gg::twin::mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 
   collective("mma", &mine, run_mma);
 }
 
-void gg::twin::wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b, bool accumulate) {
+void gg::twin::wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b,
+                     bool accumulate) {
   const Product product{type, a_major, b_major, n, a, b, accumulate, {}};
   Wgmma mine{&product, sums};
   collective("wgmma", &mine, start_product);
@@ -175,5 +194,7 @@ void gg::wgmma_commit() {
 }
 
 void gg::twin::wgmma_wait(int pending) {
-  collective("wgmma_wait", &pending, [](const Lanes &lanes) { self->warp->products.wait(operands<int>(lanes, 0), finish_product); });
+  collective("wgmma_wait", &pending, [](const Lanes &lanes) {
+    self->warp->products.wait(operands<int>(lanes, 0), finish_product);
+  });
 }

@@ -8,14 +8,17 @@ using namespace model;
 namespace {
 
 bool contains(const ModelRegion &region, const char *address, int bytes) {
-  int64_t offset = int64_t(reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(region.base));
-  if (offset < 0 || offset >= (region.batches - 1) * region.batch_pitch + (region.rows - 1) * region.row_pitch + region.row_bytes)
+  int64_t offset =
+      int64_t(reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(region.base));
+  if (offset < 0 || offset >= (region.batches - 1) * region.batch_pitch +
+                                  (region.rows - 1) * region.row_pitch + region.row_bytes)
     return false;
   if (region.batch_pitch)
     offset %= region.batch_pitch;
   if (!region.row_pitch)
     return offset + bytes <= region.row_bytes;
-  return offset / region.row_pitch < region.rows && offset % region.row_pitch + bytes <= region.row_bytes;
+  return offset / region.row_pitch < region.rows &&
+         offset % region.row_pitch + bytes <= region.row_bytes;
 }
 
 } // namespace
@@ -23,15 +26,19 @@ bool contains(const ModelRegion &region, const char *address, int bytes) {
 char *model::shared_of(Block &block, Shared address, int bytes, int alignment) {
   const int64_t offset = int64_t(address) - SHARED_BASE;
   if (offset < 0 || offset + bytes > cluster->launch->info->shared_bytes)
-    fault("touches %d bytes at %lld, outside its %d bytes of shared memory", bytes, static_cast<long long>(offset), cluster->launch->info->shared_bytes);
+    fault("touches %d bytes at %lld, outside its %d bytes of shared memory", bytes,
+          static_cast<long long>(offset), cluster->launch->info->shared_bytes);
   if (address & (alignment - 1))
-    fault("shared address %lld is not aligned to %d bytes", static_cast<long long>(offset), alignment);
+    fault("shared address %lld is not aligned to %d bytes", static_cast<long long>(offset),
+          alignment);
   return reinterpret_cast<char *>(block.shared.data()) + offset;
 }
 
 gg::Shared gg::shared_base() { return SHARED_BASE; }
 
-void *gg::twin::shared(Shared address, int bytes, int alignment) { return shared_of(*self->block, address, bytes, alignment); }
+void *gg::twin::shared(Shared address, int bytes, int alignment) {
+  return shared_of(*self->block, address, bytes, alignment);
+}
 
 void *gg::twin::global(const void *address, int bytes, int alignment, bool write) {
   if (reinterpret_cast<uintptr_t>(address) & (alignment - 1))
@@ -49,8 +56,9 @@ void *gg::twin::global(const void *address, int bytes, int alignment, bool write
   for (int i = 0; i < rules.region_count; i++)
     if (rules.regions[i].base <= address && (!nearest || rules.regions[i].base > nearest->base))
       nearest = &rules.regions[i];
-  fault("%s %d bytes out of bounds, %td bytes after the start of %s", write ? "writes" : "reads", bytes,
-        nearest ? static_cast<const char *>(address) - nearest->base : 0, nearest ? nearest->name : "no operand");
+  fault("%s %d bytes out of bounds, %td bytes after the start of %s", write ? "writes" : "reads",
+        bytes, nearest ? static_cast<const char *>(address) - nearest->base : 0,
+        nearest ? nearest->name : "no operand");
 }
 
 gg::Vector<float, 4> gg::load_from_peer(Shared address, int rank) {
@@ -63,7 +71,8 @@ void gg::copy_async(Shared to, const void *from, int bytes, CachePolicy) {
   if (bytes < 0 || bytes > 16)
     fault("cp.async of %d bytes is illegal", bytes);
   void *target = memset(twin::shared(to, 16, 16), POISON, 16);
-  self->copies.open.push_back({target, bytes ? twin::global(from, bytes, 16, false) : target, bytes});
+  self->copies.open.push_back(
+      {target, bytes ? twin::global(from, bytes, 16, false) : target, bytes});
 }
 
 void gg::copy_async_commit() { self->copies.commit(); }

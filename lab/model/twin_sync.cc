@@ -22,7 +22,8 @@ void release_cluster_barrier() {
 void arrive(Block &block, Shared address, int bytes) {
   Mbarrier &barrier = mbarrier_at(block, address);
   if (barrier.pending == 0)
-    fault("arrives at the mbarrier at %u, whose phase already has all its %d arrivals", address - SHARED_BASE, barrier.arrivals);
+    fault("arrives at the mbarrier at %u, whose phase already has all its %d arrivals",
+          address - SHARED_BASE, barrier.arrivals);
   barrier.bytes += bytes;
   barrier.pending--;
   end_phase_if_complete(barrier);
@@ -47,7 +48,8 @@ Block &model::peer(int rank) {
 Mbarrier &model::mbarrier_at(Block &block, Shared address) {
   const auto found = block.mbarriers.find(address);
   if (found == block.mbarriers.end())
-    fault("uses the mbarrier at %u of block %lld before it is initialised", address - SHARED_BASE, static_cast<long long>(block.index));
+    fault("uses the mbarrier at %u of block %lld before it is initialised", address - SHARED_BASE,
+          static_cast<long long>(block.index));
   return found->second;
 }
 
@@ -58,7 +60,9 @@ void model::end_phase_if_complete(Mbarrier &barrier) {
   }
 }
 
-void gg::twin::false_assumption(const char *condition) { fault("assumes %s, which is false", condition); }
+void gg::twin::false_assumption(const char *condition) {
+  fault("assumes %s, which is false", condition);
+}
 
 void gg::sync_warp() { collective("sync_warp", nullptr, nullptr); }
 void gg::sync_block() { sync_threads(0, 0); }
@@ -68,7 +72,8 @@ void gg::sync_threads(int id, int threads) {
     fault("barrier %d for %d threads is illegal", id, threads);
   Barrier &barrier = self->block->barriers[id];
   if (barrier.arrived && barrier.expected != threads)
-    fault("expects %d threads at barrier %d, where others expect %d", threads, id, barrier.expected);
+    fault("expects %d threads at barrier %d, where others expect %d", threads, id,
+          barrier.expected);
   const u64 generation = barrier.generation;
   barrier.expected = threads;
   barrier.arrived++;
@@ -104,7 +109,8 @@ void gg::cluster_arrive() {
 void gg::cluster_wait() {
   if (!self->at_cluster_barrier)
     fault("waits at the cluster barrier without arriving");
-  block_on({&cluster->barrier.generation, self->cluster_generation, ~u64(0), "the cluster barrier"});
+  block_on(
+      {&cluster->barrier.generation, self->cluster_generation, ~u64(0), "the cluster barrier"});
   self->at_cluster_barrier = false;
   preempt();
 }
@@ -118,10 +124,13 @@ void gg::mbarrier_init(Shared barrier, int arrivals) {
 
 void gg::mbarrier_arrive(Shared barrier) { arrive(*self->block, barrier, 0); }
 void gg::mbarrier_arrive_at_peer(Shared barrier, int rank) { arrive(peer(rank), barrier, 0); }
-void gg::mbarrier_arrive_expecting(Shared barrier, int bytes) { arrive(*self->block, barrier, bytes); }
+void gg::mbarrier_arrive_expecting(Shared barrier, int bytes) {
+  arrive(*self->block, barrier, bytes);
+}
 
 void gg::mbarrier_wait(Shared barrier, int parity) {
-  block_on({&mbarrier_at(*self->block, barrier).phase, u64(parity), 1, "the mbarrier at", int(barrier - SHARED_BASE)});
+  block_on({&mbarrier_at(*self->block, barrier).phase, u64(parity), 1, "the mbarrier at",
+            int(barrier - SHARED_BASE)});
 }
 
 void gg::twin::set_registers(int registers, bool grow) {
@@ -129,7 +138,8 @@ void gg::twin::set_registers(int registers, bool grow) {
   if (self->index % 32 == 0) {
     const int change = registers - self->warp->registers;
     if (registers % 8 || registers < 24 || registers > 256 || (grow ? change < 0 : change > 0))
-      fault("cannot %s from %d registers to %d", grow ? "grow" : "shrink", self->warp->registers, registers);
+      fault("cannot %s from %d registers to %d", grow ? "grow" : "shrink", self->warp->registers,
+            registers);
     u64 &pool = self->block->free_registers;
     while (change > 0 && pool < u64(change))
       block_on({&pool, pool, ~u64(0), "setmaxnreg, for a register count of", registers});

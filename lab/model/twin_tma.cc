@@ -11,7 +11,8 @@ namespace {
 int box_row_bytes(const gemmgen_map_request &map) { return map.box.columns * map.element_bytes; }
 int box_bytes(const gemmgen_map_request &map) { return box_row_bytes(map) * map.box.rows; }
 
-BoxCopy describe(const gemmgen_tensor_map &encoded, int column, int row, int batch, Block &block, Shared address, Shared barrier) {
+BoxCopy describe(const gemmgen_tensor_map &encoded, int column, int row, int batch, Block &block,
+                 Shared address, Shared barrier) {
   BoxCopy copy{{}, column, row, batch, &block, address, barrier};
   memcpy(&copy.map, &encoded, sizeof copy.map);
   if (!copy.map.data)
@@ -23,7 +24,8 @@ BoxCopy describe(const gemmgen_tensor_map &encoded, int column, int row, int bat
 }
 
 // Calls visit(shared, global, bytes inside the tensor) for each 16-byte chunk of the box.
-template <class Visit> void for_each_chunk(const BoxCopy &copy, Visit visit) {
+template <class Visit>
+void for_each_chunk(const BoxCopy &copy, Visit visit) {
   const gemmgen_map_request &map = copy.map;
   char *shared = reinterpret_cast<char *>(copy.block->shared.data());
   for (int r = 0; r < map.box.rows; r++) {
@@ -31,16 +33,24 @@ template <class Visit> void for_each_chunk(const BoxCopy &copy, Visit visit) {
     const bool row_inside = row >= 0 && row < map.rows && copy.batch >= 0 && copy.batch < map.batch;
     for (int byte = 0; byte < box_row_bytes(map); byte += 16) {
       const int64_t start = int64_t(copy.column) * map.element_bytes + byte;
-      const int inside = row_inside && start >= 0 ? int(std::clamp<int64_t>(map.columns * map.element_bytes - start, 0, 16)) : 0;
-      char *global = static_cast<char *>(const_cast<void *>(map.data)) + (inside ? copy.batch * map.batch_bytes + row * map.row_bytes + start : 0);
-      visit(shared + (swizzled(copy.address + r * box_row_bytes(map) + byte, map.box.swizzle_bytes) - SHARED_BASE), global, inside);
+      const int inside =
+          row_inside && start >= 0
+              ? int(std::clamp<int64_t>(map.columns * map.element_bytes - start, 0, 16))
+              : 0;
+      char *global = static_cast<char *>(const_cast<void *>(map.data)) +
+                     (inside ? copy.batch * map.batch_bytes + row * map.row_bytes + start : 0);
+      visit(shared +
+                (swizzled(copy.address + r * box_row_bytes(map) + byte, map.box.swizzle_bytes) -
+                 SHARED_BASE),
+            global, inside);
     }
   }
 }
 
 bool is_awaited(const BoxCopy &load) {
   const u64 *phase = &load.block->mbarriers.at(load.barrier).phase;
-  return std::any_of(load.block->threads.begin(), load.block->threads.end(), [&](const Thread &thread) { return thread.wait.word == phase; });
+  return std::any_of(load.block->threads.begin(), load.block->threads.end(),
+                     [&](const Thread &thread) { return thread.wait.word == phase; });
 }
 
 } // namespace
@@ -49,12 +59,16 @@ const char *model_encode_map(const gemmgen_map_request *request, gemmgen_tensor_
   static_assert(sizeof *request <= sizeof *map);
   const gemmgen_box box = request->box;
   const int row_bytes = box_row_bytes(*request);
-  if ((reinterpret_cast<uintptr_t>(request->data) | request->row_bytes | request->batch_bytes | row_bytes) % 16)
+  if ((reinterpret_cast<uintptr_t>(request->data) | request->row_bytes | request->batch_bytes |
+       row_bytes) %
+      16)
     return "its base, strides and box rows must be multiples of 16 bytes";
-  if (std::min({request->columns, request->rows, request->batch}) < 1 || std::max({request->columns, request->rows, request->batch}) > int64_t(1) << 32 ||
+  if (std::min({request->columns, request->rows, request->batch}) < 1 ||
+      std::max({request->columns, request->rows, request->batch}) > int64_t(1) << 32 ||
       std::max(request->row_bytes, request->batch_bytes) >= int64_t(1) << 40)
     return "its sizes or strides are out of range";
-  if (std::min(box.columns, box.rows) < 1 || std::max(box.columns, box.rows) > 256 || (box.swizzle_bytes > 16 && row_bytes != box.swizzle_bytes))
+  if (std::min(box.columns, box.rows) < 1 || std::max(box.columns, box.rows) > 256 ||
+      (box.swizzle_bytes > 16 && row_bytes != box.swizzle_bytes))
     return "its box is larger than 256, or not as wide as its swizzle";
   memcpy(map, request, sizeof *request);
   return nullptr;
@@ -85,7 +99,8 @@ bool model::land_one_load() {
   return true;
 }
 
-void gg::tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy, u16 ranks) {
+void gg::tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
+                       Shared barrier, CachePolicy, u16 ranks) {
   for (int rank = 0; ranks >> rank; rank++) {
     if (!(ranks >> rank & 1))
       continue;
@@ -100,7 +115,8 @@ void gg::tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int
   }
 }
 
-void gg::tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch, Shared barrier, CachePolicy policy) {
+void gg::tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
+                  Shared barrier, CachePolicy policy) {
   tma_multicast(to, map, column, row, batch, barrier, policy, u16(1 << self->block->rank));
 }
 

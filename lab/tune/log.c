@@ -13,8 +13,10 @@
 
 enum { MAX_LOG_BYTES = 1 << 30 };
 
-static const char *const verdict_names[VERDICT_COUNT + 1] = {"ok", "no_compile", "spills", "refused", "wrong", "fault", "hang", NULL};
-static const char *const identity_columns[] = {"gpu", "m", "n", "k", "batch", "beta", "constant_weights", "stage", "spec"};
+static const char *const verdict_names[VERDICT_COUNT + 1] = {
+    "ok", "no_compile", "spills", "refused", "wrong", "fault", "hang", NULL};
+static const char *const identity_columns[] = {
+    "gpu", "m", "n", "k", "batch", "beta", "constant_weights", "stage", "spec"};
 
 /* A row is one line, so its spec has this in place of line breaks. No spec's text holds one. */
 #define LINE_BREAK '|'
@@ -26,9 +28,13 @@ static const char *replaced(Arena *arena, const char *text, char from, char to) 
   return copy;
 }
 
-static const char *cell(const LogEntry *entry, const char *heading) { return csv_cell(entry->row, csv_column(entry->header, heading)); }
+static const char *cell(const LogEntry *entry, const char *heading) {
+  return csv_cell(entry->row, csv_column(entry->header, heading));
+}
 
-const char *logged_spec(Arena *arena, const LogEntry *entry) { return replaced(arena, cell(entry, "spec"), LINE_BREAK, '\n'); }
+const char *logged_spec(Arena *arena, const LogEntry *entry) {
+  return replaced(arena, cell(entry, "spec"), LINE_BREAK, '\n');
+}
 
 static const char *identity_of(Arena *arena, const LogEntry *entry) {
   Text identity = text_new(arena);
@@ -43,10 +49,13 @@ static void put(Arena *arena, LogEntry *entry, const char *heading, const char *
   PUSH(arena, row->cells, row->count) = value;
 }
 
-static const char *number_or_blank(Arena *arena, double value) { return value > 0 ? arena_printf(arena, "%.6g", value) : ""; }
+static const char *number_or_blank(Arena *arena, double value) {
+  return value > 0 ? arena_printf(arena, "%.6g", value) : "";
+}
 
 /* With no spec, the entry serves only for its identity and its headings. */
-static LogEntry make_entry(Arena *arena, const char *gpu, const Trial *trial, const Spec *spec, const Outcome *outcome) {
+static LogEntry make_entry(Arena *arena, const char *gpu, const Trial *trial, const Spec *spec,
+                           const Outcome *outcome) {
   LogEntry entry = {.outcome = *outcome, .header = NEW(arena, CsvRow), .row = NEW(arena, CsvRow)};
   put(arena, &entry, "version", arena_printf(arena, "%d", LOG_VERSION));
   put(arena, &entry, "gpu", gpu);
@@ -59,7 +68,8 @@ static LogEntry make_entry(Arena *arena, const char *gpu, const Trial *trial, co
   put(arena, &entry, "stage", trial->final ? "final" : "screen");
   put(arena, &entry, "family", spec ? spec->family->name : "");
   for (Key key = 0; key < KEY_COUNT; key++)
-    put(arena, &entry, keys[key].name, spec ? setting_text(arena, key, spec->settings[key], false) : "");
+    put(arena, &entry, keys[key].name,
+        spec ? setting_text(arena, key, spec->settings[key], false) : "");
   put(arena, &entry, "outcome", verdict_names[outcome->verdict]);
   put(arena, &entry, "registers", number_or_blank(arena, outcome->registers));
   put(arena, &entry, "us", number_or_blank(arena, outcome->us));
@@ -73,19 +83,25 @@ static LogEntry make_entry(Arena *arena, const char *gpu, const Trial *trial, co
 
 static void write_row(Text *out, const CsvRow *header, const LogEntry *entry) {
   for (int i = 0; i < header->count; i++)
-    csv_write(out, entry ? cell(entry, header->cells[i]) : header->cells[i], i + 1 < header->count ? ',' : '\n');
+    csv_write(out, entry ? cell(entry, header->cells[i]) : header->cells[i],
+              i + 1 < header->count ? ',' : '\n');
 }
 
-static bool read_entry(const CsvRow *header, const CsvRow *row, LogEntry *entry, Diagnostics *diagnostics) {
+static bool read_entry(const CsvRow *header, const CsvRow *row, LogEntry *entry,
+                       Diagnostics *diagnostics) {
   *entry = (LogEntry){.header = header, .row = row};
   int64_t version = 0;
   if (!parse_count(cell(entry, "version"), &version) || version != LOG_VERSION)
-    return report(diagnostics, row->at, "this gemmlab reads logs of version %d, not '%s'", LOG_VERSION, printable(diagnostics->arena, cell(entry, "version")));
+    return report(diagnostics, row->at, "this gemmlab reads logs of version %d, not '%s'",
+                  LOG_VERSION, printable(diagnostics->arena, cell(entry, "version")));
   const int verdict = find_word(cell(entry, "outcome"), verdict_names);
   float us = 0, cublas_us = 0, ratio = 0;
   if (row->count != header->count || verdict < 0 ||
-      (verdict == VERDICT_OK && !(parse_float(cell(entry, "us"), &us) && parse_float(cell(entry, "cublas_us"), &cublas_us) && parse_float(cell(entry, "ratio"), &ratio))))
-    return report(diagnostics, row->at, "this row of the log is damaged; delete it to have its candidate tried again");
+      (verdict == VERDICT_OK &&
+       !(parse_float(cell(entry, "us"), &us) && parse_float(cell(entry, "cublas_us"), &cublas_us) &&
+         parse_float(cell(entry, "ratio"), &ratio))))
+    return report(diagnostics, row->at,
+                  "this row of the log is damaged; delete it to have its candidate tried again");
   entry->outcome = dropped(verdict, "%s", cell(entry, "note"));
   entry->outcome.registers = (int)strtol(cell(entry, "registers"), NULL, 10);
   entry->outcome.us = us;
@@ -103,7 +119,8 @@ bool read_log(const char *path, Log *log, Diagnostics *diagnostics) {
   *log = (Log){.path = path, .header = csv.rows};
   for (int i = 0; i < COUNT_OF(identity_columns); i++)
     if (!csv.count || csv_column(log->header, identity_columns[i]) < 0)
-      return report(diagnostics, (Location){source, 0, 0}, "this is no tuning log: it has no column '%s'", identity_columns[i]);
+      return report(diagnostics, (Location){source, 0, 0},
+                    "this is no tuning log: it has no column '%s'", identity_columns[i]);
   for (int i = 1; i < csv.count && csv.rows[i].ended; i++) {
     LogEntry entry;
     if (!read_entry(log->header, &csv.rows[i], &entry, diagnostics))
@@ -134,7 +151,8 @@ static bool write_log(Log *log, Diagnostics *diagnostics) {
 bool open_log(const char *path, Log *log, Diagnostics *diagnostics) {
   *log = (Log){.path = path};
   /* Writing it afresh drops a row that a kill cut short, which the next would otherwise join. */
-  return (access(path, F_OK) != 0 || read_log(path, log, diagnostics)) && write_log(log, diagnostics);
+  return (access(path, F_OK) != 0 || read_log(path, log, diagnostics)) &&
+         write_log(log, diagnostics);
 }
 
 static const LogEntry *find_entry_in(const Log *log, const char *identity) {
@@ -146,12 +164,14 @@ static const LogEntry *find_entry_in(const Log *log, const char *identity) {
 
 const Outcome *find_in_log(const Log *log, const char *gpu, const Trial *trial) {
   Arena arena = {0};
-  const LogEntry *entry = find_entry_in(log, make_entry(&arena, gpu, trial, NULL, &(Outcome){0}).identity);
+  const LogEntry *entry =
+      find_entry_in(log, make_entry(&arena, gpu, trial, NULL, &(Outcome){0}).identity);
   arena_free(&arena);
   return entry ? &entry->outcome : NULL;
 }
 
-bool append_to_log(Log *log, const char *gpu, const Trial *trial, const Spec *spec, const Outcome *outcome, Diagnostics *diagnostics) {
+bool append_to_log(Log *log, const char *gpu, const Trial *trial, const Spec *spec,
+                   const Outcome *outcome, Diagnostics *diagnostics) {
   const LogEntry entry = make_entry(diagnostics->arena, gpu, trial, spec, outcome);
   Text line = text_new(diagnostics->arena);
   write_row(&line, log->header, &entry);
@@ -159,7 +179,8 @@ bool append_to_log(Log *log, const char *gpu, const Trial *trial, const Spec *sp
   errno = file < 0 ? errno : ENOSPC; /* A short write sets none. */
   const bool written = file >= 0 && write(file, line.data, line.length) == (ssize_t)line.length;
   if ((file >= 0 && close(file) != 0) || !written)
-    return report(diagnostics, (Location){0}, "cannot append to %s: %s", log->path, strerror(errno));
+    return report(diagnostics, (Location){0}, "cannot append to %s: %s", log->path,
+                  strerror(errno));
   PUSH(diagnostics->arena, log->entries, log->count) = entry;
   return true;
 }

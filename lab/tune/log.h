@@ -1,4 +1,5 @@
-/* The tuning log: CSV with one row for each candidate and stage. Columns are read by their headings. */
+/* The tuning log: CSV with one row for each candidate and stage. Columns are read by their
+ * headings. */
 #ifndef GEMMGEN_LAB_TUNE_LOG_H
 #define GEMMGEN_LAB_TUNE_LOG_H
 
@@ -8,7 +9,8 @@
 enum { LOG_VERSION = 1 };
 
 typedef struct LogEntry {
-  const char *identity; /* The GPU, the problem, the stage and the spec: what a resumed run looks for. */
+  const char
+      *identity; /* The GPU, the problem, the stage and the spec: what a resumed run looks for. */
   Outcome outcome;
   const CsvRow *header, *row;
 } LogEntry;
@@ -27,7 +29,8 @@ bool read_log(const char *path, Log *log, Diagnostics *diagnostics);
 bool open_log(const char *path, Log *log, Diagnostics *diagnostics);
 
 const Outcome *find_in_log(const Log *log, const char *gpu, const Trial *trial);
-bool append_to_log(Log *log, const char *gpu, const Trial *trial, const Spec *spec, const Outcome *outcome, Diagnostics *diagnostics);
+bool append_to_log(Log *log, const char *gpu, const Trial *trial, const Spec *spec,
+                   const Outcome *outcome, Diagnostics *diagnostics);
 
 /* Of rows with one identity the first is kept. `output` may be one of the inputs. */
 bool merge_logs(char *const *paths, int count, const char *output, Diagnostics *diagnostics);

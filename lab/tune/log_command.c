@@ -16,14 +16,18 @@ static int print_spec(const char *path, const char *line_text, Diagnostics *diag
   for (int i = 0; i < log.count; i++)
     if (log.entries[i].row->at.line == line)
       return fputs(logged_spec(diagnostics->arena, &log.entries[i]), stdout) < 0;
-  report(diagnostics, (Location){0}, "%s has no candidate on line %s; its %d candidates start on line 2", path, line_text, log.count);
+  report(diagnostics, (Location){0},
+         "%s has no candidate on line %s; its %d candidates start on line 2", path, line_text,
+         log.count);
   return 1;
 }
 
 int log_command(int argc, char **argv, Diagnostics *diagnostics) {
-  static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
+  static const struct option options[] = {
+      {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'}, {0}};
   const char *output = NULL;
-  for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1; output = optarg)
+  for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;
+       output = optarg)
     if (option != 'o')
       return other_option(option);
   const int count = argc - optind - 1;

@@ -41,11 +41,14 @@ static Outcome compile(const Plan *plan, const gemmgen_gpu *gpu) {
   Arena arena = {0};
   Diagnostics diagnostics = {.arena = &arena};
   const char *source = emit_kernel(plan, &diagnostics);
-  const Binary cubin = source ? compile_for_gpu(&arena, source, gpu->arch) : (Binary){.log = diagnostics_text(&diagnostics)};
+  const Binary cubin = source ? compile_for_gpu(&arena, source, gpu->arch)
+                              : (Binary){.log = diagnostics_text(&diagnostics)};
   const Resources resources = read_resources(cubin.log);
   Outcome outcome = !cubin.data ? dropped(VERDICT_NO_COMPILE, "%s", cubin.log)
-                    : resources.spilled_bytes ? dropped(VERDICT_SPILLS, "%d bytes of stack", resources.spilled_bytes)
-                    : resources.serialised ? dropped(VERDICT_SPILLS, "ptxas serialised its wgmma") : (Outcome){0};
+                    : resources.spilled_bytes
+                        ? dropped(VERDICT_SPILLS, "%d bytes of stack", resources.spilled_bytes)
+                    : resources.serialised ? dropped(VERDICT_SPILLS, "ptxas serialised its wgmma")
+                                           : (Outcome){0};
   outcome.registers = resources.registers;
   arena_free(&arena);
   return outcome;
@@ -87,9 +90,15 @@ static Outcome time_kernel(const Trial *trial, gemmgen_kernel *kernel, Arena *ar
   Slice slices[2] = {workbench.rival};
   Timing timings[2];
   gemmgen_choice choice;
-  const char *error = check_and_record(&workbench, kernel, trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0, &choice, &slices[1]);
+  const char *error =
+      check_and_record(&workbench, kernel, trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0,
+                       &choice, &slices[1]);
   if (!error)
-    error = race(machine->stream, slices, 2, !trial->final ? 0 : is_compute_bound(&test) ? 1 : 0.25, trial->final ? 6 : 2, timings);
+    error = race(machine->stream, slices, 2,
+                 !trial->final             ? 0
+                 : is_compute_bound(&test) ? 1
+                                           : 0.25,
+                 trial->final ? 6 : 2, timings);
   release_slice(&slices[1]);
   if (error)
     return choice.kernel ? failed(machine, error) : dropped(VERDICT_REFUSED, "%s", error);
@@ -100,10 +109,14 @@ static Outcome try_candidate(const Trial *trial) {
   Arena arena = {0};
   Diagnostics diagnostics = {.arena = &arena};
   Plans plans = {0};
-  plan_source(source_from_text(&arena, "candidate", trial->spec), machine->archs, &diagnostics, &plans);
+  plan_source(source_from_text(&arena, "candidate", trial->spec), machine->archs, &diagnostics,
+              &plans);
   Subject subject = {.plan = plans.items};
   compile_subjects(machine, (Subjects){&subject, 1});
-  Outcome outcome = subject.kernel ? (Outcome){0} : dropped(VERDICT_NO_COMPILE, "%s", subject.error ? subject.error : diagnostics_text(&diagnostics));
+  Outcome outcome = subject.kernel
+                        ? (Outcome){0}
+                        : dropped(VERDICT_NO_COMPILE, "%s",
+                                  subject.error ? subject.error : diagnostics_text(&diagnostics));
   /* A finalist has its shape compiled in, and passed these when it was screened without. */
   if (!outcome.verdict && !trial->final)
     outcome = check_edges(machine, subject.kernel);

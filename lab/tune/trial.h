@@ -7,7 +7,16 @@
 #include "lab/bench/shapes.h"
 #include "lab/check/machine.h"
 
-typedef enum Verdict { VERDICT_OK, VERDICT_NO_COMPILE, VERDICT_SPILLS, VERDICT_REFUSED, VERDICT_WRONG, VERDICT_FAULT, VERDICT_HANG, VERDICT_COUNT } Verdict;
+typedef enum Verdict {
+  VERDICT_OK,
+  VERDICT_NO_COMPILE,
+  VERDICT_SPILLS,
+  VERDICT_REFUSED,
+  VERDICT_WRONG,
+  VERDICT_FAULT,
+  VERDICT_HANG,
+  VERDICT_COUNT
+} Verdict;
 
 typedef struct Outcome {
   Verdict verdict;
@@ -32,9 +41,11 @@ typedef struct Platform {
 } Platform;
 
 typedef struct Backend {
-  /* In the tuner's process, on many threads. Returns VERDICT_OK if the candidate is worth a trial. */
+  /* In the tuner's process, on many threads. Returns VERDICT_OK if the candidate is worth a trial.
+   */
   Outcome (*compile)(const Plan *plan, const gemmgen_gpu *gpu);
-  /* These two in the worker. An error in the problem itself, and not the candidate, is a refusal. */
+  /* These two in the worker. An error in the problem itself, and not the candidate, is a refusal.
+   */
   void (*open)(Platform *platform);
   Outcome (*try)(const Trial *trial);
   double patience_seconds; /* On top of what the problem's size calls for. */

@@ -37,12 +37,15 @@ static bool read_try(const char *argument, Tuner *tuner) {
   if (key < 0)
     return report_unknown(diagnostics, (Location){0}, "key for --try", name, known);
   if (!argument[length])
-    return report(diagnostics, (Location){0}, "--try takes KEY=A,B,..., such as stages=3,4 or block=128x128x64,128x256x64");
+    return report(diagnostics, (Location){0},
+                  "--try takes KEY=A,B,..., such as stages=3,4 or block=128x128x64,128x256x64");
   for (const char *next = argument + length; *next; next += 1 + strcspn(next + 1, ",")) {
     Setting value;
     if (tuner->lists[key].count == COUNT_OF(tuner->lists[key].items))
-      return report(diagnostics, (Location){0}, "--try takes at most %d values for '%s'", tuner->lists[key].count, name);
-    if (!parse_setting(key, arena_copy(diagnostics->arena, next + 1, strcspn(next + 1, ",")), (Location){0}, &value, diagnostics))
+      return report(diagnostics, (Location){0}, "--try takes at most %d values for '%s'",
+                    tuner->lists[key].count, name);
+    if (!parse_setting(key, arena_copy(diagnostics->arena, next + 1, strcspn(next + 1, ",")),
+                       (Location){0}, &value, diagnostics))
       return false;
     offer(&tuner->lists[key], value.v[0], value.v[1], value.v[2]);
   }
@@ -50,23 +53,42 @@ static bool read_try(const char *argument, Tuner *tuner) {
 }
 
 static int parse_options(int argc, char **argv, Command *command) {
-  static const struct option options[] = {{"output", required_argument, NULL, 'o'}, {"shape", required_argument, NULL, 's'},
-      {"shapes", required_argument, NULL, 'f'}, {"suite", required_argument, NULL, 'u'}, {"try", required_argument, NULL, 't'},
-      {"candidates", required_argument, NULL, 'n'}, {"budget", required_argument, NULL, 'b'}, {"log", required_argument, NULL, 'l'},
-      {"shard", required_argument, NULL, 'i'}, {"constant-weights", no_argument, NULL, 'w'}, {"help", no_argument, NULL, 'h'}, {0}};
+  static const struct option options[] = {
+      {"output", required_argument, NULL, 'o'}, {"shape", required_argument, NULL, 's'},
+      {"shapes", required_argument, NULL, 'f'}, {"suite", required_argument, NULL, 'u'},
+      {"try", required_argument, NULL, 't'},    {"candidates", required_argument, NULL, 'n'},
+      {"budget", required_argument, NULL, 'b'}, {"log", required_argument, NULL, 'l'},
+      {"shard", required_argument, NULL, 'i'},  {"constant-weights", no_argument, NULL, 'w'},
+      {"help", no_argument, NULL, 'h'},         {0}};
   Tuner *tuner = &command->tuner;
   int64_t numbers[3];
   for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;) {
     bool ok = true;
     switch (option) {
-    case 'o': command->output = optarg; break;
-    case 'l': command->log = optarg; break;
-    case 'w': tuner->constant_weights = true; break;
-    case 't': read_try(optarg, tuner); break;
-    case 'f': add_shapes_file(optarg, &command->shapes, tuner->diagnostics); break;
-    case 'u': add_suite(optarg, &command->shapes, tuner->diagnostics); break;
-    case 'b': ok = seconds_argument("--budget", optarg, &command->budget); break;
-    case 'i': ok = shard_argument(optarg, &tuner->shard, &tuner->shards); break;
+    case 'o':
+      command->output = optarg;
+      break;
+    case 'l':
+      command->log = optarg;
+      break;
+    case 'w':
+      tuner->constant_weights = true;
+      break;
+    case 't':
+      read_try(optarg, tuner);
+      break;
+    case 'f':
+      add_shapes_file(optarg, &command->shapes, tuner->diagnostics);
+      break;
+    case 'u':
+      add_suite(optarg, &command->shapes, tuner->diagnostics);
+      break;
+    case 'b':
+      ok = seconds_argument("--budget", optarg, &command->budget);
+      break;
+    case 'i':
+      ok = shard_argument(optarg, &tuner->shard, &tuner->shards);
+      break;
     case 's':
       ok = shape_argument(optarg, numbers);
       add_shape(tuner->diagnostics->arena, &command->shapes, numbers);
@@ -76,7 +98,8 @@ static int parse_options(int argc, char **argv, Command *command) {
         return bad_usage("--candidates takes a number from 1 to 100000; not '%s'", optarg);
       tuner->candidates = (int)numbers[0];
       break;
-    default: return other_option(option);
+    default:
+      return other_option(option);
     }
     if (!ok)
       return 2;
@@ -99,25 +122,31 @@ static void apply_row(Spec *spec, const Shape *shape) {
     spec->a_layout = shape->a_layout;
   if (shape->b_layout != LAYOUT_UNSET)
     spec->b_layout = shape->b_layout;
-  if (!shape->has_epilogue || (spec->epilogue.from_call && !shape->epilogue.step_count && !spec->epilogue.gated))
+  if (!shape->has_epilogue ||
+      (spec->epilogue.from_call && !shape->epilogue.step_count && !spec->epilogue.gated))
     return;
   spec->epilogue = shape->epilogue;
   for (int i = 0; i < spec->epilogue.step_count; i++)
     spec->epilogue.steps[i].constant = false;
 }
 
-static const char *name_for_row(Arena *arena, const Spec *given, const Spec *spec, const Shape *shape) {
+static const char *name_for_row(Arena *arena, const Spec *given, const Spec *spec,
+                                const Shape *shape) {
   Text name = text_new(arena);
-  text_printf(&name, "%.24s_%" PRId64 "x%" PRId64 "x%" PRId64, spec->name, shape->m, shape->n, shape->k);
+  text_printf(&name, "%.24s_%" PRId64 "x%" PRId64 "x%" PRId64, spec->name, shape->m, shape->n,
+              shape->k);
   if (shape->batch > 1)
     text_printf(&name, "_batch%" PRId64, shape->batch);
   if (spec->a_dtype != given->a_dtype || spec->out_dtype != given->out_dtype)
-    text_printf(&name, "_%s_%s", gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->out_dtype));
+    text_printf(&name, "_%s_%s", gemmgen_dtype_name(spec->a_dtype),
+                gemmgen_dtype_name(spec->out_dtype));
   if (spec->a_layout != given->a_layout || spec->b_layout != given->b_layout)
-    text_printf(&name, "_%s_%s", gemmgen_layout_name(spec->a_layout), gemmgen_layout_name(spec->b_layout));
+    text_printf(&name, "_%s_%s", gemmgen_layout_name(spec->a_layout),
+                gemmgen_layout_name(spec->b_layout));
   for (int i = 0; i < shape->epilogue.step_count; i++)
     text_printf(&name, "_%s", gemmgen_op_lookup(shape->epilogue.steps[i].op)->name);
-  return arena_printf(arena, "%.*s%s", MAX_NAME_LENGTH - 5, name.data, shape->beta != 0 ? "_beta" : "");
+  return arena_printf(arena, "%.*s%s", MAX_NAME_LENGTH - 5, name.data,
+                      shape->beta != 0 ? "_beta" : "");
 }
 
 static void add_target(Command *command, const Spec *given, const Shape *shape, bool many) {
@@ -127,7 +156,8 @@ static void add_target(Command *command, const Spec *given, const Shape *shape, 
   const int64_t sizes[] = {shape->m, shape->n, shape->k};
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     if (sizes[i] < ranges[i]->min || sizes[i] > ranges[i]->max)
-      report(diagnostics, given->places->shape, "the spec's shape does not take %c = %" PRId64, "mnk"[i], sizes[i]);
+      report(diagnostics, given->places->shape, "the spec's shape does not take %c = %" PRId64,
+             "mnk"[i], sizes[i]);
     if (command->listed)
       *ranges[i] = (gemmgen_range){sizes[i], sizes[i]};
   }
@@ -149,16 +179,22 @@ static void list_targets(Command *command, const char *path) {
   for (const Spec *spec = specs.items; spec < specs.items + specs.count; spec++) {
     for (Key key = 0; key < KEY_COUNT; key++)
       if (command->tuner.lists[key].count && setting(spec, key))
-        report(diagnostics, spec->places->settings[key], "the spec fixes '%s', so --try cannot vary it", keys[key].name);
+        report(diagnostics, spec->places->settings[key],
+               "the spec fixes '%s', so --try cannot vary it", keys[key].name);
     Shapes shapes = command->shapes;
     if (!shapes.count)
-      add_shape(diagnostics->arena, &shapes, (const int64_t[]){typical_size(spec->m), typical_size(spec->n), typical_size(spec->k)});
+      add_shape(
+          diagnostics->arena, &shapes,
+          (const int64_t[]){typical_size(spec->m), typical_size(spec->n), typical_size(spec->k)});
     for (int i = 0; i < shapes.count; i++)
       add_target(command, spec, &shapes.items[i], command->listed || specs.count > 1);
   }
   if (!command->log)
-    command->log = arena_printf(diagnostics->arena, command->listed || specs.count > 1 ? "%s/log.csv" : "%s.log.csv", command->output);
-  for (int i = 0; i < command->target_count && command->tuner.shards == 1 && !diagnostics->errors; i++)
+    command->log = arena_printf(diagnostics->arena,
+                                command->listed || specs.count > 1 ? "%s/log.csv" : "%s.log.csv",
+                                command->output);
+  for (int i = 0; i < command->target_count && command->tuner.shards == 1 && !diagnostics->errors;
+       i++)
     if (strcmp(command->targets[i].path, command->log) == 0)
       report(diagnostics, (Location){0}, "-o and --log both name %s", command->log);
     else
@@ -167,7 +203,11 @@ static void list_targets(Command *command, const char *path) {
 
 int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics *diagnostics) {
   const double started = wall_seconds();
-  Command command = {.tuner = {.worker.backend = backend, .diagnostics = diagnostics, .candidates = 200, .shards = 1}, .budget = INFINITY};
+  Command command = {.tuner = {.worker.backend = backend,
+                               .diagnostics = diagnostics,
+                               .candidates = 200,
+                               .shards = 1},
+                     .budget = INFINITY};
   Tuner *tuner = &command.tuner;
   const int status = parse_options(argc, argv, &command);
   if (status >= 0)
@@ -180,7 +220,8 @@ int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics
   const bool logging = open_log(command.log, &tuner->log, diagnostics);
   for (int i = 0; logging && i < command.target_count && !*tuner->worker.platform.error; i++) {
     const Target *target = &command.targets[i];
-    const double seconds = (command.budget - (wall_seconds() - started)) / (command.target_count - i);
+    const double seconds =
+        (command.budget - (wall_seconds() - started)) / (command.target_count - i);
     if (command.target_count > 1)
       fprintf(stderr, "[%d/%d] %s\n", i + 1, command.target_count, target->spec.name);
     const char *winner = tune_shape(tuner, &target->spec, &target->shape, seconds);
@@ -193,4 +234,6 @@ int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics
   return diagnostics->errors != 0;
 }
 
-int tune_command(int argc, char **argv, Diagnostics *diagnostics) { return tune_with_backend(&gpu_backend, argc, argv, diagnostics); }
+int tune_command(int argc, char **argv, Diagnostics *diagnostics) {
+  return tune_with_backend(&gpu_backend, argc, argv, diagnostics);
+}

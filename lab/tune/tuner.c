@@ -42,19 +42,24 @@ static void collect(const Plan *plan, void *context) {
   Round *round = context;
   if (plan->broken_rules)
     return;
-  Candidate candidate = {.family = plan->spec.family, .position = round->count,
-                         .predicted_us = predicted_us(plan, &round->tuner->worker.platform.gpu, round->shape->batch)};
+  Candidate candidate = {
+      .family = plan->spec.family,
+      .position = round->count,
+      .predicted_us = predicted_us(plan, &round->tuner->worker.platform.gpu, round->shape->batch)};
   memcpy(candidate.settings, plan->spec.settings, sizeof candidate.settings);
   /* The model cannot tell tile orders apart, so the others wait for the climb. */
   const Candidate *previous = round->count ? &round->candidates[round->count - 1] : NULL;
-  if (previous && memcmp(previous->settings, candidate.settings, KEY_GROUP * sizeof(Setting)) == 0 && previous->family == candidate.family)
+  if (previous &&
+      memcmp(previous->settings, candidate.settings, KEY_GROUP * sizeof(Setting)) == 0 &&
+      previous->family == candidate.family)
     candidate.predicted_us *= 2;
   PUSH(round->arena, round->candidates, round->count) = candidate;
 }
 
 static int by_prediction(const void *a, const void *b) {
   const Candidate *x = a, *y = b;
-  return x->predicted_us != y->predicted_us ? (x->predicted_us > y->predicted_us ? 1 : -1) : x->position - y->position;
+  return x->predicted_us != y->predicted_us ? (x->predicted_us > y->predicted_us ? 1 : -1)
+                                            : x->position - y->position;
 }
 
 static Spec spec_of(const Round *round, const Candidate *candidate, bool final) {
@@ -70,9 +75,13 @@ static Spec spec_of(const Round *round, const Candidate *candidate, bool final) 
 static void show_progress(const Round *round, bool last) {
   const double now = wall_seconds(), elapsed = now - round->started;
   const int fresh = round->done - round->resumed;
-  const double left = fmax(0, fmin(round->deadline - now, fresh ? elapsed / fresh * (round->planned - round->done) : 0));
-  fprintf(stderr, "%" PRId64 "x%" PRId64 "x%" PRId64 ": %d of %d screened (%d from the log), best %.3f of cuBLAS, %.0f s so far, about %.0f s left %c",
-          round->shape->m, round->shape->n, round->shape->k, round->done, round->planned, round->resumed, round->best_ratio, elapsed, left,
+  const double left = fmax(
+      0, fmin(round->deadline - now, fresh ? elapsed / fresh * (round->planned - round->done) : 0));
+  fprintf(stderr,
+          "%" PRId64 "x%" PRId64 "x%" PRId64 ": %d of %d screened (%d from the log), best %.3f of "
+                                             "cuBLAS, %.0f s so far, about %.0f s left %c",
+          round->shape->m, round->shape->n, round->shape->k, round->done, round->planned,
+          round->resumed, round->best_ratio, elapsed, left,
           isatty(STDERR_FILENO) && !last ? '\r' : '\n');
 }
 
@@ -95,9 +104,10 @@ static void compile_attempt(void *context, int index) {
   Arena arena = {0};
   Diagnostics diagnostics = {.arena = &arena};
   Plan plan;
-  attempt->candidate->outcome = plan_spec(&attempt->spec, batch->round->archs, &diagnostics, &plan)
-                                    ? worker->backend->compile(&plan, &worker->platform.gpu)
-                                    : dropped(VERDICT_NO_COMPILE, "%s", diagnostics.items[0].message);
+  attempt->candidate->outcome =
+      plan_spec(&attempt->spec, batch->round->archs, &diagnostics, &plan)
+          ? worker->backend->compile(&plan, &worker->platform.gpu)
+          : dropped(VERDICT_NO_COMPILE, "%s", diagnostics.items[0].message);
   arena_free(&arena);
 }
 
@@ -116,11 +126,14 @@ static bool run_attempt(Round *round, Attempt *attempt) {
     return report(tuner->diagnostics, (Location){0}, "%s", tuner->worker.platform.error);
   outcome.registers = attempt->candidate->outcome.registers;
   settle(round, attempt->candidate, outcome, attempt->trial.final);
-  return append_to_log(&tuner->log, tuner->worker.platform.name, &attempt->trial, &attempt->spec, &outcome, tuner->diagnostics);
+  return append_to_log(&tuner->log, tuner->worker.platform.name, &attempt->trial, &attempt->spec,
+                       &outcome, tuner->diagnostics);
 }
 
 /* Past the deadline the work goes on only until there is something to show for it. */
-static bool out_of_time(const Round *round, bool have_result) { return have_result && wall_seconds() > round->deadline; }
+static bool out_of_time(const Round *round, bool have_result) {
+  return have_result && wall_seconds() > round->deadline;
+}
 
 /* Takes what the log has, then compiles the rest on all cores and tries them one by one. */
 static bool try_all(Round *round, Candidate **candidates, int count, bool final) {
@@ -132,8 +145,12 @@ static bool try_all(Round *round, Candidate **candidates, int count, bool final)
   bool ok = true, have_final = false;
   for (int i = 0; i < count; i++) {
     Attempt *attempt = &attempts[fresh];
-    *attempt = (Attempt){candidates[i], spec_of(round, candidates[i], final), {"", shape->m, shape->n, shape->k, shape->batch, shape->beta, tuner->constant_weights, final}};
-    snprintf(attempt->trial.spec, sizeof attempt->trial.spec, "%s", spec_text(&arena, &attempt->spec));
+    *attempt = (Attempt){candidates[i],
+                         spec_of(round, candidates[i], final),
+                         {"", shape->m, shape->n, shape->k, shape->batch, shape->beta,
+                          tuner->constant_weights, final}};
+    snprintf(attempt->trial.spec, sizeof attempt->trial.spec, "%s",
+             spec_text(&arena, &attempt->spec));
     const Outcome *logged = find_in_log(&tuner->log, tuner->worker.platform.name, &attempt->trial);
     if (logged)
       settle(round, candidates[i], *logged, final);
@@ -142,7 +159,8 @@ static bool try_all(Round *round, Candidate **candidates, int count, bool final)
     fresh += !logged;
   }
   const int batch_size = 3 * core_count();
-  for (int i = 0; i < fresh && ok && !out_of_time(round, final ? have_final : round->best_ratio > 0); i++) {
+  for (int i = 0;
+       i < fresh && ok && !out_of_time(round, final ? have_final : round->best_ratio > 0); i++) {
     if (i % batch_size == 0) {
       Batch batch = {round, attempts + i, (int)gemmgen_min(batch_size, fresh - i)};
       parallel_for(batch.count, compile_attempt, &batch);
@@ -172,19 +190,24 @@ static int leaders(Candidate *candidates, int count, Candidate **best, int most)
   return found;
 }
 
-/* One key apart; or with one side of the block a little different, and whatever follows from that. */
+/* One key apart; or with one side of the block a little different, and whatever follows from that.
+ */
 static bool are_neighbours(const Candidate *a, const Candidate *b) {
-  const unsigned follow_block = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD | 1U << KEY_STAGES | 1U << KEY_GROUP | 1U << KEY_SWIZZLE;
+  const unsigned follow_block = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD |
+                                1U << KEY_STAGES | 1U << KEY_GROUP | 1U << KEY_SWIZZLE;
   unsigned different = 0;
   for (Key key = 0; key < KEY_COUNT; key++)
-    different |= (unsigned)(memcmp(&a->settings[key], &b->settings[key], sizeof(Setting)) != 0) << key;
+    different |= (unsigned)(memcmp(&a->settings[key], &b->settings[key], sizeof(Setting)) != 0)
+                 << key;
   int near_sides = 0, same_sides = 0;
   for (int i = 0; i < 3; i++) {
     const int x = a->settings[KEY_BLOCK].v[i], y = b->settings[KEY_BLOCK].v[i];
     same_sides += x == y;
     near_sides += abs(x - y) <= 32;
   }
-  return a->family == b->family && ((different & (different - 1)) == 0 || (!(different & ~follow_block) && same_sides == 2 && near_sides == 3));
+  return a->family == b->family &&
+         ((different & (different - 1)) == 0 ||
+          (!(different & ~follow_block) && same_sides == 2 && near_sides == 3));
 }
 
 static bool screen(Round *round) {
@@ -200,7 +223,8 @@ static bool screen(Round *round) {
       return false;
     Candidate *leader = NULL;
     count = 0;
-    if (climb < CLIMBS && tuner->shards == 1 && leaders(round->candidates, round->count, &leader, 1))
+    if (climb < CLIMBS && tuner->shards == 1 &&
+        leaders(round->candidates, round->count, &leader, 1))
       for (int i = 0; i < round->count && count < MOST_NEIGHBOURS; i++)
         if (!round->candidates[i].tried && are_neighbours(&round->candidates[i], leader))
           chosen[count++] = &round->candidates[i];
@@ -213,10 +237,13 @@ static const char *describe_winner(const Round *round, const Candidate *winner) 
   const Shape *shape = round->shape;
   const Spec spec = spec_of(round, winner, true);
   return arena_printf(round->tuner->diagnostics->arena,
-                      "# The fastest of %d candidates that gemmlab tune screened at %" PRId64 "x%" PRId64 "x%" PRId64 ", batch %" PRId64 ", beta %g%s.\n"
+                      "# The fastest of %d candidates that gemmlab tune screened at %" PRId64
+                      "x%" PRId64 "x%" PRId64 ", batch %" PRId64 ", beta %g%s.\n"
                       "# It took %.2f us, and cuBLAS %.2f us: a ratio of %.3f.\n%s",
-                      round->done, shape->m, shape->n, shape->k, shape->batch, shape->beta, round->tuner->constant_weights ? ", with constant weights" : "",
-                      winner->outcome.us, winner->outcome.cublas_us, winner->outcome.ratio, spec_text(round->arena, &spec));
+                      round->done, shape->m, shape->n, shape->k, shape->batch, shape->beta,
+                      round->tuner->constant_weights ? ", with constant weights" : "",
+                      winner->outcome.us, winner->outcome.cublas_us, winner->outcome.ratio,
+                      spec_text(round->arena, &spec));
 }
 
 /* If a whole group of finalists fails with its shape compiled in, the next group is tried. */
@@ -234,14 +261,17 @@ static const char *run_finals(Round *round) {
     if (leaders(finalists, count, &winner, 1))
       return describe_winner(round, winner);
   }
-  report(round->tuner->diagnostics, round->spec->places->whole, "none of the %d candidates passed; %s says why, such as: %s", round->done,
+  report(round->tuner->diagnostics, round->spec->places->whole,
+         "none of the %d candidates passed; %s says why, such as: %s", round->done,
          round->tuner->log.path, round->candidates[0].outcome.note);
   return NULL;
 }
 
 const char *tune_shape(Tuner *tuner, const Spec *spec, const Shape *shape, double seconds) {
   Arena arena = {0};
-  Round round = {tuner, spec, shape, arch_for_capability(tuner->worker.platform.gpu.arch), &arena, .started = wall_seconds()};
+  Round round = {tuner,  spec,
+                 shape,  arch_for_capability(tuner->worker.platform.gpu.arch),
+                 &arena, .started = wall_seconds()};
   Spec exact = *spec;
   exact.m = (gemmgen_range){shape->m, shape->m};
   exact.n = (gemmgen_range){shape->n, shape->n};
@@ -256,7 +286,8 @@ const char *tune_shape(Tuner *tuner, const Spec *spec, const Shape *shape, doubl
     if (screened && tuner->shards == 1)
       winner = run_finals(&round);
   } else if (plan_spec(&exact, round.archs, tuner->diagnostics, &(Plan){0})) {
-    report(tuner->diagnostics, spec->places->whole, "no combination of the values given with --try passes the rules for this spec");
+    report(tuner->diagnostics, spec->places->whole,
+           "no combination of the values given with --try passes the rules for this spec");
   }
   arena_free(&arena);
   return winner;

@@ -11,8 +11,8 @@ typedef struct Tuner {
   Log log;
   Diagnostics *diagnostics;
   Options lists[KEY_COUNT];
-  int candidates;     /* How many to screen, in the cost model's order. */
-  int shard, shards;  /* With more than one shard, a run only screens. */
+  int candidates;    /* How many to screen, in the cost model's order. */
+  int shard, shards; /* With more than one shard, a run only screens. */
   bool constant_weights;
 } Tuner;
 

@@ -13,7 +13,8 @@ typedef struct Worker {
   int socket;
 } Worker;
 
-/* The caller must have no other threads, and must not have started CUDA. On failure see platform.error. */
+/* The caller must have no other threads, and must not have started CUDA. On failure see
+ * platform.error. */
 bool start_worker(Worker *worker);
 void stop_worker(Worker *worker);
 

@@ -11,32 +11,40 @@ GG_DEVICE Shared shared_base() {
   return static_cast<Shared>(__cvta_generic_to_shared(dynamic_shared));
 }
 
-template <class T> GG_DEVICE T load_shared(Shared address) {
+template <class T>
+GG_DEVICE T load_shared(Shared address) {
   return *static_cast<const T *>(__cvta_shared_to_generic(address));
 }
 
-template <class T> GG_DEVICE void store_shared(Shared address, T value) {
+template <class T>
+GG_DEVICE void store_shared(Shared address, T value) {
   *static_cast<T *>(__cvta_shared_to_generic(address)) = value;
 }
 
 // Never ld.global.nc: under dependent launch the previous kernel may still write this memory.
-template <class T> GG_DEVICE T load_global(const void *address) {
+template <class T>
+GG_DEVICE T load_global(const void *address) {
   __builtin_assume(__isGlobal(address));
   return *static_cast<const T *>(address);
 }
 
-template <class T> GG_DEVICE void store_global(void *address, T value) {
+template <class T>
+GG_DEVICE void store_global(void *address, T value) {
   __builtin_assume(__isGlobal(address));
   *static_cast<T *>(address) = value;
 }
 
-// Hides where a value came from. To save a register the compiler would otherwise work an address out
-// afresh on every trip of a loop, at some 40 instructions each time.
+// Hides where a value came from. To save a register the compiler would otherwise work an address
+// out afresh on every trip of a loop, at some 40 instructions each time.
 GG_DEVICE void keep(u32 &value) { asm volatile("" : "+r"(value)); }
 GG_DEVICE void keep(const char *&value) { asm volatile("" : "+l"(value)); }
 
-GG_DEVICE void prefetch_to_l1(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
-GG_DEVICE void prefetch_to_l2(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+GG_DEVICE void prefetch_to_l1(const void *address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+GG_DEVICE void prefetch_to_l2(const void *address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
 
 // Reads from the shared memory of block `rank` of this cluster.
 GG_DEVICE Vector<float, 4> load_from_peer(Shared address, int rank) {
@@ -45,7 +53,8 @@ GG_DEVICE Vector<float, 4> load_from_peer(Shared address, int rank) {
   asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %4, %5;\n"
                "  ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [remote]; }"
                : "=f"(value.at[0]), "=f"(value.at[1]), "=f"(value.at[2]), "=f"(value.at[3])
-               : "r"(address), "r"(rank) : "memory");
+               : "r"(address), "r"(rank)
+               : "memory");
 #endif
   return value;
 }
@@ -56,17 +65,23 @@ GG_DEVICE Vector<float, 4> load_from_peer(Shared address, int rank) {
 GG_DEVICE void copy_async(Shared to, const void *from, int bytes, CachePolicy policy) {
 #if __CUDA_ARCH__ == 900
   if (policy != EVICT_NORMAL) {
-    asm volatile("{ .reg .b32 to; and.b32 to, %0, 0x7FFFFFFF;\n"
-                 "  cp.async.cg.shared.global.L2::cache_hint.L2::128B [to], [%1], 16, %2, %3; }" ::"r"(to), "l"(from), "r"(bytes), "l"(u64(policy)) : "memory");
+    asm volatile(
+        "{ .reg .b32 to; and.b32 to, %0, 0x7FFFFFFF;\n"
+        "  cp.async.cg.shared.global.L2::cache_hint.L2::128B [to], [%1], 16, %2, %3; }" ::"r"(to),
+        "l"(from), "r"(bytes), "l"(u64(policy))
+        : "memory");
     return;
   }
 #endif
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(bytes)
+               : "memory");
 }
 
 GG_DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
-template <int PENDING> GG_DEVICE void copy_async_wait() {
+template <int PENDING>
+GG_DEVICE void copy_async_wait() {
   asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 

@@ -26,7 +26,8 @@ GG_DEVICE int warp_uniform(int value) { return __shfl_sync(0xffffffff, value, 0)
 // True in one lane of the warp, the same one every time.
 GG_DEVICE bool elect_one() {
   u32 elected;
-  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+               : "=r"(elected));
   return elected;
 }
 
@@ -41,7 +42,8 @@ GG_DEVICE int cluster_rank() {
 // The cluster barrier counts every thread that has not exited. The first form publishes writes to
 // shared memory only, which spares it a fence for the whole GPU; the relaxed form publishes none.
 GG_DEVICE void cluster_arrive() {
-  GG_HOPPER_ASM("fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;");
+  GG_HOPPER_ASM(
+      "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed;");
 }
 GG_DEVICE void cluster_arrive_relaxed() { GG_HOPPER_ASM("barrier.cluster.arrive.relaxed;"); }
 GG_DEVICE void cluster_wait() { GG_HOPPER_ASM("barrier.cluster.wait.acquire;"); }
@@ -61,25 +63,32 @@ GG_DEVICE void mbarrier_arrive(Shared barrier) {
 
 GG_DEVICE void mbarrier_arrive_at_peer(Shared barrier, int rank) {
   asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
-               "  mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier), "r"(rank) : "memory");
+               "  mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
+               "r"(rank)
+               : "memory");
 }
 
 GG_DEVICE void mbarrier_arrive_expecting(Shared barrier, int bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
 }
 
 // Waits until the phase with this parity has ended. On a new barrier, parity 1 passes at once.
 GG_DEVICE void mbarrier_wait(Shared barrier, int parity) {
   asm volatile("{ .reg .pred done;\n"
                "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-               "  @!done bra again; }" ::"r"(barrier), "r"(parity) : "memory");
+               "  @!done bra again; }" ::"r"(barrier),
+               "r"(parity)
+               : "memory");
 }
 
-template <int REGISTERS> GG_DEVICE void shrink_registers_to() {
+template <int REGISTERS>
+GG_DEVICE void shrink_registers_to() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 
-template <int REGISTERS> GG_DEVICE void grow_registers_to() {
+template <int REGISTERS>
+GG_DEVICE void grow_registers_to() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
 }
 

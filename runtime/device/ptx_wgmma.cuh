@@ -8,12 +8,14 @@ namespace gg {
 GG_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 GG_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
-template <int PENDING> GG_DEVICE void wgmma_wait() {
+template <int PENDING>
+GG_DEVICE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
 }
 
 // Keeps the compiler from moving uses of the sums across a wait or a fence.
-template <int COUNT> GG_DEVICE void pin_registers(float (&sums)[COUNT]) {
+template <int COUNT>
+GG_DEVICE void pin_registers(float (&sums)[COUNT]) {
 #pragma unroll
   for (int i = 0; i < COUNT; ++i)
     asm volatile("" : "+f"(sums[i])::"memory");

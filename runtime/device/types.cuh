@@ -19,7 +19,10 @@ using Shared = u32;
 enum Dtype { F32 = 1, F16 = 2, BF16 = 3 };
 
 // N adjacent values, moved by one instruction.
-template <class T, int N> struct alignas(sizeof(T) * N) Vector { T at[N]; };
+template <class T, int N>
+struct alignas(sizeof(T) * N) Vector {
+  T at[N];
+};
 
 // The widest access: 16 bytes.
 using Chunk = Vector<u32, 4>;

@@ -98,10 +98,26 @@ typedef struct gemmgen_problem {
 static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t m, int64_t n,
                                                    int64_t k, const void *a, const void *b,
                                                    void *d) {
-  const gemmgen_problem problem = {sizeof(gemmgen_problem), m, n, k, 1,
-      {a, dtype, GEMMGEN_ROW_MAJOR, 0, 0}, {b, dtype, GEMMGEN_COL_MAJOR, 0, 0},
-      {NULL, dtype, GEMMGEN_ROW_MAJOR, 0, 0}, {d, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
-      1.0F, 0.0F, NULL, NULL, NULL, NULL, 0, 0, 0, NULL, 0};
+  const gemmgen_problem problem = {sizeof(gemmgen_problem),
+                                   m,
+                                   n,
+                                   k,
+                                   1,
+                                   {a, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   {b, dtype, GEMMGEN_COL_MAJOR, 0, 0},
+                                   {NULL, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   {d, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   1.0F,
+                                   0.0F,
+                                   NULL,
+                                   NULL,
+                                   NULL,
+                                   NULL,
+                                   0,
+                                   0,
+                                   0,
+                                   NULL,
+                                   0};
   return problem;
 }
 

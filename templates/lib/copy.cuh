@@ -13,7 +13,8 @@ GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
     // Three whole words lie inside the chunk whichever way it is aligned.
     const bool odd = reinterpret_cast<u64>(from) & 2;
     const char *words = from + (odd ? 2 : 0);
-    const u32 w0 = load_global<u32>(words), w1 = load_global<u32>(words + 4), w2 = load_global<u32>(words + 8);
+    const u32 w0 = load_global<u32>(words), w1 = load_global<u32>(words + 4),
+              w2 = load_global<u32>(words + 8);
     const u32 spare = load_global<u16>(from + (odd ? 0 : 12)), last = load_global<u16>(from + 14);
     chunk.at[0] = odd ? spare | w0 << 16 : w0;
     chunk.at[1] = odd ? w0 >> 16 | w1 << 16 : w1;
@@ -29,11 +30,13 @@ GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
 }
 
 // Copies a 16-bit matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
-GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows, int columns) {
+GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows,
+                      int columns) {
   constexpr int CHUNKS = 4, SPAN = CHUNKS * 32 * 8;
   const int spans = ceil_div(columns, SPAN), warps = int(blockDim.x / 32);
   const i64 count = (from.batch_stride ? batches : 1) * rows * spans;
-  for (i64 work = i64(blockIdx.x) * warps + threadIdx.x / 32; work < count; work += i64(gridDim.x) * warps) {
+  for (i64 work = i64(blockIdx.x) * warps + threadIdx.x / 32; work < count;
+       work += i64(gridDim.x) * warps) {
     const i64 line = work / spans, batch = line / rows, row = line - batch * rows;
     const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * 8;
     Chunk chunks[CHUNKS];
@@ -50,12 +53,17 @@ GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i6
 
 // The part of A or B that one block multiplies: EXTENT rows of A or columns of B from `first` on.
 // With HALVES of 2, as a gate needs, the second half of the tile lies `end` further on.
-template <int EXTENT, int HALVES> struct Panel {
+template <int EXTENT, int HALVES>
+struct Panel {
   static constexpr int HALF = EXTENT / HALVES;
   i64 first, end;
 
-  GG_DEVICE i64 index(int i) const { return first + i % HALF + (HALVES > 1 && i >= HALF ? end : 0); }
-  GG_DEVICE int inside(int i, int wanted) const { return clamp_count(count_inside(first, end, HALF) - i % HALF, wanted); }
+  GG_DEVICE i64 index(int i) const {
+    return first + i % HALF + (HALVES > 1 && i >= HALF ? end : 0);
+  }
+  GG_DEVICE int inside(int i, int wanted) const {
+    return clamp_count(count_inside(first, end, HALF) - i % HALF, wanted);
+  }
 };
 
 // Fills stages with 16-byte chunks, keeping the operand's own layout. Rows of the panel beyond the
@@ -64,7 +72,8 @@ template <class Layout, Major MAJOR, int EXTENT, int HALVES, int BLOCK_K, int BY
 class ChunkCopy {
   static constexpr int PER_CHUNK = 16 / BYTES;
   static constexpr int ROW_CHUNKS = (MAJOR == K_MAJOR ? BLOCK_K : EXTENT) / PER_CHUNK;
-  static constexpr int CHUNKS = EXTENT * BLOCK_K / PER_CHUNK, ROUNDS = (CHUNKS + THREADS - 1) / THREADS;
+  static constexpr int CHUNKS = EXTENT * BLOCK_K / PER_CHUNK,
+                       ROUNDS = (CHUNKS + THREADS - 1) / THREADS;
 
   struct Source {
     const char *address; // at k = 0
@@ -87,12 +96,17 @@ class ChunkCopy {
     if (chunk >= CHUNKS)
       return {};
     if (MAJOR == K_MAJOR)
-      return {element_address(operand, BYTES, batch, panel.index(row), column), panel.inside(row, 1) * 16, column, offset};
-    return {element_address(operand, BYTES, batch, row, panel.index(column)), panel.inside(column, PER_CHUNK) * BYTES, row, offset};
+      return {element_address(operand, BYTES, batch, panel.index(row), column),
+              panel.inside(row, 1) * 16, column, offset};
+    return {element_address(operand, BYTES, batch, row, panel.index(column)),
+            panel.inside(column, PER_CHUNK) * BYTES, row, offset};
   }
 
   static GG_DEVICE int bytes_before(int k_end, const Source &source, int k) {
-    return smaller(source.bytes, MAJOR == K_MAJOR ? count_inside(k + source.depth, k_end, PER_CHUNK) * BYTES : k + source.depth < k_end ? 16 : 0);
+    return smaller(source.bytes, MAJOR == K_MAJOR
+                                     ? count_inside(k + source.depth, k_end, PER_CHUNK) * BYTES
+                                 : k + source.depth < k_end ? 16
+                                                            : 0);
   }
 
   // For rows that cp.async cannot read.
@@ -105,7 +119,8 @@ class ChunkCopy {
 #pragma unroll
       for (int i = 0; i < BATCH; ++i) {
         const Source source = batched[i] = locate(round + i);
-        chunks[i] = load_unaligned_chunk(source.address + k * k_bytes, bytes_before(k_end, source, k));
+        chunks[i] =
+            load_unaligned_chunk(source.address + k * k_bytes, bytes_before(k_end, source, k));
       }
 #pragma unroll
       for (int i = 0; i < BATCH; ++i)
@@ -116,7 +131,8 @@ class ChunkCopy {
 
 public:
   GG_DEVICE ChunkCopy(const gemmgen_operand &from, i64 at_batch, Panel<EXTENT, HALVES> part)
-      : operand(from), batch(at_batch), k_bytes((MAJOR == K_MAJOR ? 1 : from.ld) * BYTES), panel(part),
+      : operand(from), batch(at_batch), k_bytes((MAJOR == K_MAJOR ? 1 : from.ld) * BYTES),
+        panel(part),
         // The second half of a gated tile can start inside a chunk.
         aligned(from.aligned && (MAJOR == K_MAJOR || HALVES == 1 || part.end % PER_CHUNK == 0)) {
 #pragma unroll
@@ -137,20 +153,23 @@ public:
       for (int round = 0; round < ROUNDS; ++round) {
         const Source source = locate(round);
         if (source.bytes)
-          copy_async(stage + source.offset, source.address + k * k_bytes, bytes_before(k_end, source, k), EVICT_NORMAL);
+          copy_async(stage + source.offset, source.address + k * k_bytes,
+                     bytes_before(k_end, source, k), EVICT_NORMAL);
       }
       return;
     }
 #pragma unroll
     for (const Source &source : sources)
       if (source.bytes)
-        copy_async(stage + source.offset, source.address + k * k_bytes, MAJOR == K_MAJOR ? 16 : source.bytes, policy);
+        copy_async(stage + source.offset, source.address + k * k_bytes,
+                   MAJOR == K_MAJOR ? 16 : source.bytes, policy);
   }
 };
 
 // Fills stages of FP32 [BLOCK_K][EXTENT] through registers, from any type, layout and alignment.
 // Neighbouring threads read neighbouring elements of the operand.
-template <class Layout, int EXTENT, int HALVES, int BLOCK_K, int THREADS> struct ElementCopy {
+template <class Layout, int EXTENT, int HALVES, int BLOCK_K, int THREADS>
+struct ElementCopy {
   static constexpr int ELEMENTS = EXTENT * BLOCK_K, ROUNDS = (ELEMENTS + THREADS - 1) / THREADS;
 
   const gemmgen_operand &operand;
@@ -179,16 +198,24 @@ private:
     __builtin_assume(threadIdx.x < THREADS);
     return threadIdx.x + round * THREADS;
   }
-  GG_DEVICE int depth(int round) const { return int(k_major ? element(round) % BLOCK_K : element(round) / EXTENT); }
-  GG_DEVICE int place(int round) const { return int(k_major ? element(round) / BLOCK_K : element(round) % EXTENT); }
+  GG_DEVICE int depth(int round) const {
+    return int(k_major ? element(round) % BLOCK_K : element(round) / EXTENT);
+  }
+  GG_DEVICE int place(int round) const {
+    return int(k_major ? element(round) / BLOCK_K : element(round) % EXTENT);
+  }
 
-  template <class Bits> GG_DEVICE void fetch_as(i64 k, int depth_inside) {
+  template <class Bits>
+  GG_DEVICE void fetch_as(i64 k, int depth_inside) {
     const i64 k_offset = k * (k_major ? 1 : operand.ld) * i64(sizeof(Bits));
 #pragma unroll
     for (int round = 0; round < ROUNDS; ++round) {
       const i64 index = panel.index(place(round));
-      const char *from = element_address(operand, sizeof(Bits), batch, k_major ? index : depth(round), k_major ? depth(round) : index);
-      const bool inside = element(round) < ELEMENTS && depth(round) < depth_inside && panel.inside(place(round), 1);
+      const char *from =
+          element_address(operand, sizeof(Bits), batch, k_major ? index : depth(round),
+                          k_major ? depth(round) : index);
+      const bool inside =
+          element(round) < ELEMENTS && depth(round) < depth_inside && panel.inside(place(round), 1);
       bits[round] = inside ? load_global<Bits>(from + k_offset) : 0;
     }
   }

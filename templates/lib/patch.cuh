@@ -6,11 +6,14 @@
 namespace gg {
 
 GG_DEVICE float widen(int dtype, u32 bits) {
-  return dtype == F32 ? as_float(bits) : dtype == BF16 ? as_float(bits << 16) : f16_to_float(u16(bits));
+  return dtype == F32    ? as_float(bits)
+         : dtype == BF16 ? as_float(bits << 16)
+                         : f16_to_float(u16(bits));
 }
 
 // In each of ROWS rows, ROW_STEP apart, RUNS runs of LENGTH adjacent columns, RUN_STEP apart.
-template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH> struct Patch {
+template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH>
+struct Patch {
   static constexpr int SIZE = ROWS * RUNS * LENGTH;
   static constexpr int HEIGHT = (ROWS - 1) * ROW_STEP + 1, WIDTH = (RUNS - 1) * RUN_STEP + LENGTH;
   using Values = float[SIZE];
@@ -21,9 +24,12 @@ template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH> struct Pat
 
   static GG_DEVICE int row_of(int i) { return i / LENGTH % ROWS * ROW_STEP; }
   static GG_DEVICE int column_of(int i) { return i / (LENGTH * ROWS) * RUN_STEP + i % LENGTH; }
-  GG_DEVICE bool is_inside(int i) const { return row_of(i) < rows_inside && column_of(i) < columns_inside; }
+  GG_DEVICE bool is_inside(int i) const {
+    return row_of(i) < rows_inside && column_of(i) < columns_inside;
+  }
 
-  template <class Index> GG_DEVICE void place(Index at_batch, Index at_row, Index at_column, Index rows, Index columns) {
+  template <class Index>
+  GG_DEVICE void place(Index at_batch, Index at_row, Index at_column, Index rows, Index columns) {
     batch = at_batch;
     row = at_row;
     column = at_column;
@@ -31,21 +37,24 @@ template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH> struct Pat
     columns_inside = count_inside(at_column, columns, WIDTH);
   }
 
-  template <int FIRST, int COUNT> GG_DEVICE void take(const float (&sums)[COUNT]) {
+  template <int FIRST, int COUNT>
+  GG_DEVICE void take(const float (&sums)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < SIZE; ++i)
       value[i] = sums[FIRST + i];
   }
 
   // Takes alpha times SIZE of the sums.
-  template <int FIRST, int COUNT> GG_DEVICE void take(const float (&sums)[COUNT], float alpha) {
+  template <int FIRST, int COUNT>
+  GG_DEVICE void take(const float (&sums)[COUNT], float alpha) {
 #pragma unroll
     for (int i = 0; i < SIZE; ++i)
       value[i] = multiply(alpha, sums[FIRST + i]);
   }
 
   // value[i] = function(value[i], others[i]...)
-  template <class Function, class... Others> GG_DEVICE void map(Function function, const Others &...others) {
+  template <class Function, class... Others>
+  GG_DEVICE void map(Function function, const Others &...others) {
 #pragma unroll
     for (int i = 0; i < SIZE; ++i)
       value[i] = function(value[i], others[i]...);
@@ -77,13 +86,16 @@ template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH> struct Pat
   }
 
 private:
-  template <class Bits> GG_DEVICE void gather_bits(const gemmgen_operand &operand, Values &to) const {
-    const char *first = element_address(operand, sizeof(Bits), batch, row, column * operand.column_step);
+  template <class Bits>
+  GG_DEVICE void gather_bits(const gemmgen_operand &operand, Values &to) const {
+    const char *first =
+        element_address(operand, sizeof(Bits), batch, row, column * operand.column_step);
     const i64 row_bytes = operand.ld * i64(sizeof(Bits));
     if (moves_whole_runs(operand) && rows_inside == HEIGHT) {
 #pragma unroll
       for (int i = 0; i < SIZE; i += LENGTH) {
-        const auto run = load_global<Vector<Bits, LENGTH>>(first + row_of(i) * row_bytes + column_of(i) * sizeof(Bits));
+        const auto run = load_global<Vector<Bits, LENGTH>>(first + row_of(i) * row_bytes +
+                                                           column_of(i) * sizeof(Bits));
 #pragma unroll
         for (int j = 0; j < LENGTH; ++j)
           to[i + j] = as_float(run.at[j]);
@@ -93,7 +105,9 @@ private:
     const int column_bytes = operand.column_step * int(sizeof(Bits));
 #pragma unroll
     for (int i = 0; i < SIZE; ++i)
-      to[i] = as_float(is_inside(i) ? load_global<Bits>(first + row_of(i) * row_bytes + column_of(i) * column_bytes) : 0);
+      to[i] = as_float(is_inside(i) ? load_global<Bits>(first + row_of(i) * row_bytes +
+                                                        column_of(i) * column_bytes)
+                                    : 0);
   }
 
   static GG_DEVICE void widen_all(int dtype, Values &values) {
@@ -102,7 +116,8 @@ private:
       values[i] = widen(dtype, as_bits(values[i]));
   }
 
-  template <class Bits> GG_DEVICE void store_as(const gemmgen_operand &operand, int dtype) const {
+  template <class Bits>
+  GG_DEVICE void store_as(const gemmgen_operand &operand, int dtype) const {
     char *first = element_address(operand, sizeof(Bits), batch, row, column);
     const bool whole_runs = moves_whole_runs(operand);
 #pragma unroll
@@ -126,13 +141,16 @@ private:
 
 // Asks for the part of an epilogue input that a tile will need, so that its latency passes during
 // the product. Vectors are small enough for L1.
-GG_DEVICE void prefetch_input(const gemmgen_operand &operand, i64 batch, i64 row, i64 column, int rows,
-                              int columns, int thread, int threads) {
-  const int lines = ceil_div(operand.column_step ? columns * operand.bytes : smaller(columns, 1), 128);
+GG_DEVICE void prefetch_input(const gemmgen_operand &operand, i64 batch, i64 row, i64 column,
+                              int rows, int columns, int thread, int threads) {
+  const int lines =
+      ceil_div(operand.column_step ? columns * operand.bytes : smaller(columns, 1), 128);
   const int count = lines * (operand.ld ? rows : smaller(rows, 1));
 #pragma unroll 1
   for (int i = thread; i < count; i += threads) {
-    const char *line = element_address(operand, operand.bytes, batch, row + i / lines, column * operand.column_step) + i % lines * 128;
+    const char *line = element_address(operand, operand.bytes, batch, row + i / lines,
+                                       column * operand.column_step) +
+                       i % lines * 128;
     if (operand.ld && operand.column_step)
       prefetch_to_l2(line);
     else

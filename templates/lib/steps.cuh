@@ -16,11 +16,15 @@ GG_DEVICE float scale_columns(float x, float input) { return multiply(x, input);
 
 GG_DEVICE float relu(float x) { return max_keeping_nan(x, 0.0F); }
 GG_DEVICE float leaky_relu(float x, float slope) { return x < 0.0F ? multiply(x, slope) : x; }
-GG_DEVICE float clamp(float x, float low, float high) { return min_keeping_nan(max_keeping_nan(x, low), high); }
+GG_DEVICE float clamp(float x, float low, float high) {
+  return min_keeping_nan(max_keeping_nan(x, low), high);
+}
 
 constexpr float LOG2_E = 1.44269504F;
 
-GG_DEVICE float sigmoid(float x) { return fast_reciprocal(add(1.0F, fast_exp2(multiply(x, -LOG2_E)))); }
+GG_DEVICE float sigmoid(float x) {
+  return fast_reciprocal(add(1.0F, fast_exp2(multiply(x, -LOG2_E))));
+}
 GG_DEVICE float silu(float x) { return multiply(x, sigmoid(x)); }
 GG_DEVICE float tanh(float x) { return tanhf(x); }
 

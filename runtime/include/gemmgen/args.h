@@ -30,12 +30,12 @@ typedef struct gemmgen_args {
   gemmgen_operand a, b, d;
   float alpha, beta;
   const float *device_alpha, *device_beta;
-  int split;              /* Slices of K. */
-  int early_weights;      /* B may be read before the previous kernel ends. */
-  int may_add_to_d;       /* C is D, so with beta 1 the memory system may do the adding. */
+  int split;         /* Slices of K. */
+  int early_weights; /* B may be read before the previous kernel ends. */
+  int may_add_to_d;  /* C is D, so with beta 1 the memory system may do the adding. */
   int step_count;
-  int gate_step;          /* step_count when there is no gate. */
-  unsigned operand_mask;  /* Which of `operands` are in use. */
+  int gate_step;            /* step_count when there is no gate. */
+  unsigned operand_mask;    /* Which of `operands` are in use. */
   gemmgen_operand partials; /* FP32 [split * batch, M, N] in scratch, or null. */
   gemmgen_step_args steps[GEMMGEN_ARG_STEPS];
   gemmgen_operand operands[GEMMGEN_ARG_OPERANDS];

@@ -37,7 +37,8 @@ typedef struct gemmgen_split {
   double predicted_us;
 } gemmgen_split;
 
-static inline int64_t gemmgen_cluster_tiles(const gemmgen_descriptor *kernel, int64_t m, int64_t n) {
+static inline int64_t gemmgen_cluster_tiles(const gemmgen_descriptor *kernel, int64_t m,
+                                            int64_t n) {
   return gemmgen_ceil_div(m, (int64_t)kernel->block_m * kernel->cluster_m) *
          gemmgen_ceil_div(n, (int64_t)kernel->block_n * kernel->cluster_n);
 }
@@ -57,52 +58,66 @@ static inline double gemmgen_soft_maximum(const double *times, int count) {
 /* A cluster lives in one GPC, and some of each GPC's SMs are left over. */
 static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
   static const int of_132[GEMMGEN_MAX_CLUSTER + 1] = {132, 132, 132, 114, 120, 110, 102, 105, 120};
-  return gemmgen_max(cluster, gpu->sm_count * of_132[gemmgen_min(cluster, GEMMGEN_MAX_CLUSTER)] / 132);
+  return gemmgen_max(cluster,
+                     gpu->sm_count * of_132[gemmgen_min(cluster, GEMMGEN_MAX_CLUSTER)] / 132);
 }
 
 static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                         const gemmgen_workload *work, gemmgen_split split) {
-  const bool by_tma = kernel->a_box.columns != 0, unaligned = work->a_unaligned || work->b_unaligned;
-  const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3, l2_bytes_per_us = 90e3 * gpu->sm_count;
+  const bool by_tma = kernel->a_box.columns != 0,
+             unaligned = work->a_unaligned || work->b_unaligned;
+  const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
+               l2_bytes_per_us = 90e3 * gpu->sm_count;
   const gemmgen_costs *costs = &kernel->costs;
-  const int element = gemmgen_dtype_bytes(kernel->b_dtype), sharers = kernel->cluster_m * kernel->cluster_n;
-  const int64_t sms = gemmgen_usable_sms(gpu, sharers * (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? split.slices : 1));
-  const int64_t blocks = gemmgen_cluster_tiles(kernel, work->m, work->n) * work->batch * sharers * split.slices;
+  const int element = gemmgen_dtype_bytes(kernel->b_dtype),
+            sharers = kernel->cluster_m * kernel->cluster_n;
+  const int64_t sms = gemmgen_usable_sms(
+      gpu, sharers * (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? split.slices : 1));
+  const int64_t blocks =
+      gemmgen_cluster_tiles(kernel, work->m, work->n) * work->batch * sharers * split.slices;
   const int64_t slots = sms * costs->blocks_per_sm, waves = gemmgen_ceil_div(blocks, slots);
-  const double k_tiles = (double)gemmgen_ceil_div(gemmgen_ceil_div(work->k, kernel->block_k), split.slices);
+  const double k_tiles =
+      (double)gemmgen_ceil_div(gemmgen_ceil_div(work->k, kernel->block_k), split.slices);
 
-  const double rows = (double)gemmgen_min(work->m, kernel->block_m), row_bytes = kernel->block_k * element;
-  const double a_tile = rows * row_bytes, b_tile = (double)gemmgen_min(work->n, kernel->block_n) * row_bytes;
+  const double rows = (double)gemmgen_min(work->m, kernel->block_m),
+               row_bytes = kernel->block_k * element;
+  const double a_tile = rows * row_bytes,
+               b_tile = (double)gemmgen_min(work->n, kernel->block_n) * row_bytes;
   /* TMA fills a row that is out of range more slowly than it loads one. */
   const double filled = by_tma ? 3 * (kernel->block_m - rows) * row_bytes : 0;
   const double a_bytes = (double)work->m * (double)work->k * (double)work->batch * element;
   const double b_bytes = (double)work->n * (double)work->k * (double)work->batch * element;
   const double outputs = (double)work->m * (double)work->n * (double)work->batch;
   const double dram_us = (a_bytes + b_bytes) * (0.97 + 9 / row_bytes) / gpu->dram_bytes_per_us;
-  const double load_wait_us = unaligned && !by_tma ? 2.0 : 1.06 / (double)gemmgen_max(1, kernel->stages - 1);
+  const double load_wait_us =
+      unaligned && !by_tma ? 2.0 : 1.06 / (double)gemmgen_max(1, kernel->stages - 1);
 
   /* All waves but the last are full, except that a persistent grid is cut so that they are even. */
   const bool even = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid == GEMMGEN_GRID_PERSISTENT;
   const int64_t usual = even ? gemmgen_ceil_div(blocks, waves) : slots;
   double us = 1.6 + (double)waves * 0.22 * costs->finish_cycles / cycles_per_us +
-              outputs * gemmgen_dtype_bytes(kernel->out_dtype) / (double)waves / (1.2 * gpu->dram_bytes_per_us);
+              outputs * gemmgen_dtype_bytes(kernel->out_dtype) / (double)waves /
+                  (1.2 * gpu->dram_bytes_per_us);
   for (int last = 0; last < 2; last++) {
     const int64_t active = last && !even ? blocks - (waves - 1) * slots : usual;
     const double per_sm = (double)gemmgen_ceil_div(active, sms);
     const double limits[] = {
         per_sm * k_tiles * costs->k_tile_cycles / cycles_per_us,
         per_sm * k_tiles * (a_tile + b_tile + filled) / sm_bytes_per_us,
-        (double)active * k_tiles * (a_tile / kernel->cluster_n + b_tile / kernel->cluster_m) / l2_bytes_per_us,
+        (double)active * k_tiles * (a_tile / kernel->cluster_n + b_tile / kernel->cluster_m) /
+            l2_bytes_per_us,
         dram_us * (double)active / (double)blocks,
         k_tiles * gemmgen_larger(load_wait_us, 0.47 * costs->chain_cycles / cycles_per_us)};
-    us += (last ? 1 : (double)(waves - 1)) * gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
+    us += (last ? 1 : (double)(waves - 1)) *
+          gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
   }
   if (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER)
     us += (double)waves * (0.3 + rows * kernel->block_n * 4 / 29e3);
   if (split.reduce == GEMMGEN_REDUCE_BY_LAUNCH)
     us += 3.8 + 2.4 * outputs * 4 * split.slices / gpu->dram_bytes_per_us;
   if (by_tma && unaligned)
-    us += 3 + 2 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) / gpu->dram_bytes_per_us;
+    us += 3 +
+          2 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) / gpu->dram_bytes_per_us;
   return us;
 }
 
@@ -113,7 +128,9 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
   gemmgen_split best = {0, 0, 0};
   reduce &= kernel->reduce;
   for (int slices = kernel->min_split; slices <= kernel->max_split && slices <= max_slices;
-       slices += slices < 6 ? 1 : slices == 6 ? 2 : slices) {
+       slices += slices < 6    ? 1
+                 : slices == 6 ? 2
+                               : slices) {
     gemmgen_split split = {slices, 0, 0};
     if (slices > 1) {
       const bool in_cluster = (reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&

@@ -95,7 +95,7 @@ typedef struct gemmgen_compiled_step {
 
 typedef struct gemmgen_named_input {
   const char *name;
-  int32_t extent;       /* gemmgen_extent */
+  int32_t extent; /* gemmgen_extent */
   bool after_gate;
 } gemmgen_named_input;
 
@@ -140,9 +140,9 @@ typedef struct gemmgen_box {
 
 /* The inputs of gemmgen/cost.h. */
 typedef struct gemmgen_costs {
-  int32_t k_tile_cycles;  /* How long one K tile occupies an SM's math or shared-memory pipes. */
-  int32_t chain_cycles;   /* How long one K tile takes a block that has the SM to itself. */
-  int32_t finish_cycles;  /* The part of a tile's epilogue that nothing hides. */
+  int32_t k_tile_cycles; /* How long one K tile occupies an SM's math or shared-memory pipes. */
+  int32_t chain_cycles;  /* How long one K tile takes a block that has the SM to itself. */
+  int32_t finish_cycles; /* The part of a tile's epilogue that nothing hides. */
   int32_t blocks_per_sm;
 } gemmgen_costs;
 
@@ -152,8 +152,9 @@ struct gemmgen_descriptor {
   const char *spec; /* The spec with every key filled in, as YAML. */
   bool dispatch;
 
-  int32_t archs[GEMMGEN_MAX_ARCHS]; /* Compute capabilities with machine code, such as 90; then 0. */
-  int32_t ptx_arch;                 /* The lowest that can compile the image's PTX, or 0. */
+  int32_t
+      archs[GEMMGEN_MAX_ARCHS]; /* Compute capabilities with machine code, such as 90; then 0. */
+  int32_t ptx_arch;             /* The lowest that can compile the image's PTX, or 0. */
   int32_t a_dtype, b_dtype, out_dtype, a_layout, b_layout;
   gemmgen_range m, n, k;
   bool wide_indices; /* Sizes and tile counts may pass 2^30. */

@@ -1,0 +1,784 @@
+// sgemm: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C), written by gemmgen from this spec:
+//
+//   version: 1
+//   name: sgemm
+//   family: simt
+//   dtype: {a: f32, b: f32, out: f32}
+//   layout: {a: row, b: row}
+//   shape: {m: any, n: any, k: any}
+//   tile:
+//     block: [128, 128, 8]
+//     warp: [32, 64]
+//     thread: [8, 8]
+//   swizzle: pad
+//   stages: 2
+//   epilogue: any
+//
+// A block has 256 threads and 16896 bytes of shared memory:
+//
+//    offset    bytes
+//         0    16896  the ring: 2 stages, each A (8 x 128) then B (8 x 128), in FP32
+
+#include "gemmgen/kernel.cuh"
+
+using namespace gg;
+
+namespace {
+
+using Args = gemmgen_args;
+using Index = i64;
+
+constexpr int THREADS = 256, STAGES = 2;
+constexpr int BLOCK_M = 128, BLOCK_N = 128, BLOCK_K = 8;
+constexpr int OUT_N = BLOCK_N; // columns of D in a tile
+
+GG_DEVICE Index size_m(const Args &args) { return Index(args.m); }
+GG_DEVICE Index size_n(const Args &args) { return Index(args.n); }
+GG_DEVICE Index size_k(const Args &args) { return Index(args.k); }
+GG_DEVICE Index out_columns(const Args &args) { return size_n(args); }
+GG_DEVICE int k_slices(const Args &) { return 1; }
+
+// ---- Tile order ----
+
+constexpr int CLUSTER_M = 1, CLUSTER_N = 1, GROUP_M = 8;
+
+struct Tile {
+  Index batch, row, column; // of its first output
+  Index k, k_tiles;         // its part of K
+  int slice;
+};
+
+// A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
+// they move along N, so those in flight together cover a squarish part of D and share A and B in L2.
+struct Schedule {
+  const Args &args;
+  Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
+  Index tiles_n = ceil_div(out_columns(args), CLUSTER_N * OUT_N);
+  Index count = tiles_m * tiles_n * Index(args.batch) * k_slices(args);
+  Index first = Index(blockIdx.x / (CLUSTER_M * CLUSTER_N));
+  Index step = Index(gridDim.x / (CLUSTER_M * CLUSTER_N));
+
+  GG_DEVICE Tile at(Index item) const {
+    const Index position = item / k_slices(args) % (tiles_m * tiles_n);
+    const Index group = position / (GROUP_M * tiles_n), within = position % (GROUP_M * tiles_n);
+    const Index height = smaller<Index>(GROUP_M, tiles_m - group * GROUP_M);
+    const Index tile_m = group * GROUP_M + within % height, tile_n = within / height;
+    Tile tile;
+    tile.batch = item / k_slices(args) / (tiles_m * tiles_n);
+    tile.row = tile_m * BLOCK_M;
+    tile.column = tile_n * OUT_N;
+    tile.slice = 0;
+    tile.k = 0;
+    tile.k_tiles = ceil_div(size_k(args), BLOCK_K);
+    return tile;
+  }
+};
+
+// ---- Epilogue ----
+
+// Made after the wait for the previous kernel, which may write alpha and beta.
+struct Epilogue {
+  const Args &args;
+  float alpha = args.device_alpha ? load_global<float>(args.device_alpha) : args.alpha;
+  float beta = args.device_beta ? load_global<float>(args.device_beta) : args.beta;
+
+  // With alpha 0, A and B are not read.
+  GG_DEVICE Index k_tiles(const Tile &tile) const { return alpha == 0 ? 0 : tile.k_tiles; }
+
+  // Whether D is just the sums, apart from C.
+  GG_DEVICE bool is_plain() const { return alpha == 1 && args.step_count == 0; }
+
+  GG_DEVICE void prefetch(const Tile &tile, int thread, int threads) const {
+    const u32 in_use = args.operand_mask & ~(u32(beta == 0) << GEMMGEN_ARG_C);
+#pragma unroll 1
+    for (int i = 0; in_use >> i; ++i)
+      if (in_use >> i & 1)
+        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column, count_inside(tile.row, size_m(args), BLOCK_M),
+                       count_inside(tile.column, out_columns(args), OUT_N), thread, threads);
+  }
+
+  // The patch comes in as alpha times its sums, and leaves as the output.
+  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
+    x.place(batch, row, column, size_m(args), size_n(args));
+    run_steps(x, 0, args.step_count, true);
+  }
+
+  template <class Patch> GG_DEVICE void add_c(Patch &x) const {
+    if (beta == 0)
+      return;
+    typename Patch::Values c;
+    x.gather(args.operands[GEMMGEN_ARG_C], c);
+    x.map([this](float v, float c_value) { return fmaf(beta, c_value, v); }, c);
+  }
+
+  // The call's steps. Each branch is taken by the whole block and covers a whole patch.
+  template <class Patch> GG_DEVICE void run_steps(Patch &x, int first, int end, bool with_c) const {
+    if (with_c)
+      add_c(x);
+#pragma unroll 1
+    for (int i = first; i < end; ++i) {
+      const float p0 = args.steps[i].params[0], p1 = args.steps[i].params[1];
+      if (args.operand_mask >> i & 1) {
+        typename Patch::Values input;
+        x.gather(args.operands[i], input);
+        switch (args.steps[i].op) {
+        case 1: x.map([](float v, float in) { return step::bias(v, in); }, input); break;
+        case 6: x.map([](float v, float in) { return step::scale_rows(v, in); }, input); break;
+        case 7: x.map([](float v, float in) { return step::scale_columns(v, in); }, input); break;
+        case 8: x.map([](float v, float in) { return step::residual(v, in); }, input); break;
+        }
+        continue;
+      }
+      switch (args.steps[i].op) {
+      case 2: x.map([=](float v) { return step::relu(v); }); break;
+      case 3: x.map([=](float v) { return step::leaky_relu(v, p0); }); break;
+      case 4: x.map([=](float v) { return step::clamp(v, p0, p1); }); break;
+      case 5: x.map([=](float v) { return step::scale(v, p0); }); break;
+      case 9: x.map([=](float v) { return step::gelu_tanh(v); }); break;
+      case 10: x.map([=](float v) { return step::gelu_erf(v); }); break;
+      case 11: x.map([=](float v) { return step::silu(v); }); break;
+      case 12: x.map([=](float v) { return step::sigmoid(v); }); break;
+      case 13: x.map([=](float v) { return step::tanh(v); }); break;
+      }
+    }
+  }
+};
+
+// ---- Shared tiles: FP32, a row for each k, so that a thread reads its strips whole ----
+
+constexpr int A_BYTES = 4224, STAGE_BYTES = 8448;
+using LayoutA = SharedLayout<528, 0, 0>;
+using LayoutB = SharedLayout<528, 0, 0>;
+using StripA = Vector<float, 4>;
+using StripB = Vector<float, 4>;
+
+// A thread's 8 x 8 outputs are strips of 4 rows, 16 apart, by strips of 4 columns, 32 apart.
+// The strips of a warp's 4 x 8 lanes adjoin, so its reads are contiguous.
+using Row = Patch<1, 1, 2, 32, 4>;
+
+} // namespace
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid_constant__ Args args) {
+  const int warp = int(threadIdx.x / 32), lane = int(threadIdx.x % 32);
+  const int thread_row = warp / 2 * 32 + lane / 8 * 4;
+  const int thread_column = warp % 2 * 64 + lane % 8 * 4;
+  const Schedule schedule{args};
+
+  wait_for_previous_kernel();
+  let_next_kernel_start();
+  const Epilogue epilogue{args};
+
+  for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
+    const Tile tile = schedule.at(item);
+    const Index k_tiles = epilogue.k_tiles(tile);
+    ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K, THREADS> copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
+    ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K, THREADS> copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
+    float sums_r0[8] = {};
+    float sums_r1[8] = {};
+    float sums_r2[8] = {};
+    float sums_r3[8] = {};
+    float sums_r4[8] = {};
+    float sums_r5[8] = {};
+    float sums_r6[8] = {};
+    float sums_r7[8] = {};
+
+    // Tile `ahead` travels through registers while the one 1 before it is multiplied.
+    RingCursor<STAGES> filling, reading;
+#pragma unroll 1
+    for (Index ahead = 0; ahead < k_tiles + 1; ++ahead) {
+      if (ahead < k_tiles) {
+        copy_a.fetch(ahead * BLOCK_K, size_k(args));
+        copy_b.fetch(ahead * BLOCK_K, size_k(args));
+      }
+      if (ahead >= 1) {
+        const Shared stage = shared_base() + reading.stage * STAGE_BYTES;
+        reading.advance();
+        { // k = 0
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(0, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(0, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(0, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(0, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 1
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(1, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(1, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(1, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(1, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 2
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(2, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(2, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(2, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(2, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 3
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(3, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(3, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(3, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(3, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 4
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(4, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(4, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(4, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(4, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 5
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(5, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(5, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(5, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(5, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 6
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(6, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(6, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(6, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(6, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+        { // k = 7
+          const auto a0 = load_shared<StripA>(stage + LayoutA::at(7, 4 * (thread_row + 0)));
+          const auto a1 = load_shared<StripA>(stage + LayoutA::at(7, 4 * (thread_row + 16)));
+          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(7, 4 * (thread_column + 0)));
+          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(7, 4 * (thread_column + 32)));
+          sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
+          sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
+          sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
+          sums_r0[3] = fmaf(a0.at[0], b0.at[3], sums_r0[3]);
+          sums_r0[4] = fmaf(a0.at[0], b1.at[0], sums_r0[4]);
+          sums_r0[5] = fmaf(a0.at[0], b1.at[1], sums_r0[5]);
+          sums_r0[6] = fmaf(a0.at[0], b1.at[2], sums_r0[6]);
+          sums_r0[7] = fmaf(a0.at[0], b1.at[3], sums_r0[7]);
+          sums_r1[0] = fmaf(a0.at[1], b0.at[0], sums_r1[0]);
+          sums_r1[1] = fmaf(a0.at[1], b0.at[1], sums_r1[1]);
+          sums_r1[2] = fmaf(a0.at[1], b0.at[2], sums_r1[2]);
+          sums_r1[3] = fmaf(a0.at[1], b0.at[3], sums_r1[3]);
+          sums_r1[4] = fmaf(a0.at[1], b1.at[0], sums_r1[4]);
+          sums_r1[5] = fmaf(a0.at[1], b1.at[1], sums_r1[5]);
+          sums_r1[6] = fmaf(a0.at[1], b1.at[2], sums_r1[6]);
+          sums_r1[7] = fmaf(a0.at[1], b1.at[3], sums_r1[7]);
+          sums_r2[0] = fmaf(a0.at[2], b0.at[0], sums_r2[0]);
+          sums_r2[1] = fmaf(a0.at[2], b0.at[1], sums_r2[1]);
+          sums_r2[2] = fmaf(a0.at[2], b0.at[2], sums_r2[2]);
+          sums_r2[3] = fmaf(a0.at[2], b0.at[3], sums_r2[3]);
+          sums_r2[4] = fmaf(a0.at[2], b1.at[0], sums_r2[4]);
+          sums_r2[5] = fmaf(a0.at[2], b1.at[1], sums_r2[5]);
+          sums_r2[6] = fmaf(a0.at[2], b1.at[2], sums_r2[6]);
+          sums_r2[7] = fmaf(a0.at[2], b1.at[3], sums_r2[7]);
+          sums_r3[0] = fmaf(a0.at[3], b0.at[0], sums_r3[0]);
+          sums_r3[1] = fmaf(a0.at[3], b0.at[1], sums_r3[1]);
+          sums_r3[2] = fmaf(a0.at[3], b0.at[2], sums_r3[2]);
+          sums_r3[3] = fmaf(a0.at[3], b0.at[3], sums_r3[3]);
+          sums_r3[4] = fmaf(a0.at[3], b1.at[0], sums_r3[4]);
+          sums_r3[5] = fmaf(a0.at[3], b1.at[1], sums_r3[5]);
+          sums_r3[6] = fmaf(a0.at[3], b1.at[2], sums_r3[6]);
+          sums_r3[7] = fmaf(a0.at[3], b1.at[3], sums_r3[7]);
+          sums_r4[0] = fmaf(a1.at[0], b0.at[0], sums_r4[0]);
+          sums_r4[1] = fmaf(a1.at[0], b0.at[1], sums_r4[1]);
+          sums_r4[2] = fmaf(a1.at[0], b0.at[2], sums_r4[2]);
+          sums_r4[3] = fmaf(a1.at[0], b0.at[3], sums_r4[3]);
+          sums_r4[4] = fmaf(a1.at[0], b1.at[0], sums_r4[4]);
+          sums_r4[5] = fmaf(a1.at[0], b1.at[1], sums_r4[5]);
+          sums_r4[6] = fmaf(a1.at[0], b1.at[2], sums_r4[6]);
+          sums_r4[7] = fmaf(a1.at[0], b1.at[3], sums_r4[7]);
+          sums_r5[0] = fmaf(a1.at[1], b0.at[0], sums_r5[0]);
+          sums_r5[1] = fmaf(a1.at[1], b0.at[1], sums_r5[1]);
+          sums_r5[2] = fmaf(a1.at[1], b0.at[2], sums_r5[2]);
+          sums_r5[3] = fmaf(a1.at[1], b0.at[3], sums_r5[3]);
+          sums_r5[4] = fmaf(a1.at[1], b1.at[0], sums_r5[4]);
+          sums_r5[5] = fmaf(a1.at[1], b1.at[1], sums_r5[5]);
+          sums_r5[6] = fmaf(a1.at[1], b1.at[2], sums_r5[6]);
+          sums_r5[7] = fmaf(a1.at[1], b1.at[3], sums_r5[7]);
+          sums_r6[0] = fmaf(a1.at[2], b0.at[0], sums_r6[0]);
+          sums_r6[1] = fmaf(a1.at[2], b0.at[1], sums_r6[1]);
+          sums_r6[2] = fmaf(a1.at[2], b0.at[2], sums_r6[2]);
+          sums_r6[3] = fmaf(a1.at[2], b0.at[3], sums_r6[3]);
+          sums_r6[4] = fmaf(a1.at[2], b1.at[0], sums_r6[4]);
+          sums_r6[5] = fmaf(a1.at[2], b1.at[1], sums_r6[5]);
+          sums_r6[6] = fmaf(a1.at[2], b1.at[2], sums_r6[6]);
+          sums_r6[7] = fmaf(a1.at[2], b1.at[3], sums_r6[7]);
+          sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
+          sums_r7[1] = fmaf(a1.at[3], b0.at[1], sums_r7[1]);
+          sums_r7[2] = fmaf(a1.at[3], b0.at[2], sums_r7[2]);
+          sums_r7[3] = fmaf(a1.at[3], b0.at[3], sums_r7[3]);
+          sums_r7[4] = fmaf(a1.at[3], b1.at[0], sums_r7[4]);
+          sums_r7[5] = fmaf(a1.at[3], b1.at[1], sums_r7[5]);
+          sums_r7[6] = fmaf(a1.at[3], b1.at[2], sums_r7[6]);
+          sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
+        }
+      }
+      if (ahead < k_tiles) {
+        copy_a.deposit(shared_base() + filling.stage * STAGE_BYTES);
+        copy_b.deposit(shared_base() + filling.stage * STAGE_BYTES + A_BYTES);
+        filling.advance();
+      }
+      sync_block();
+    }
+
+    // A loop, so that the epilogue's code stands once.
+#pragma unroll 1
+    for (int i = 0; i < 8; ++i) {
+      Row out;
+      switch (i) {
+      default: out.take<0>(sums_r0, epilogue.alpha); break;
+      case 1: out.take<0>(sums_r1, epilogue.alpha); break;
+      case 2: out.take<0>(sums_r2, epilogue.alpha); break;
+      case 3: out.take<0>(sums_r3, epilogue.alpha); break;
+      case 4: out.take<0>(sums_r4, epilogue.alpha); break;
+      case 5: out.take<0>(sums_r5, epilogue.alpha); break;
+      case 6: out.take<0>(sums_r6, epilogue.alpha); break;
+      case 7: out.take<0>(sums_r7, epilogue.alpha); break;
+      }
+      const Index row = tile.row + thread_row + i / 4 * 16 + i % 4;
+      epilogue.apply(out, tile.batch, row, tile.column + thread_column);
+      out.store(args.d, F32);
+    }
+  }
+}

@@ -1,0 +1,223 @@
+load("@gemmgen_gpu//:defs.bzl", "REQUIRES_GPU")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//bazel:c.bzl", "C_FLAGS", "sanitized_binary", "script_test")
+
+GPU_TAGS = [
+    "exclusive",
+    "external",  # never served from the cache
+    "gpu",
+]
+
+NVCC = "@gemmgen_cuda//:nvcc"
+
+cc_library(
+    name = "support",
+    srcs = ["support.c"],
+    hdrs = ["support.h"],
+    copts = C_FLAGS,
+    deps = [
+        "//gen",
+        "@gemmgen_cmocka//:cmocka",
+    ],
+)
+
+cc_library(
+    name = "on_machine",
+    srcs = ["on_machine.c"],
+    hdrs = ["on_machine.h"],
+    copts = C_FLAGS,
+    deps = [
+        ":support",
+        "//lab",
+    ],
+)
+
+cc_library(
+    name = "no_kernels",
+    srcs = ["no_kernels.c"],
+    copts = C_FLAGS,
+    deps = ["//runtime"],
+    alwayslink = True,
+)
+
+[cc_test(
+    name = name,
+    srcs = [name + ".c"],
+    copts = C_FLAGS + ["-fno-strict-aliasing"],
+    data = ["data/log_v1.csv"],
+    linkstatic = True,
+    deps = [":support"] + deps,
+) for name, deps in {
+    "contract_test": [
+        ":on_machine",
+        "//:gemmgen",
+    ],
+    "faults_test": [
+        ":no_kernels",
+        ":on_machine",
+    ],
+    "jit_test": [
+        ":no_kernels",
+        "//jit",
+    ],
+    "plan_test": [],
+    "property_test": [
+        ":no_kernels",
+        ":on_machine",
+    ],
+    "runtime_test": ["//:gemmgen"],
+    "spec_test": [],
+    "template_test": [],
+    "tuner_test": [
+        ":no_kernels",
+        ":on_machine",
+    ],
+}.items()]
+
+[(
+    cc_binary(
+        name = target + "_replay",
+        srcs = [
+            "fuzz/replay.c",
+            "fuzz/%s_fuzzer.c" % target,
+        ],
+        copts = C_FLAGS,
+        deps = ["//gen"],
+    ),
+    sanitized_binary(
+        name = target + "_replay_sanitized",
+        binary = target + "_replay",
+    ),
+    script_test(
+        name = target + "_fuzz_replay_test",
+        src = "run.sh",
+        args = [
+            "tests/%s_replay_sanitized" % target,
+            "tests/" + seed,
+        ],
+        data = [
+            seed,
+            target + "_replay_sanitized",
+        ],
+    ),
+) for target, seed in {
+    "spec": "fuzz/seed.yaml",
+    "template": "fuzz/seed.in",
+}.items()]
+
+cc_binary(
+    name = "gemmlab_without_kernels",
+    srcs = ["//lab:main.c"],
+    copts = C_FLAGS,
+    deps = [
+        ":no_kernels",
+        "//lab",
+    ],
+)
+
+sanitized_binary(
+    name = "gemmlab_sanitized",
+    binary = ":gemmlab_without_kernels",
+)
+
+# Every shipped kernel on the CPU model: all its cases, and its edge cases again under ASan and UBSan.
+[(
+    script_test(
+        name = "model_test_%d" % shard,
+        timeout = "long",
+        src = "run.sh",
+        args = ["lab/gemmlab verify --cpu --shard %d/2" % shard],
+        data = ["//lab:gemmlab"],
+    ),
+    script_test(
+        name = "model_sanitized_test_%d" % shard,
+        timeout = "long",
+        src = "run.sh",
+        args = ["tests/gemmlab_sanitized verify --cpu --quick --shard %d/2 $(rootpaths //specs)" % shard],
+        data = [
+            ":gemmlab_sanitized",
+            "//specs",
+        ],
+    ),
+) for shard in range(2)]
+
+script_test(
+    name = "cli_test",
+    src = "cli_test.sh",
+    data = [
+        "data/log_v1.csv",
+        "shell.sh",
+        "//gen:gemmgen",
+        "//lab:gemmlab",
+        "//specs",
+    ],
+)
+
+script_test(
+    name = "showcase_test",
+    src = "showcase_test.sh",
+    data = [
+        "shell.sh",
+        "//:README.md",
+        "//docs",
+        "//gen:gemmgen",
+        "//generated:showcases",
+        "//specs",
+    ],
+)
+
+script_test(
+    name = "build_test",
+    src = "build_test.sh",
+    args = ["$(rootpath %s)" % NVCC],
+    data = [
+        "shell.sh",
+        NVCC,
+        "//:.bazelversion",
+        "//:bazelw",
+        "//bazel:compile_kernels.sh",
+        "//gen:gemmgen",
+        "//specs",
+    ],
+)
+
+LIBRARY_TEST_DATA = [
+    "shell.sh",
+    NVCC,
+    "//:libgemmgen.so",
+    "//:static",
+    "//docs",
+    "//runtime:header_files",
+]
+
+script_test(
+    name = "library_test",
+    src = "library_test.sh",
+    args = ["$(rootpath %s)" % NVCC],
+    data = LIBRARY_TEST_DATA,
+)
+
+script_test(
+    name = "library_gpu_test",
+    src = "library_test.sh",
+    args = ["$(rootpath %s) --gpu" % NVCC],
+    data = LIBRARY_TEST_DATA,
+    tags = GPU_TAGS,
+    target_compatible_with = REQUIRES_GPU,
+)
+
+# Their programs are always built; only running them needs a GPU.
+[script_test(
+    name = name,
+    timeout = "long",
+    testonly = True,
+    src = "run.sh",
+    args = ["$(rootpath %s) %s" % (program, arguments)],
+    data = [program],
+    tags = GPU_TAGS,
+    target_compatible_with = REQUIRES_GPU,
+) for name, program, arguments in [
+    ("cublas_test", "//lab:gemmlab", "verify"),
+    ("contract_gpu_test", ":contract_test", "--gpu"),
+    ("property_gpu_test", ":property_test", "--gpu 60"),
+]]

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Both commands as a user meets them: copied elsewhere, with no Bazel and no GPU.
+. tests/shell.sh
+root=$PWD
+cp gen/gemmgen lab/gemmlab "$TEST_TMPDIR"
+cd "$TEST_TMPDIR"
+export CUDA_VISIBLE_DEVICES=
+echo 'dtype: bf16' >'my spec.yml'
+echo 'dtype: bf17' >bad.yaml
+
+expect 0 'generated/my_spec.cu' ./gemmgen 'my spec.yml'
+expect 0 'registry.c' ./gemmgen "$PWD/my spec.yml" -o again/deeper
+diff -r generated again/deeper || fail 'the same spec gave other bytes'
+expect 0 'my_spec: ok' ./gemmgen check 'my spec.yml'
+expect 1 "bad.yaml:1:8: error: unknown dtype 'bf17'" ./gemmgen 'my spec.yml' bad.yaml -o partial
+[ ! -e partial ] || fail 'a failed run wrote files'
+expect 1 'two kernels are named' ./gemmgen check 'my spec.yml' './my spec.yml'
+expect 1 'missing.yaml: error: cannot read' ./gemmgen missing.yaml
+expect 1 'Not a directory' ./gemmgen 'my spec.yml' -o bad.yaml
+expect 1 'larger than the limit' ./gemmgen check /dev/zero
+expect 2 'usage:' ./gemmgen
+expect 2 'usage:' ./gemmgen --nonsense bad.yaml
+(cd / && expect 0 'from_bazel/my_spec.cu' env BUILD_WORKING_DIRECTORY="$TEST_TMPDIR" "$TEST_TMPDIR/gemmgen" 'my spec.yml' -o from_bazel)
+[ -f from_bazel/my_spec.cu ] || fail 'paths do not start where the user stands'
+(ulimit -v 20000 && expect 0 'train_bf16.cu' ./gemmgen "$root/specs/train_bf16.yaml" -o small)
+
+expect 0 '1 passed, 0 failed' ./gemmlab verify --cpu 'my spec.yml' --shape 130x66x17
+expect 0 'checked on their first, last and edge blocks' ./gemmlab verify --cpu 'my spec.yml' --shape 5000x3000x512
+expect 1 'does not take this shape' ./gemmlab verify --cpu "$root/specs/infer_m1.yaml" --shape 2x2x2
+expect 1 'needs a C++17 compiler' env CXX=no-such-compiler ./gemmlab verify --cpu 'my spec.yml'
+expect 1 'no usable GPU' ./gemmlab verify
+expect 1 'no usable GPU' ./gemmlab tune 'my spec.yml' -o best.yaml
+expect 1 "did you mean 'train'" ./gemmlab bench --suite trian
+printf 'm,n,k\n1,2,three\n' >shapes.csv
+expect 1 "shapes.csv:2:1: error: column 'k'" ./gemmlab bench --shapes shapes.csv
+expect 2 'takes MxNxK' ./gemmlab bench --shape 12x13
+expect 0 'family: decode' ./gemmlab log spec "$root/tests/data/log_v1.csv" 2
+expect 2 'unknown command' ./gemmlab dance

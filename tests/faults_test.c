@@ -1,0 +1,97 @@
+/* Faults planted in emitted kernels, each of which the CPU model must catch. */
+#include "tests/on_machine.h"
+
+static const char wgmma[] = "dtype: bf16\nfamily: wgmma\nschedule: cooperative\ntile: {block: "
+                            "128x128x64, warp: 64x128}\ncluster: 2x1\nsplit_k: 1\nstages: 3";
+static const char pingpong[] =
+    "dtype: bf16\nschedule: pingpong\ntile: 128x192x64\ncluster: 1x1\nstages: 4";
+static const char simt[] =
+    "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nstages: 2";
+static const char decode[] = "dtype: f16\nfamily: decode\narch: sm_90a\ntile: {block: 16x32x64, "
+                             "warp: 16x16x32}\nsplit_k: 2\nstages: 3";
+
+typedef struct Fault {
+  const char *name, *spec, *from, *to, *symptom;
+} Fault;
+
+static const Fault faults[] = {
+    {"no wait for a full stage", wgmma, "mbarrier_wait(full(cursor.stage), cursor.parity);", "",
+     ""},
+    {"no wait for an empty stage", wgmma, "mbarrier_wait(empty(cursor.stage), cursor.parity ^ 1);",
+     "", ""},
+    {"wrong parity", wgmma, "empty(cursor.stage), cursor.parity ^ 1",
+     "empty(cursor.stage), cursor.parity", "wait at the mbarrier at"},
+    {"a stage released while wgmma reads it", wgmma, "wgmma_wait<1>();", "wgmma_wait<2>();",
+     "outputs are wrong"},
+    {"sums read while wgmma is in flight", wgmma, "wgmma_wait<0>();", "", "wgmma in flight"},
+    {"wrong swizzle in a descriptor", wgmma, "ring_b = wgmma_descriptor<128",
+     "ring_b = wgmma_descriptor<64", "outputs are wrong"},
+    {"wrong swizzle in the staging buffer", wgmma, "SharedLayout<128, 7, 0>",
+     "SharedLayout<128, 3, 0>", "outputs are wrong"},
+    {"too many bytes expected", wgmma, "(full(cursor.stage), STAGE_BYTES)",
+     "(full(cursor.stage), STAGE_BYTES + 16)", "lacks 0 arrivals and 16 bytes"},
+    {"too few bytes expected", wgmma, "(full(cursor.stage), STAGE_BYTES)",
+     "(full(cursor.stage), A_BYTES)", ""},
+    {"a staging buffer reused too soon", pingpong, "tma_store_wait<BUFFERS - 1>();", "",
+     "outputs are wrong"},
+    {"exit during a TMA store", wgmma, "  tma_store_wait<0>();", "", "exits while a TMA store"},
+    {"a TMA store past a row's end", wgmma, "out_columns(args) * OUT_BYTES % 16 == 0", "true",
+     "out of bounds"},
+    {"exit before the cluster is done", wgmma,
+     "must stay.\n  cluster_arrive_relaxed();\n  cluster_wait();", "", "which has exited"},
+    {"no turns between the consumers", pingpong, "mbarrier_wait(turn(consumer), turn_parity);", "",
+     ""},
+    {"setmaxnreg asks for too much", pingpong, "shrink_registers_to<24>", "shrink_registers_to<40>",
+     "wait at setmaxnreg"},
+    {"no barrier between stages", simt, "      sync_block();", "", "outputs are wrong"},
+    {"an edge tile reads past its operand", simt, "{tile.row, size_m(args)}",
+     "{tile.row, size_m(args) + 1}", "out of bounds"},
+    {"a misaligned vector", simt, "4 * (thread_row + 0)", "4 * (thread_row + 1)",
+     "not aligned to 16 bytes"},
+    {"no wait for the previous kernel", simt, "wait_for_previous_kernel();", "",
+     "before waiting for the previous kernel"},
+    {"cp.async not waited for", decode, "copy_async_wait<STAGES - 2>",
+     "copy_async_wait<STAGES - 1>", "outputs are wrong"},
+    {"a peer's sums read too soon", decode, "    cluster_arrive();\n    cluster_wait();",
+     "    sync_block();", "outputs are wrong"},
+    {"weights read early without the promise", decode, "args.early_weights ?", "true ?",
+     "touches B before waiting"},
+};
+
+static void is_caught(void **state) {
+  const Fault *fault = *state;
+  const Score score = test_kernel(&(Tester){machine, &test_arena, false},
+                                  kernel_from(fault->spec, fault->from, fault->to), CASES_ALL);
+  assert_contains(score.failure, fault->symptom);
+}
+
+TEST(the_kernels_pass_with_no_fault) {
+  const char *const specs[] = {wgmma, pingpong, simt, decode};
+  for (int i = 0; i < COUNT_OF(specs); i++)
+    assert_null(test_kernel(&(Tester){machine, &test_arena, false},
+                            kernel_from(specs[i], NULL, NULL), CASES_ALL)
+                    .failure);
+}
+
+TEST(one_dropped_k_tile_fails_on_random_data_at_every_k) {
+  gemmgen_kernel *kernel = kernel_from(replace(simt, "f32", "bf16"), "= epilogue.k_tiles(tile);",
+                                       "= epilogue.k_tiles(tile) - 1;");
+  for (int64_t k = 16; k <= 65536; k *= 8) {
+    Score score = {0};
+    const Case test = plain_case(gemmgen_kernel_descriptor(kernel), 8, 16, k, 1);
+    assert_int_equal(test.data, DATA_NORMAL);
+    run_case(&(Tester){machine, &test_arena, false}, kernel, &test, 0, &score);
+    assert_contains(score.failure, "outputs are wrong");
+  }
+}
+
+int main(int argc, char **argv) {
+  open_machine(argc, argv);
+  struct CMUnitTest tests[COUNT_OF(faults) + 2] = {
+      cmocka_unit_test(the_kernels_pass_with_no_fault),
+      cmocka_unit_test(one_dropped_k_tile_fails_on_random_data_at_every_k)};
+  for (int i = 0; i < COUNT_OF(faults); i++)
+    tests[i + 2] = (struct CMUnitTest){
+        .name = faults[i].name, .test_func = is_caught, .initial_state = (void *)&faults[i]};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

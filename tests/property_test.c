@@ -1,0 +1,124 @@
+/* Random specs: each is refused with a located message, or compiles and is right.
+ * usage: property_test --cpu|--gpu [ACCEPTED [SEED]] */
+#include "gen/family.h"
+#include "lab/check/subject.h"
+#include "tests/on_machine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static uint64_t seed = 1;
+static int wanted = 24;
+
+static int below(int limit) {
+  seed = scramble(seed);
+  return (int)(seed % (uint64_t)limit);
+}
+
+#define ONE_OF(Type, ...)                                                                          \
+  ((const Type[]){__VA_ARGS__}[below((int)(sizeof((const Type[]){__VA_ARGS__}) / sizeof(Type)))])
+#define NUMBER(...) ONE_OF(int, __VA_ARGS__)
+#define WORD(...) ONE_OF(char *const, __VA_ARGS__)
+#define SOMETIMES(one_in, out, ...)                                                                \
+  do {                                                                                             \
+    if (below(one_in) == 0)                                                                        \
+      text_printf(out, __VA_ARGS__);                                                               \
+  } while (0)
+
+/* Mostly sound, and now and then a little off. */
+static int side(int part, int count) {
+  return part * count + (below(25) ? 0 : NUMBER(1, 4, 8, 16));
+}
+
+static void draw_wgmma(Text *out) {
+  const int m = NUMBER(64, 64, 128), n = below(2) ? 8 * (1 + below(32)) : NUMBER(64, 128, 256);
+  const bool pingpong = below(3) == 0;
+  text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d]}\nschedule: %s\n",
+              side(m, pingpong ? 1 : NUMBER(1, 2, 2, 3, 4)),
+              side(n, pingpong ? 1 : NUMBER(1, 1, 2)), side(16, NUMBER(1, 2, 3, 4, 4, 8)), m, n,
+              pingpong ? "pingpong" : "cooperative");
+  text_printf(out, "cluster: %s\n",
+              WORD("1x1", "1x1", "2x1", "1x2", "2x2", "4x1", "1x4", "3x1", "2x4"));
+  SOMETIMES(2, out, "group: %d\n", NUMBER(1, 2, 3, 16));
+}
+
+static void draw_decode(Text *out) {
+  const int m = NUMBER(8, 16, 24, 32), n = NUMBER(16, 32, 48), k = NUMBER(32, 64, 96, 128);
+  text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d, %d]}\n", side(m, NUMBER(1, 1, 2)),
+              side(n, NUMBER(1, 2, 3, 4)), side(k, NUMBER(1, 2, 3, 4)), m, n, k);
+}
+
+static void draw_simt(Text *out) {
+  const int m = NUMBER(1, 2, 3, 4, 6, 8), n = NUMBER(1, 2, 4, 5, 8), lanes = 1 << below(6);
+  text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d], thread: [%d, %d]}\n",
+              side(m * lanes, NUMBER(1, 2, 3, 4)), side(n * 32 / lanes, NUMBER(1, 2, 4)),
+              NUMBER(1, 4, 7, 8, 16), m * lanes, side(n, 32 / lanes), m, n);
+}
+
+static const char *draw_spec(int index) {
+  Text out = text_new(&test_arena);
+  const int family = index % 3;
+  text_printf(&out, "family: %s\n", (const char *[]){"wgmma", "decode", "simt"}[family]);
+  text_printf(&out, "dtype: {a: %s, out: %s}\n",
+              family ? WORD("bf16", "f16", "f32", "any") : WORD("bf16", "f16"),
+              WORD("bf16", "f16", "f32", "any"));
+  text_printf(&out, "layout: {a: %s, b: %s}\n", WORD("row", "col"), WORD("row", "col"));
+  if (below(8))
+    (family == 0 ? draw_wgmma : family == 1 ? draw_decode : draw_simt)(&out);
+  SOMETIMES(2, &out, "swizzle: %s\n", WORD("none", "pad", "xor32", "xor64", "xor128"));
+  SOMETIMES(2, &out, "stages: %d\n", 1 + below(6));
+  SOMETIMES(family == 2 ? 20 : 2, &out, "split_k: %s\nreduce: %s\n",
+            WORD("1", "2", "3", "4", "8", "11", "auto"), WORD("auto", "auto", "cluster", "launch"));
+  SOMETIMES(5, &out, "shape: {m: %s, n: %d, k: %s}\n", WORD("1", "3..200", "any"),
+            16 * (1 + below(20)), WORD("any", "1", "192", "333"));
+  text_printf(&out, "epilogue: %s\n",
+              WORD("[]", "any", "any_gated", "[bias, {leaky_relu: 0.5}, clamp]",
+                   "[{scale: row}, residual, gelu_tanh, {scale: column}]",
+                   "[bias, swiglu, residual]",
+                   "[{expr: 'max(x, g) / (1 + abs(t)) - sqrt(abs(m))'}, tanh]\ninputs: {g: column, "
+                   "t: scalar, m: matrix}"));
+  return out.data;
+}
+
+TEST(a_spec_is_refused_with_a_place_or_is_right) {
+  Subjects subjects = {NEW_ARRAY(&test_arena, Subject, wanted), 0};
+  int refused = 0, cases = 0, failed = 0;
+  while (subjects.count < wanted) {
+    const char *errors = NULL, *yaml = draw_spec(subjects.count);
+    const Plans plans = try_spec(yaml, &errors);
+    if (*errors) {
+      int line = 0, column = 0;
+      assert_int_equal(sscanf(errors, "test.yaml:%d:%d: error:", &line, &column),
+                       2); /* NOLINT(cert-err34-c) */
+      assert_contains(errors, "^\n");
+      refused++;
+    } else if (runs_on(&plans.items->descriptor, machine) || machine->gpu.arch != 90) {
+      subjects.items[subjects.count++] = (Subject){.plan = plans.items};
+    }
+  }
+  compile_subjects(machine, subjects);
+  for (const Subject *subject = subjects.items; subject < subjects.items + wanted; subject++) {
+    const Score score = subject->kernel ? test_kernel(&(Tester){machine, &test_arena, false},
+                                                      subject->kernel, CASES_ALL)
+                                        : (Score){.failure = subject->error};
+    if (score.failure)
+      print_error("%s\n%s\n", score.failure, subject->plan->descriptor.spec);
+    failed += score.failure != NULL;
+    cases += score.run;
+  }
+  print_message("%d specs accepted and run on %d cases, %d refused, %d failed\n", wanted, cases,
+                refused, failed);
+  assert_int_equal(failed, 0);
+  assert_true(refused > 0 && cases > wanted);
+  release_subjects(subjects);
+}
+
+int main(int argc, char **argv) {
+  open_machine(argc, argv);
+  if (argc > 2)
+    wanted = (int)strtol(argv[2], NULL, 10);
+  if (argc > 3)
+    seed = strtoull(argv[3], NULL, 10);
+  const struct CMUnitTest tests[] = {cmocka_unit_test(a_spec_is_refused_with_a_place_or_is_right)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

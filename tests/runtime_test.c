@@ -1,0 +1,260 @@
+/* The runtime with its built-in kernels, on a driver that only records what it is asked. */
+#include "gemmgen/driver.h"
+#include "gen/search.h"
+#include "tests/support.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { HOPPER, SECOND_HOPPER, ADA, BLACKWELL, TURING, THREADS_HOPPER, DEVICES };
+
+static _Thread_local int device, launch_count;
+static _Thread_local gemmgen_launch_request launches[GEMMGEN_MAX_LAUNCHES];
+static _Thread_local gemmgen_args args;
+static atomic_int functions_loaded[DEVICES];
+static const char *launch_error;
+
+static const char *current_device(int *index) {
+  *index = device;
+  return NULL;
+}
+
+static const char *describe_device(int index, gemmgen_gpu *gpu) {
+  *gpu = reference_gpu;
+  gpu->arch = (const int[]){90, 90, 89, 100, 75, 90}[index];
+  if (index == ADA)
+    gpu->shared_bytes_per_block = 99 * 1024;
+  return NULL;
+}
+
+static const char *load_module(const gemmgen_descriptor *kernel __attribute__((unused)),
+                               const void *image, void **module) {
+  *module = (void *)image;
+  return NULL;
+}
+
+static void unload_module(void *module __attribute__((unused))) {}
+
+static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
+                                 void **function, int *resident) {
+  functions_loaded[device] += info->role == GEMMGEN_PRODUCT;
+  *function = module;
+  *resident = 132 / cluster;
+  return NULL;
+}
+
+static const char *encode_map(const gemmgen_map_request *request,
+                              gemmgen_tensor_map *map __attribute__((unused))) {
+  return ((uintptr_t)request->data | (uintptr_t)request->row_bytes) % 16 ? "misaligned" : NULL;
+}
+
+static const char *launch(const gemmgen_launch_request *request) {
+  launches[launch_count++] = *request;
+  args = *request->args;
+  return launch_error;
+}
+
+static _Alignas(256) char memory[256];
+
+static gemmgen_problem problem_of(gemmgen_dtype dtype, int64_t m, int64_t n, int64_t k) {
+  return gemmgen_make_problem(dtype, m, n, k, memory, memory, memory);
+}
+
+static gemmgen_status run(int on, const gemmgen_problem *problem) {
+  device = on;
+  launch_count = 0;
+  return gemmgen_gemm(problem, NULL);
+}
+
+static const gemmgen_descriptor *chosen(int on, const gemmgen_problem *problem) {
+  gemmgen_choice choice = {.size = sizeof choice};
+  device = on;
+  assert_int_equal(gemmgen_query(NULL, problem, &choice), GEMMGEN_OK);
+  return gemmgen_kernel_descriptor(choice.kernel);
+}
+
+#define assert_invalid(change, part)                                                               \
+  do {                                                                                             \
+    gemmgen_problem p = problem_of(GEMMGEN_F16, 8, 16, 32);                                        \
+    change;                                                                                        \
+    assert_int_equal(run(HOPPER, &p), GEMMGEN_INVALID_ARGUMENT);                                   \
+    assert_contains(gemmgen_last_error(), part);                                                   \
+    assert_int_equal(launch_count, 0);                                                             \
+  } while (0)
+
+TEST(errors_name_the_argument_and_its_value) {
+  const gemmgen_step clamp = {.op = GEMMGEN_CLAMP, .params = {2, 1}},
+                     bias = {.op = GEMMGEN_BIAS, .input.dtype = GEMMGEN_F32},
+                     gate = {.op = GEMMGEN_SWIGLU};
+  assert_invalid(p.size = 8, "problem.size is 8");
+  assert_invalid(p.m = -1, "m is -1");
+  assert_invalid(p.a.ld = 31, "a.ld is 31");
+  assert_invalid(p.a.ld = INT64_MAX, "a spans more than");
+  assert_invalid(p.b.data = NULL, "b.data is null");
+  assert_invalid(p.b.dtype = 99, "b.dtype is 99");
+  assert_invalid(p.d.data = memory + 1, "not aligned to its 2-byte elements");
+  assert_invalid(p.d.layout = GEMMGEN_COL_MAJOR, "d.layout is 1");
+  assert_invalid(p.beta = 1, "c.data is null");
+  assert_invalid(p.batch = 2, "d.batch_stride is 0");
+  assert_invalid(p.flags = 64, "flags is 0x40");
+  assert_invalid(p.step_count = 9, "step_count is 9");
+  assert_invalid((p.steps = &clamp, p.step_count = 1), "steps[0] clamps to [2, 1]");
+  assert_invalid((p.steps = &bias, p.step_count = 1), "steps[0].input.data is null");
+  assert_invalid((p.steps = &gate, p.step_count = 1, p.n = 15), "n is 15");
+  assert_int_equal(gemmgen_gemm(NULL, NULL), GEMMGEN_INVALID_ARGUMENT);
+}
+
+TEST(a_newer_callers_struct_is_taken_unless_it_uses_the_new_fields) {
+  struct {
+    gemmgen_problem problem;
+    int64_t added;
+  } grown = {problem_of(GEMMGEN_F16, 8, 16, 32), 0};
+  grown.problem.size = sizeof grown;
+  assert_int_equal(run(HOPPER, &grown.problem), GEMMGEN_OK);
+  grown.added = 1;
+  assert_int_equal(run(HOPPER, &grown.problem), GEMMGEN_INVALID_ARGUMENT);
+}
+
+TEST(an_empty_output_launches_nothing) {
+  const gemmgen_problem problem = gemmgen_make_problem(GEMMGEN_F32, 0, 5, 5, NULL, NULL, NULL);
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  assert_int_equal(launch_count, 0);
+}
+
+TEST(the_narrowest_spec_wins_and_then_the_cost_model) {
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 1, 4096, 4096);
+  assert_string_equal(chosen(HOPPER, &problem)->family, "decode");
+  gemmgen_step steps[] = {{.op = GEMMGEN_BIAS, .input = {memory, GEMMGEN_BF16, 0, 0, 0}},
+                          {.op = GEMMGEN_LEAKY_RELU, .params = {0.1F}}};
+  problem.steps = steps;
+  problem.step_count = 2;
+  assert_string_equal(chosen(HOPPER, &problem)->name, "infer_m1");
+  steps[1].params[0] = 0.2F;
+  assert_string_not_equal(chosen(HOPPER, &problem)->name, "infer_m1");
+  assert_int_equal(gemmgen_launch(gemmgen_kernel_find("infer_m1"), &problem, NULL),
+                   GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "needs steps[1].params[0] = 0.1");
+  problem = problem_of(GEMMGEN_F16, 8192, 8192, 8192);
+  assert_string_equal(chosen(HOPPER, &problem)->name, "large_128x256_f16_row_col");
+}
+
+TEST(kernels_made_at_run_time_join_the_choice_unless_kept_out) {
+  const gemmgen_problem problem = problem_of(GEMMGEN_F32, 77, 78, 79);
+  static const char *const specs[] = {"name: hidden\ndtype: f32\nshape: 77x78x79\ndispatch: false",
+                                      "name: mine\ndtype: f32\nshape: 77x78x79"};
+  for (int i = 0; i < 2; i++) {
+    gemmgen_kernel *kernel = NULL;
+    assert_int_equal(gemmgen_kernel_create(&accepted(specs[i])->descriptor, memory, &kernel),
+                     GEMMGEN_OK);
+    assert_int_equal(gemmgen_kernel_register(kernel), GEMMGEN_OK);
+    assert_int_equal(gemmgen_kernel_register(kernel), GEMMGEN_INVALID_ARGUMENT);
+    assert_int_equal(chosen(HOPPER, &problem) == gemmgen_kernel_descriptor(kernel), i);
+  }
+}
+
+TEST(scratch_makes_a_call_faster_but_is_never_needed) {
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 4095, 4097, 4093);
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  assert_int_equal(launch_count, 1);
+  assert_int_equal(gemmgen_scratch_bytes(NULL, &problem, &problem.scratch_bytes), GEMMGEN_OK);
+  problem.scratch = memory + 2;
+  problem.flags = GEMMGEN_CONSTANT_WEIGHTS;
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  assert_int_equal(launch_count, 2);
+  assert_int_equal(launches[0].info->role, GEMMGEN_REPACK);
+  assert_false(args.early_weights);
+}
+
+TEST(every_gpu_from_the_a100_on_gets_an_answer) {
+  for (int on = ADA; on <= BLACKWELL; on++)
+    for (int variant = 0; variant < 3 * 3 * 3 * 4; variant++) {
+      gemmgen_problem problem = problem_of(1 + variant % 3, 1 + variant * 7, 512, 8192);
+      problem.b.dtype = 1 + variant / 3 % 3;
+      problem.d.dtype = 1 + variant / 9 % 3;
+      problem.a.layout = variant / 27 % 2;
+      problem.b.layout = variant / 54;
+      assert_int_equal(run(on, &problem), GEMMGEN_OK);
+      assert_false(launches[0].overlap);
+      assert_int_equal(launches[0].cluster, 1);
+    }
+  const gemmgen_problem problem = problem_of(GEMMGEN_F32, 1, 1, 1);
+  assert_int_equal(run(TURING, &problem), GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "compute capability 7.5");
+}
+
+TEST(sizes_may_pass_32_bits) {
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, (int64_t)1 << 40, 2, 2);
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  assert_true(args.m == (int64_t)1 << 40 && launches[0].blocks <= INT32_MAX);
+}
+
+TEST(batch_invariant_mode_keeps_one_order_at_every_m) {
+  for (gemmgen_dtype dtype = GEMMGEN_F32; dtype <= GEMMGEN_BF16; dtype++)
+    for (int64_t m = 1; m < 9000; m += 1 + m / 3) {
+      gemmgen_problem problem = problem_of(dtype, m, 1024, 16384);
+      problem.a.layout = (int)(m % 2);
+      problem.flags = GEMMGEN_BATCH_INVARIANT;
+      assert_int_equal(chosen(HOPPER, &problem)->order,
+                       dtype == GEMMGEN_F32 ? GEMMGEN_FMA_CHAIN : GEMMGEN_TENSOR_CHAIN);
+      assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+      assert_int_equal(args.split, 1);
+    }
+}
+
+TEST(a_kernel_is_set_up_once_on_each_gpu) {
+  const gemmgen_problem problem = problem_of(GEMMGEN_BF16, 4096, 4096, 4096);
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  device = SECOND_HOPPER;
+  assert_int_equal(gemmgen_prepare(NULL, &problem), GEMMGEN_OK);
+  assert_int_equal(functions_loaded[SECOND_HOPPER], 1);
+  assert_int_equal(run(SECOND_HOPPER, &problem), GEMMGEN_OK);
+  assert_int_equal(functions_loaded[SECOND_HOPPER], 1);
+}
+
+static void *launch_many(void *failures) {
+  const gemmgen_problem problem = problem_of(GEMMGEN_F16, 4096, 4096, 4096);
+  for (int i = 0; i < 2000; i++)
+    *(atomic_int *)failures += run(THREADS_HOPPER, &problem) != GEMMGEN_OK || launch_count != 1;
+  return NULL;
+}
+
+TEST(threads_share_one_loaded_kernel) {
+  pthread_t threads[8];
+  atomic_int failures = 0;
+  for (int i = 0; i < COUNT_OF(threads); i++)
+    pthread_create(&threads[i], NULL, launch_many, &failures);
+  for (int i = 0; i < COUNT_OF(threads); i++)
+    pthread_join(threads[i], NULL);
+  assert_int_equal(failures, 0);
+  assert_int_equal(functions_loaded[THREADS_HOPPER], 1);
+}
+
+TEST(a_drivers_error_is_passed_on) {
+  const gemmgen_problem problem = problem_of(GEMMGEN_F16, 8, 16, 32);
+  launch_error = "the stream is gone";
+  const gemmgen_status status = run(HOPPER, &problem);
+  launch_error = NULL;
+  assert_int_equal(status, GEMMGEN_CUDA_ERROR);
+  assert_contains(gemmgen_last_error(), "the stream is gone");
+}
+
+int main(void) {
+  static const gemmgen_driver recorder = {current_device, describe_device, load_module,
+                                          unload_module,  load_function,   encode_map,
+                                          launch};
+  gemmgen_use_driver(&recorder);
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(errors_name_the_argument_and_its_value),
+      cmocka_unit_test(a_newer_callers_struct_is_taken_unless_it_uses_the_new_fields),
+      cmocka_unit_test(an_empty_output_launches_nothing),
+      cmocka_unit_test(the_narrowest_spec_wins_and_then_the_cost_model),
+      cmocka_unit_test(kernels_made_at_run_time_join_the_choice_unless_kept_out),
+      cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),
+      cmocka_unit_test(every_gpu_from_the_a100_on_gets_an_answer),
+      cmocka_unit_test(sizes_may_pass_32_bits),
+      cmocka_unit_test(batch_invariant_mode_keeps_one_order_at_every_m),
+      cmocka_unit_test(a_kernel_is_set_up_once_on_each_gpu),
+      cmocka_unit_test(threads_share_one_loaded_kernel),
+      cmocka_unit_test(a_drivers_error_is_passed_on)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
