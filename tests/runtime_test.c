@@ -134,7 +134,7 @@ TEST(the_narrowest_spec_wins_and_then_the_cost_model) {
   assert_int_equal(gemmgen_launch(gemmgen_kernel_find("infer_m1"), &problem, NULL),
                    GEMMGEN_DOES_NOT_FIT);
   assert_contains(gemmgen_last_error(), "needs steps[1].params[0] = 0.1");
-  problem = problem_of(GEMMGEN_F16, 8192, 8192, 8192);
+  problem = problem_of(GEMMGEN_F16, 4096, 4096, 4096);
   assert_string_equal(chosen(HOPPER, &problem)->name, "large_128x256_f16_row_col");
 }
 
