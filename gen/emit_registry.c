@@ -98,6 +98,8 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(costs.k_tile_cycles);
   NUMBER(costs.chain_cycles);
   NUMBER(costs.finish_cycles);
+  NUMBER(costs.patches);
+  NUMBER(costs.hides_steps);
   NUMBER(costs.blocks_per_sm);
   list_arrays(fields, kernel);
   STRING(spec);

@@ -107,6 +107,7 @@ static void plan_decode(Plan *plan) {
       (int)gemmgen_max(products / (element == 2 ? 2000 : 80), (stage_bytes + fragment_bytes) / 100);
   kernel->costs.chain_cycles =
       150 + 20 * copies + (element == 2 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
+  kernel->costs.patches = 1 + sums / 4 / warps_k;
   kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
 
   set_tile(plan->values, "a_tile", a);

@@ -110,6 +110,7 @@ static void plan_simt(Plan *plan) {
       per_element * in_transit + 30;
   kernel->costs.k_tile_cycles = instructions * plan->threads / 128;
   kernel->costs.chain_cycles = instructions + 600;
+  kernel->costs.patches = thread_m;
   kernel->costs.finish_cycles = 40 * thread_m * thread_n;
 
   set_tile(plan->values, "a_tile", a);

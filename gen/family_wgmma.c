@@ -159,6 +159,13 @@ static int patch_registers(const Spec *spec, int patch_n) {
 
 static int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
 
+static bool has_column_vector(const gemmgen_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->step_count; i++)
+    if (gemmgen_op_lookup(epilogue->steps[i].op)->input == GEMMGEN_PER_COLUMN)
+      return true;
+  return epilogue->from_call;
+}
+
 /* The output's buffers get what the ring leaves: the more of a tile they hold, the less it waits.
  */
 static void plan_staging(Plan *plan, int consumers, int sums) {
@@ -208,7 +215,11 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
                             sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
   plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
                                          : holds_output    ? 600
-                                                        : 300 + tile_bytes / 80 + unbuffered / 30;
+                                                           : 300 + tile_bytes / 80 + unbuffered / 6;
+  plan->descriptor.costs.patches = warp[0] / 64 * out_warp_n / patch_n;
+  plan->descriptor.costs.hides_steps = is_pingpong(spec);
+  set_number(plan->values, "keeps_vector",
+             has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
   SET(plan->values, holds_output);
   set_tile(plan->values, "piece", piece);
   SET(plan->values, out_bytes);
@@ -253,6 +264,7 @@ static void plan_wgmma(Plan *plan) {
   if (split) {
     plan_shared_sums(plan, 1, 32);
     kernel->costs.finish_cycles = 500 + kernel->block_m * kernel->block_n / 16;
+    kernel->costs.patches = 1 + sums / 4 / kernel->min_split;
   } else {
     plan_staging(plan, consumers, sums);
   }

@@ -64,7 +64,8 @@ double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
                                  gemmgen_min(typical_size(spec->k), most),
                                  batch,
                                  false,
-                                 false};
+                                 false,
+                                 spec->epilogue.step_count};
   return gemmgen_best_split(&plan->descriptor, gpu, &work,
                             GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX)
       .predicted_us;

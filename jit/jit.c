@@ -13,8 +13,9 @@
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(nvrtcVersion)                                                                                  \
-  X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize)    \
-      X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
+  X(nvrtcCreateProgram)                                                                            \
+  X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)    \
+      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
 
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)

@@ -122,6 +122,7 @@ static gemmgen_status read_steps(Call *call) {
   if (problem->input_count && !problem->inputs)
     return INVALID("inputs is null, but input_count is %d", problem->input_count);
   call->args.step_count = call->args.gate_step = problem->step_count;
+  call->args.vector_step = -1;
   call->out_columns = problem->n;
   for (int i = 0; i < problem->step_count; i++) {
     const gemmgen_step *step = &problem->steps[i];
@@ -140,6 +141,8 @@ static gemmgen_status read_steps(Call *call) {
       call->args.gate_step = i;
       call->out_columns = problem->n / 2;
     }
+    if (op->input == GEMMGEN_PER_COLUMN && call->args.vector_step < 0)
+      call->args.vector_step = i;
     call->has_expr |= step->op == GEMMGEN_EXPR;
     call->args.steps[i] = (gemmgen_step_args){step->op, {step->params[0], step->params[1]}};
     if (op->input)
@@ -212,8 +215,9 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   TRY(read_steps(call));
   TRY(read_output(call));
   call->work =
-      (gemmgen_workload){problem->m,     problem->n,       call->reads_product ? problem->k : 0,
-                         problem->batch, !args->a.aligned, !args->b.aligned};
+      (gemmgen_workload){problem->m,         problem->n,       call->reads_product ? problem->k : 0,
+                         problem->batch,     !args->a.aligned, !args->b.aligned,
+                         problem->step_count};
   return GEMMGEN_OK;
 }
 

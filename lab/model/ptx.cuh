@@ -95,7 +95,8 @@ void copy_async_wait() {
 void sync_warp();
 void sync_block();
 void sync_threads(int id, int threads);
-int warp_uniform(int value);
+float from_lane(float value, int lane);
+inline int warp_uniform(int value) { return int(as_bits(from_lane(as_float(value), 0))); }
 bool elect_one();
 int cluster_rank();
 void cluster_arrive();

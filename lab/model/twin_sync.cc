@@ -82,12 +82,20 @@ void gg::sync_threads(int id, int threads) {
   preempt();
 }
 
-int gg::warp_uniform(int value) {
-  collective("shuffle", &value, [](const Lanes &lanes) {
-    for (void *lane : lanes)
-      *static_cast<int *>(lane) = *static_cast<int *>(lanes[0]);
+float gg::from_lane(float value, int lane) {
+  struct Shuffle {
+    float given, taken;
+    int source;
+  } mine{value, 0, lane};
+  if (lane < 0 || lane >= 32)
+    fault("shuffles from lane %d", lane);
+  collective("shuffle", &mine, [](const Lanes &lanes) {
+    for (void *operands : lanes) {
+      auto &shuffle = *static_cast<Shuffle *>(operands);
+      shuffle.taken = static_cast<Shuffle *>(lanes[shuffle.source])->given;
+    }
   });
-  return value;
+  return mine.taken;
 }
 
 bool gg::elect_one() {

@@ -79,7 +79,7 @@ static void show_progress(const Round *round, bool last) {
       0, fmin(round->deadline - now, fresh ? elapsed / fresh * (round->planned - round->done) : 0));
   fprintf(stderr,
           "%" PRId64 "x%" PRId64 "x%" PRId64 ": %d of %d screened (%d from the log), best %.3f of "
-                                             "cuBLAS, %.0f s so far, about %.0f s left %c",
+          "cuBLAS, %.0f s so far, about %.0f s left %c",
           round->shape->m, round->shape->n, round->shape->k, round->done, round->planned,
           round->resumed, round->best_ratio, elapsed, left,
           isatty(STDERR_FILENO) && !last ? '\r' : '\n');

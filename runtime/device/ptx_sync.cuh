@@ -23,6 +23,8 @@ GG_DEVICE void sync_threads(int id, int threads) {
 // Lane 0's value. The compiler can then keep it, and what follows from it, in uniform registers.
 GG_DEVICE int warp_uniform(int value) { return __shfl_sync(0xffffffff, value, 0); }
 
+GG_DEVICE float from_lane(float value, int lane) { return __shfl_sync(0xffffffff, value, lane); }
+
 // True in one lane of the warp, the same one every time.
 GG_DEVICE bool elect_one() {
   u32 elected;

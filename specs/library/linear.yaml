@@ -9,9 +9,11 @@ epilogue: any
 variants:
   - {name: 128x224, tile: {block: [128, 224, 64]}, variants: &dtypes {dtype: [bf16, f16]}}
   - {name: 128x192, tile: {block: [128, 192, 64]}, variants: *dtypes}
+  - {name: 128x128, tile: {block: [128, 128, 64]}, variants: *dtypes}
   - {name: 128x112, tile: {block: [128, 112, 64]}, variants: *dtypes}
   - {name: 128x144, tile: {block: [128, 144, 64]}, split_k: auto, variants: *dtypes}
   - {name: 128x64, tile: {block: [128, 64, 64]}, cluster: [1, 1], schedule: pingpong, variants: *dtypes}
+  - {name: 64x160, tile: {block: [64, 160, 64]}, variants: *dtypes}
   - {name: 64x128, tile: {block: [64, 128, 64]}, schedule: pingpong, variants: *dtypes}
   - {name: 64x96, tile: {block: [64, 96, 128]}, stages: 5, variants: *dtypes}
   - {name: 64x144, tile: {block: [64, 144, 128], warp: [64, 72]}, split_k: auto, variants: *dtypes}

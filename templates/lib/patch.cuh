@@ -73,6 +73,11 @@ struct Patch {
       widen_all(F16, to);
   }
 
+  // A family that has fetched some input ahead hides this with a version of its own.
+  GG_DEVICE void gather_input(const gemmgen_args &args, int slot, Values &to) const {
+    gather(args.operands[slot], to);
+  }
+
   // Rounds the values to `dtype` and writes those that are inside the matrix.
   GG_DEVICE void store(const gemmgen_operand &operand, int dtype) const {
     if (dtype == F32)

@@ -29,6 +29,7 @@ static inline bool gemmgen_runs_on(const gemmgen_descriptor *kernel, const gemmg
 typedef struct gemmgen_workload {
   int64_t m, n, k, batch;
   bool a_unaligned, b_unaligned;
+  int32_t step_count;
 } gemmgen_workload;
 
 /* How K is divided, and where the slices meet (0 when there is one). */
@@ -67,7 +68,7 @@ static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const 
   const bool by_tma = kernel->a_box.columns != 0,
              unaligned = work->a_unaligned || work->b_unaligned;
   const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
-               l2_bytes_per_us = 90e3 * gpu->sm_count;
+               l2_bytes_per_us = 76e3 * gpu->sm_count;
   const gemmgen_costs *costs = &kernel->costs;
   const int element = gemmgen_dtype_bytes(kernel->b_dtype),
             sharers = kernel->cluster_m * kernel->cluster_n;
@@ -111,6 +112,10 @@ static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const 
     us += (last ? 1 : (double)(waves - 1)) *
           gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
   }
+  const double steps_us =
+      work->step_count ? costs->patches * (300.0 + 150 * work->step_count) / cycles_per_us : 0;
+  const double hidden_us = costs->hides_steps ? k_tiles * costs->k_tile_cycles / cycles_per_us : 0;
+  us += steps_us + (double)(waves - 1) * gemmgen_larger(0, steps_us - hidden_us);
   if (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER)
     us += (double)waves * (0.3 + rows * kernel->block_n * 4 / 29e3);
   if (split.reduce == GEMMGEN_REDUCE_BY_LAUNCH)
