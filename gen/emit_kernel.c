@@ -108,7 +108,7 @@ static void set_size(Collection *sizes, const char *name, gemmgen_range range) {
 
 #define SET_FIELD(field) set_number(values, #field, kernel->field)
 
-const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {
+static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   const gemmgen_descriptor *kernel = &plan->descriptor;
   Collection *values = new_collection(diagnostics->arena);
   for (int i = 0; i < plan->values->count; i++)
@@ -143,9 +143,22 @@ const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {
            : b_is_k_major(&plan->spec)     ? "true"
                                            : "false");
   Collection *sizes = set_list(values, "sizes");
-  set_size(sizes, "m", kernel->m);
-  set_size(sizes, "n", kernel->n);
+  /* With strips, the launcher gives each kernel the sizes of its own part. */
+  set_size(sizes, "m", plan->strips ? ANY_SIZE : kernel->m);
+  set_size(sizes, "n", plan->strips ? ANY_SIZE : kernel->n);
   set_size(sizes, "k", kernel->k);
   set_epilogue(values, &kernel->epilogue, diagnostics);
   return render_template(embedded_templates, plan->spec.family->template_name, values, diagnostics);
+}
+
+const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {
+  const char *tiles = render_plan(plan, diagnostics);
+  if (!tiles || !plan->strips)
+    return tiles;
+  const char *strips = render_plan(plan->strips, diagnostics);
+  Collection *values = new_collection(diagnostics->arena);
+  set_text(values, "tiles", tiles);
+  set_text(values, "strips", strips);
+  return strips ? render_template(embedded_templates, "with_strips.cu.in", values, diagnostics)
+                : NULL;
 }

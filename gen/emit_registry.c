@@ -94,6 +94,7 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   BOX(a_box);
   BOX(b_box);
   BOX(d_box);
+  NUMBER(edges);
   NUMBER(launch_count);
   NUMBER(costs.k_tile_cycles);
   NUMBER(costs.chain_cycles);
@@ -111,6 +112,9 @@ const char *emit_registry(Plans plans, Diagnostics *diagnostics) {
     Collection *kernel = set_record(kernels, NULL);
     set_text(kernel, "name", plans.items[i].spec.name);
     list_fields(set_list(kernel, "fields"), &plans.items[i].descriptor);
+    set_number(kernel, "has_strips", plans.items[i].strips != NULL);
+    if (plans.items[i].strips)
+      list_fields(set_list(kernel, "strips_fields"), &plans.items[i].strips->descriptor);
   }
   set_number(values, "kernel_count", plans.count);
   return render_template(embedded_templates, "registry.c.in", values, diagnostics);

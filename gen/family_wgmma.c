@@ -364,6 +364,11 @@ static void offer_splits(const Spec *spec, Breadth breadth, Options *options) {
       offer(options, splits[i], 0, 0);
 }
 
+static bool has_thin_edge(gemmgen_range range, int tile) {
+  const int64_t size = typical_size(range);
+  return size > 8L * tile && size % tile > 0 && size % tile <= 32;
+}
+
 /* 2048 rows make a wave of the largest tiles square. */
 static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
   static const int rows[] = {2048, 1024, 4096};
@@ -417,6 +422,12 @@ static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet bu
           0, 0);
     break;
   }
+  case KEY_EDGES:
+    OFFER(options, EDGES_MASK);
+    if (breadth == BREADTH_TUNING &&
+        (has_thin_edge(spec->m, block[0]) || has_thin_edge(spec->n, block[1])))
+      OFFER(options, EDGES_AUTO);
+    break;
   case KEY_STAGES:
     offer_stages(spec, breadth, options);
     break;
@@ -430,7 +441,7 @@ const Family wgmma_family = {
     .template_name = "wgmma.cu.in",
     .keys = 1U << KEY_SCHEDULE | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_CLUSTER |
             1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES |
-            1U << KEY_GROUP,
+            1U << KEY_EDGES | 1U << KEY_GROUP,
     .archs = ARCH_SM_90A,
     .options = wgmma_options,
     .plan = plan_wgmma,

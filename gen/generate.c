@@ -4,10 +4,28 @@
 #include "gen/prove.h"
 #include "gen/search.h"
 
+#include <string.h>
 #include <strings.h>
 
 /* Searching for sound tiles takes a few milliseconds, which hundreds of variants would add up. */
 enum { MOST_ERRORS_WITH_SUGGESTIONS = 12 };
+
+/* Small tiles that skip what is out of range, and sum in the same order as the large ones. */
+static bool plan_strips(Plan *plan, Diagnostics *diagnostics) {
+  Spec spec = with_free_shape(plan->spec);
+  spec.name = arena_printf(diagnostics->arena, "%s_strips", spec.name);
+  spec.family = &decode_family;
+  spec.dispatch = false;
+  const Setting settings[KEY_COUNT] = {[KEY_BLOCK] = {{32, 32, 256}},
+                                       [KEY_WARP] = {{8, 16, 256}},
+                                       [KEY_SPLIT_K] = {{1}},
+                                       [KEY_STAGES] = {{5}}};
+  memcpy(spec.settings, settings, sizeof settings);
+  Plan *strips = NEW(diagnostics->arena, Plan);
+  plan->strips = strips;
+  plan->descriptor.strips = &strips->descriptor;
+  return plan_spec(&spec, plan->archs, diagnostics, strips);
+}
 
 bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
   const Spec complete = complete_spec(spec, build_archs);
@@ -20,7 +38,8 @@ bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
     return false;
   }
   plan->descriptor.spec = spec_text(diagnostics->arena, &plan->spec);
-  return prove_plan(plan, diagnostics);
+  return prove_plan(plan, diagnostics) &&
+         (plan->descriptor.edges == GEMMGEN_MASK_EDGES || plan_strips(plan, diagnostics));
 }
 
 static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diagnostics) {

@@ -207,6 +207,9 @@ static gemmgen_descriptor describe(const Spec *spec) {
                               .cluster_m = cluster[0] ? cluster[0] : 1,
                               .cluster_n = cluster[0] ? cluster[1] : 1,
                               .group_m = setting(spec, KEY_GROUP) ? setting(spec, KEY_GROUP) : 8,
+                              .edges = setting(spec, KEY_EDGES)
+                                           ? setting(spec, KEY_EDGES) - EDGES_MASK
+                                           : GEMMGEN_MASK_EDGES,
                               .min_split = 1,
                               .max_split = 1};
 }
@@ -218,6 +221,16 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
     plan->regions = set_list(plan->values, "regions");
   }
   check_problem(plan, build_archs);
+  /* Only a derived value can be out of range, and the written-out spec must read back. */
+  for (Key key = 0; key < KEY_COUNT; key++)
+    for (int i = 0; i < keys[key].most; i++)
+      rule(plan, spec->settings[key].v[i] <= keys[key].largest, key, "these tiles would need a '%s' of %d; the limit is %d", keys[key].name, spec->settings[key].v[i], keys[key].largest);
+  if (plan->descriptor.edges != GEMMGEN_MASK_EDGES) {
+    rule(plan, !spec->epilogue.gated, KEY_EDGES,
+         "a strip cannot hold both halves of a gate; use 'edges: mask'");
+    rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != SPLIT_AUTO,
+         KEY_EDGES, "strips do not split K; use 'edges: mask' or 'split_k: 1'");
+  }
   spec->family->plan(plan);
   for (int i = 0, count = 0; i < ARCH_COUNT; i++)
     if (plan->archs >> i & 1) {

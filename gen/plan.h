@@ -15,6 +15,8 @@ typedef struct Plan {
   int threads, shared_bytes;
   int registers; /* The most that a multiplying thread may use. */
 
+  const struct Plan *strips; /* Of the kernel for the edges, if they are not masked. */
+
   Pattern owners; /* Every sum of the block tile, by the thread and register that hold it. */
   Access accesses[MAX_ACCESSES];
   int access_count;

@@ -18,6 +18,7 @@ const KeyInfo keys[KEY_COUNT] = {
     [KEY_REDUCE] = {"reduce", WORDS("cluster", "launch", "auto")},
     [KEY_SWIZZLE] = {"swizzle", WORDS("none", "pad", "xor32", "xor64", "xor128")},
     [KEY_STAGES] = {"stages", false, NULL, 1, 1, 32, false, "a whole number"},
+    [KEY_EDGES] = {"edges", WORDS("mask", "split", "auto")},
     [KEY_GROUP] = {"group", false, NULL, 1, 1, 64, false, "a whole number"},
 };
 

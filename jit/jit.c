@@ -14,8 +14,9 @@
 #define NVRTC_FUNCTIONS(X)                                                                         \
   X(nvrtcVersion)                                                                                  \
   X(nvrtcCreateProgram)                                                                            \
-  X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)    \
-      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
+  X(nvrtcCompileProgram)                                                                           \
+  X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)      \
+      X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
 
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)
@@ -95,7 +96,11 @@ Binary compile_for_gpu(Arena *arena, const char *source, int capability) {
 
 Resources read_resources(const char *log) {
   Resources resources = {.serialised = strstr(log, "(C75") != NULL};
-  const char *entry = strstr(log, "_gemm' for"), *used = entry ? strstr(entry, "Used ") : NULL;
+  const char *entry = strstr(log, "_gemm' for");
+  if (entry && entry - log > 7 && strncmp(entry - 7, "_strips", 7) == 0 &&
+      strstr(entry + 1, "_gemm' for"))
+    entry = strstr(entry + 1, "_gemm' for");
+  const char *used = entry ? strstr(entry, "Used ") : NULL;
   if (used)
     resources.registers = (int)strtol(used + strlen("Used "), NULL, 10);
   for (const char *end = strstr(log, " bytes stack frame"); end;

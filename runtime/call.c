@@ -214,10 +214,14 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));
   TRY(read_output(call));
-  call->work =
-      (gemmgen_workload){problem->m,         problem->n,       call->reads_product ? problem->k : 0,
-                         problem->batch,     !args->a.aligned, !args->b.aligned,
-                         problem->step_count};
+  call->work = (gemmgen_workload){problem->m,
+                                  problem->n,
+                                  call->reads_product ? problem->k : 0,
+                                  problem->batch,
+                                  !args->a.aligned,
+                                  !args->b.aligned,
+                                  problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0) +
+                                      !args->d.aligned};
   return GEMMGEN_OK;
 }
 

@@ -96,7 +96,9 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmg
   if (!fits_all_but_m(kernel, call, gpu, explain) ||
       !fits_size(kernel, "m", args->m, kernel->m, explain))
     return false;
-  const int64_t tiles = gemmgen_cluster_tiles(kernel, args->m, args->n) * args->batch;
+  const int64_t tiles =
+      gemmgen_cluster_tiles(kernel->strips ? kernel->strips : kernel, args->m, args->n) *
+      args->batch;
   if (!kernel->wide_indices && tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
     return REFUSE("cannot index %" PRId64 " tiles", tiles);
   /* A TMA box must start on a 16-byte boundary, and so must the second half of a gated B. */

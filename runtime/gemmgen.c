@@ -41,9 +41,8 @@ gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_stream strea
 
 gemmgen_status gemmgen_prepare(gemmgen_kernel *kernel, const gemmgen_problem *problem) {
   Request request;
-  const LoadedKernel *loaded = NULL;
   TRY(resolve(kernel, problem, false, &request));
-  return request.selection.kernel ? gemmgen_load(request.selection.kernel, request.device, &loaded)
+  return request.selection.kernel ? gemmgen_load(request.selection.kernel, request.device)
                                   : GEMMGEN_OK;
 }
 
@@ -61,7 +60,7 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
                              gemmgen_choice *choice) {
   if (!choice)
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice is null");
-  if (choice->size < offsetof(gemmgen_choice, split_k) + sizeof choice->split_k)
+  if (choice->size < offsetof(gemmgen_choice, tiled_n) + sizeof choice->tiled_n)
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice.size is %zu; set it to sizeof(gemmgen_choice)",
                 choice->size);
   Request request;
@@ -70,5 +69,7 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
   choice->reason = request.selection.reason;
   choice->predicted_us = request.selection.fit.split.predicted_us;
   choice->split_k = request.selection.fit.split.slices;
+  choice->tiled_m = request.selection.fit.split.tiled_m;
+  choice->tiled_n = request.selection.fit.split.tiled_n;
   return GEMMGEN_OK;
 }

@@ -70,7 +70,14 @@ gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory for kernel %s", descriptor->name);
   (*kernel)->descriptor = descriptor;
   (*kernel)->image = image;
-  return GEMMGEN_OK;
+  const gemmgen_status status =
+      descriptor->strips ? gemmgen_kernel_create(descriptor->strips, image, &(*kernel)->strips)
+                         : GEMMGEN_OK;
+  if (status != GEMMGEN_OK) {
+    free(*kernel);
+    *kernel = NULL;
+  }
+  return status;
 }
 
 gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel) {
@@ -92,6 +99,7 @@ gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel) {
 void gemmgen_kernel_destroy(gemmgen_kernel *kernel) {
   if (!kernel || kernel->listed)
     return;
+  gemmgen_kernel_destroy(kernel->strips);
   if (kernel->module)
     gemmgen_current_driver()->unload_module(kernel->module);
   for (int i = 0; i < MAX_DEVICES; i++)
@@ -102,6 +110,8 @@ void gemmgen_kernel_destroy(gemmgen_kernel *kernel) {
 static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *device) {
   const gemmgen_driver *driver = gemmgen_current_driver();
   const gemmgen_descriptor *descriptor = kernel->descriptor;
+  if (kernel->strips && !kernel->strips->loaded[device->index])
+    TRY(load_on_device(kernel->strips, device));
   LoadedKernel *loaded = calloc(1, sizeof *loaded);
   if (!loaded)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", descriptor->name);
@@ -125,8 +135,7 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
   return GEMMGEN_OK;
 }
 
-gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device,
-                            const LoadedKernel **loaded) {
+gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device) {
   gemmgen_status status = GEMMGEN_OK;
   if (!kernel->loaded[device->index]) {
     pthread_mutex_lock(&changing);
@@ -134,6 +143,5 @@ gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device,
       status = load_on_device(kernel, device);
     pthread_mutex_unlock(&changing);
   }
-  *loaded = kernel->loaded[device->index];
   return status;
 }

@@ -14,12 +14,12 @@ typedef struct LoadedKernel {
 struct gemmgen_kernel {
   const gemmgen_descriptor *descriptor;
   const void *image;
+  gemmgen_kernel *strips;
   void *module;
   bool listed;
   _Atomic(LoadedKernel *) loaded[MAX_DEVICES];
 };
 
-gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device,
-                            const LoadedKernel **loaded);
+gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device);
 
 #endif

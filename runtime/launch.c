@@ -74,29 +74,70 @@ static int64_t count_blocks(const gemmgen_descriptor *kernel, const gemmgen_laun
   return gemmgen_min(clusters * kernel->cluster_m * kernel->cluster_n, INT32_MAX);
 }
 
+static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *fit,
+                                 const Call *call, const Device *device, gemmgen_stream stream) {
+  const gemmgen_descriptor *descriptor = kernel->descriptor;
+  const gemmgen_launch_info *info = &descriptor->launches[index];
+  const LoadedKernel *loaded = kernel->loaded[device->index];
+  gemmgen_launch_request request = {
+      .function = loaded->functions[index],
+      .info = info,
+      .blocks = count_blocks(descriptor, info, call, loaded->resident_clusters[index]),
+      .cluster = 1,
+      .overlap = fit->overlap,
+      .args = &call->args,
+      .stream = stream};
+  if (info->role == GEMMGEN_PRODUCT)
+    request.cluster = descriptor->cluster_m * descriptor->cluster_n *
+                      (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
+  const char *problem = request.blocks ? gemmgen_current_driver()->launch(&request) : NULL;
+  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", info->entry, problem)
+                 : GEMMGEN_OK;
+}
+
+static void move_origin(gemmgen_operand *operand, int64_t row, int64_t column) {
+  const Extents stored = stored_extents(row, column, operand->column_major);
+  if (operand->data)
+    operand->data =
+        (const char *)operand->data +
+        (stored.rows * operand->ld + stored.columns * operand->column_step) * operand->bytes;
+}
+
+/* The call for a part of D. Parts start at whole tiles, so every operand stays as aligned as it
+ * was. */
+static Call part_of(const Call *whole, int64_t row, int64_t column, Extents extents) {
+  Call part = *whole;
+  part.args.m = extents.rows;
+  part.args.n = extents.columns;
+  move_origin(&part.args.a, row, 0);
+  move_origin(&part.args.b, 0, column);
+  move_origin(&part.args.d, row, column);
+  for (int i = 0; i < GEMMGEN_ARG_OPERANDS; i++)
+    move_origin(&part.args.operands[i], row, column);
+  return part;
+}
+
+static gemmgen_status run_with_strips(gemmgen_kernel *kernel, int index, const Fit *fit,
+                                      const Call *call, const Device *device,
+                                      gemmgen_stream stream) {
+  const int64_t m = fit->split.tiled_m, n = fit->split.tiled_n;
+  Call part = part_of(call, 0, 0, (Extents){m, n});
+  TRY(run_launch(kernel, index, fit, &part, device, stream));
+  part = part_of(call, 0, n, (Extents){call->args.m, call->args.n - n});
+  TRY(run_launch(kernel->strips, 0, fit, &part, device, stream));
+  part = part_of(call, m, 0, (Extents){call->args.m - m, n});
+  return run_launch(kernel->strips, 0, fit, &part, device, stream);
+}
+
 gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device,
                            gemmgen_stream stream) {
-  const gemmgen_descriptor *kernel = selection->kernel->descriptor;
-  const Fit *fit = &selection->fit;
-  const LoadedKernel *loaded = NULL;
-  TRY(gemmgen_load(selection->kernel, device, &loaded));
-  TRY(complete_args(kernel, fit, call));
-  for (int i = 0; i < kernel->launch_count; i++) {
-    const gemmgen_launch_info *info = &kernel->launches[i];
-    gemmgen_launch_request request = {
-        .function = loaded->functions[i],
-        .info = info,
-        .blocks = count_blocks(kernel, info, call, loaded->resident_clusters[i]),
-        .cluster = 1,
-        .overlap = fit->overlap,
-        .args = &call->args,
-        .stream = stream};
-    if (info->role == GEMMGEN_PRODUCT)
-      request.cluster = kernel->cluster_m * kernel->cluster_n *
-                        (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
-    const char *problem = request.blocks ? gemmgen_current_driver()->launch(&request) : NULL;
-    if (problem)
-      return FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", info->entry, problem);
-  }
+  gemmgen_kernel *kernel = selection->kernel;
+  const gemmgen_descriptor *descriptor = kernel->descriptor;
+  TRY(gemmgen_load(kernel, device));
+  TRY(complete_args(descriptor, &selection->fit, call));
+  for (int i = 0; i < descriptor->launch_count; i++)
+    TRY((kernel->strips && descriptor->launches[i].role == GEMMGEN_PRODUCT
+             ? run_with_strips
+             : run_launch)(kernel, i, &selection->fit, call, device, stream));
   return GEMMGEN_OK;
 }

@@ -54,6 +54,7 @@ TEST(each_key_changes_the_code) {
                                            {wgmma, "1x1", "2x1"},
                                            {wgmma, "split_k: 1", "split_k: 2"},
                                            {wgmma, "group: 8", "group: 4"},
+                                           {wgmma, "group: 8", "group: 8\nedges: split"},
                                            {simt, "128x128x8", "64x128x8"},
                                            {simt, "32x64", "64x32"},
                                            {simt, "thread: 8x8", "thread: 4x16"},

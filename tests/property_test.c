@@ -39,6 +39,7 @@ static void draw_wgmma(Text *out) {
               pingpong ? "pingpong" : "cooperative");
   text_printf(out, "cluster: %s\n",
               WORD("1x1", "1x1", "2x1", "1x2", "2x2", "4x1", "1x4", "3x1", "2x4"));
+  SOMETIMES(3, out, "edges: %s\n", WORD("mask", "split", "auto"));
   SOMETIMES(2, out, "group: %d\n", NUMBER(1, 2, 3, 16));
 }
 

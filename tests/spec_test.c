@@ -101,6 +101,7 @@ TEST(mistakes_are_named) {
        "a block on sm_86 has 101376"},
       {"dtype: f16\nfamily: decode\nsplit_k: 16\nreduce: cluster", "the limit is 8"},
       {"dtype: f16\nschedule: pingpong\nsplit_k: 2", "pingpong needs several tiles"},
+      {"dtype: any\ntile: 65x64x2", "error: "},
       {"dtype: f16\nepilogue: [gelu]", "say which GELU"},
       {"dtype: f16\nepilogue: [{clamp: [6, -6]}]", "low bound 6 is above"},
       {"dtype: f16\nepilogue: [swiglu, geglu]", "takes one gate"},

@@ -14,8 +14,8 @@ typedef struct Run {
   ModelRegion regions[TENSOR_COUNT + 2];
   ModelRules rules;
   int capability;
-  Window windows[CORNERS];
-  Oracle oracles[CORNERS];
+  Window windows[CORNERS + 2];
+  Oracle oracles[CORNERS + 2];
   int window_count;
   char *scratch;
 } Run;
@@ -32,13 +32,16 @@ static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *tes
 
 /* Picks the four corner tiles: the first, the last and one on each edge. If this disagrees with the
  * kernel about the order of the tiles, the corners stay NaN and the check fails. */
-static void choose_corners(Run *run, const gemmgen_descriptor *kernel, int64_t slices) {
+static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
+                           const gemmgen_choice *choice) {
   const Case *test = &run->operands.test;
+  const int64_t slices = choice->split_k, rows = choice->tiled_m,
+                columns = choice->tiled_n / (test->epilogue.gated ? 2 : 1);
   const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m,
                 width =
                     (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
-  const int64_t tiles_m = gemmgen_ceil_div(test->m, height),
-                tiles_n = gemmgen_ceil_div(out_columns(test), width);
+  const int64_t tiles_m = gemmgen_ceil_div(rows, height),
+                tiles_n = gemmgen_ceil_div(columns, width);
   int64_t *blocks = NULL;
   run->window_count = 0;
   for (int corner = 0; corner < CORNERS; corner++) {
@@ -47,8 +50,8 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel, int64_t s
     if ((corner & 1 && i == 0) || (corner & 2 && j == 0))
       continue;
     run->windows[run->window_count++] =
-        (Window){i * height, gemmgen_min(height, test->m - i * height), j * width,
-                 gemmgen_min(width, out_columns(test) - j * width)};
+        (Window){i * height, gemmgen_min(height, rows - i * height), j * width,
+                 gemmgen_min(width, columns - j * width)};
     const int64_t position = group_start * tiles_n +
                              j * gemmgen_min(kernel->group_m, tiles_m - group_start) + i -
                              group_start;
@@ -59,6 +62,13 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel, int64_t s
             kernel->cluster_n;
   }
   run->rules.blocks = blocks;
+  run->rules.product = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT);
+  if (rows < test->m)
+    run->windows[run->window_count++] =
+        (Window){rows, test->m - rows, 0, gemmgen_min(width, columns)};
+  if (columns < out_columns(test))
+    run->windows[run->window_count++] =
+        (Window){0, gemmgen_min(height, rows), columns, out_columns(test) - columns};
 }
 
 static void list_regions(Run *run) {
@@ -167,7 +177,7 @@ static const char *run_with_operands(Run *run, Score *score) {
   const gemmgen_descriptor *kernel = gemmgen_kernel_descriptor(choice.kernel);
   run->windows[run->window_count++] = whole_output(test);
   if (machine->is_model && too_large_to_model(kernel, test))
-    choose_corners(run, kernel, choice.split_k);
+    choose_corners(run, kernel, &choice);
   for (int i = 0; i < run->window_count; i++)
     if (!make_oracle(&run->operands, run->windows[i], &run->oracles[i])) {
       score->too_large++;

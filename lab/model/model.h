@@ -24,8 +24,9 @@ typedef struct ModelRules {
   const ModelRegion *regions;
   int region_count;
   unsigned order;        /* In which warps, their lanes and asynchronous copies take their turns. */
-  const int64_t *blocks; /* If there are any, only these blocks' clusters of the product run. */
+  const int64_t *blocks; /* If there are any, only these blocks' clusters run. */
   int block_count;
+  const gemmgen_launch_info *product; /* The launch that `blocks` speaks of. */
 } ModelRules;
 
 /* Both return NULL, or what went wrong. */

@@ -148,7 +148,7 @@ void run_cluster(const gemmgen_launch_request &launch, const ModelRules &rules,
 
 bool is_chosen(const gemmgen_launch_request &launch, const ModelRules &rules,
                int64_t cluster_index) {
-  return !rules.block_count || launch.info->role != GEMMGEN_PRODUCT ||
+  return !rules.block_count || launch.info != rules.product ||
          std::any_of(rules.blocks, rules.blocks + rules.block_count,
                      [&](int64_t block) { return block / launch.cluster == cluster_index; });
 }

@@ -148,6 +148,7 @@ typedef struct gemmgen_choice {
   const char *reason;
   double predicted_us;
   int64_t split_k;
+  int64_t tiled_m, tiled_n; /* Any rows and columns beyond these go to a small-tile kernel. */
 } gemmgen_choice;
 
 /* What gemmgen_launch would run and why, or why it would refuse. Launches nothing. */

@@ -29,12 +29,14 @@ static inline bool gemmgen_runs_on(const gemmgen_descriptor *kernel, const gemmg
 typedef struct gemmgen_workload {
   int64_t m, n, k, batch;
   bool a_unaligned, b_unaligned;
-  int32_t step_count;
+  int32_t step_count; /* Reading C counts as a step, and so does a D that TMA cannot write. */
 } gemmgen_workload;
 
-/* How K is divided, and where the slices meet (0 when there is one). */
+/* How the work is divided: K into slices, which meet as `reduce` says (0 when there is one); and D
+ * into a tiled part and strips. */
 typedef struct gemmgen_split {
   int32_t slices, reduce;
+  int64_t tiled_m, tiled_n;
   double predicted_us;
 } gemmgen_split;
 
@@ -63,8 +65,8 @@ static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
                      gpu->sm_count * of_132[gemmgen_min(cluster, GEMMGEN_MAX_CLUSTER)] / 132);
 }
 
-static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
-                                        const gemmgen_workload *work, gemmgen_split split) {
+static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
+                                      const gemmgen_workload *work, gemmgen_split split) {
   const bool by_tma = kernel->a_box.columns != 0,
              unaligned = work->a_unaligned || work->b_unaligned;
   const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
@@ -126,17 +128,49 @@ static inline double gemmgen_predict_us(const gemmgen_descriptor *kernel, const 
   return us;
 }
 
+/* A strip is a launch of its own, with 32 x 32 tiles that each walk the whole of K. */
+static inline double gemmgen_strip_us(const gemmgen_gpu *gpu, const gemmgen_workload *work,
+                                      int64_t m, int64_t n) {
+  const int64_t blocks = gemmgen_ceil_div(m, 32) * gemmgen_ceil_div(n, 32) * work->batch;
+  return blocks ? 2 + (double)gemmgen_ceil_div(blocks, gpu->sm_count) * (1 + (double)work->k / 340)
+                : 0;
+}
+
+/* Settles the strips of a split whose slices are set, and predicts its time. */
+static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
+                                            const gemmgen_gpu *gpu, const gemmgen_workload *work,
+                                            gemmgen_split split) {
+  const int64_t spare_m = work->m % ((int64_t)kernel->block_m * kernel->cluster_m),
+                spare_n = work->n % ((int64_t)kernel->block_n * kernel->cluster_n);
+  split.predicted_us = INFINITY;
+  for (int sides = kernel->edges == GEMMGEN_SPLIT_EDGES ? 3 : 0;
+       sides <= (kernel->edges == GEMMGEN_MASK_EDGES ? 0 : 3); sides++) {
+    gemmgen_workload tiled = *work;
+    tiled.m -= (sides & 1) && spare_m < work->m ? spare_m : 0;
+    tiled.n -= (sides & 2) && spare_n < work->n ? spare_n : 0;
+    const double us = gemmgen_tiles_us(kernel, gpu, &tiled, split) +
+                      gemmgen_strip_us(gpu, work, work->m, work->n - tiled.n) +
+                      gemmgen_strip_us(gpu, work, work->m - tiled.m, tiled.n);
+    if (us < split.predicted_us || !split.tiled_m) {
+      split.predicted_us = us;
+      split.tiled_m = tiled.m;
+      split.tiled_n = tiled.n;
+    }
+  }
+  return split;
+}
+
 /* The cheapest split of at most `max_slices` among the `reduce` methods; 0 slices if none is. */
 static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
                                                const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                                int reduce, int max_slices) {
-  gemmgen_split best = {0, 0, 0};
+  gemmgen_split best = {0, 0, 0, 0, 0};
   reduce &= kernel->reduce;
   for (int slices = kernel->min_split; slices <= kernel->max_split && slices <= max_slices;
        slices += slices < 6    ? 1
                  : slices == 6 ? 2
                                : slices) {
-    gemmgen_split split = {slices, 0, 0};
+    gemmgen_split split = {slices, 0, 0, 0, 0};
     if (slices > 1) {
       const bool in_cluster = (reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&
                               slices * kernel->cluster_m * kernel->cluster_n <= GEMMGEN_MAX_CLUSTER;
@@ -144,7 +178,7 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
       if (!split.reduce)
         continue;
     }
-    split.predicted_us = gemmgen_predict_us(kernel, gpu, work, split);
+    split = gemmgen_predict(kernel, gpu, work, split);
     if (!best.slices || split.predicted_us < best.predicted_us)
       best = split;
   }

@@ -116,6 +116,13 @@ typedef enum gemmgen_order {
 
 enum { GEMMGEN_REDUCE_IN_CLUSTER = 1, GEMMGEN_REDUCE_BY_LAUNCH = 2 };
 
+/* What becomes of the rows and columns that do not fill a cluster's tile. */
+typedef enum gemmgen_edges {
+  GEMMGEN_MASK_EDGES,  /* They get whole tiles, most of which is wasted. */
+  GEMMGEN_SPLIT_EDGES, /* They go, as strips, to a kernel with small tiles. */
+  GEMMGEN_AUTO_EDGES   /* The cost model decides, for each side. */
+} gemmgen_edges;
+
 typedef enum gemmgen_role {
   GEMMGEN_REPACK,  /* Runs only when A or B is not aligned for TMA: copies it into scratch. */
   GEMMGEN_PRODUCT, /* Always runs. */
@@ -170,6 +177,8 @@ struct gemmgen_descriptor {
   int32_t launch_count;
   gemmgen_launch_info launches[GEMMGEN_MAX_LAUNCHES];
   gemmgen_costs costs;
+  int32_t edges;                    /* gemmgen_edges */
+  const gemmgen_descriptor *strips; /* In the same image; null where edges are masked. */
 };
 
 static inline const gemmgen_launch_info *gemmgen_find_launch(const gemmgen_descriptor *kernel,
