@@ -33,6 +33,8 @@ static void set_op(Collection *record, int op) {
   set_number(record, "code", op);
   set_number(record, "gate", info->gate);
   set_number(record, "has_input", info->input != GEMMGEN_NO_INPUT);
+  set_number(record, "per_column", info->input == GEMMGEN_PER_COLUMN);
+  set_number(record, "in_place", info->in_place);
   set_number(record, "is_expr", op == GEMMGEN_EXPR);
   set_number(record, "param_count", info->param_count);
 }
@@ -96,7 +98,8 @@ static void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue,
   set_number(values, "from_call", epilogue->from_call);
   set_number(values, "gated", epilogue->gated);
   set_number(values, "halves", epilogue->gated ? 2 : 1);
-  set_number(values, "may_be_plain", !epilogue->gated && !epilogue->step_count);
+  set_number(values, "in_place", may_run_in_place(epilogue));
+  set_number(values, "has_steps", epilogue->from_call || epilogue->step_count);
 }
 
 static void set_size(Collection *sizes, const char *name, gemmgen_range range) {

@@ -211,7 +211,7 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
   const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * buffers * buffer_bytes);
   /* Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
   const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated &&
-                            !spec->epilogue.step_count && out_bytes == 2 && patch_n >= 16 &&
+                            may_run_in_place(&spec->epilogue) && out_bytes == 2 && patch_n >= 16 &&
                             sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
   plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
                                          : holds_output    ? 600

@@ -224,7 +224,9 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
   /* Only a derived value can be out of range, and the written-out spec must read back. */
   for (Key key = 0; key < KEY_COUNT; key++)
     for (int i = 0; i < keys[key].most; i++)
-      rule(plan, spec->settings[key].v[i] <= keys[key].largest, key, "these tiles would need a '%s' of %d; the limit is %d", keys[key].name, spec->settings[key].v[i], keys[key].largest);
+      rule(plan, spec->settings[key].v[i] <= keys[key].largest, key,
+           "these tiles would need a '%s' of %d; the limit is %d", keys[key].name,
+           spec->settings[key].v[i], keys[key].largest);
   if (plan->descriptor.edges != GEMMGEN_MASK_EDGES) {
     rule(plan, !spec->epilogue.gated, KEY_EDGES,
          "a strip cannot hold both halves of a gate; use 'edges: mask'");

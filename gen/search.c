@@ -65,7 +65,8 @@ double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
                                  batch,
                                  false,
                                  false,
-                                 spec->epilogue.step_count};
+                                 spec->epilogue.step_count,
+                                 may_run_in_place(&spec->epilogue)};
   return gemmgen_best_split(&plan->descriptor, gpu, &work,
                             GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX)
       .predicted_us;

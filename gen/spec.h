@@ -50,6 +50,9 @@ const char *spec_text(Arena *arena, const Spec *spec);
 /* The value of the `epilogue` key. */
 const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
 
+/* Whether some call can have these steps run on the sums where they are. */
+bool may_run_in_place(const gemmgen_epilogue *epilogue);
+
 bool is_identifier(const char *text);
 
 /* The same kernel with no size compiled in or checked. */

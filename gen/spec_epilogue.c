@@ -153,3 +153,10 @@ bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epil
   }
   return ok;
 }
+
+bool may_run_in_place(const gemmgen_epilogue *epilogue) {
+  int ops[GEMMGEN_MAX_STEPS] = {0};
+  for (int i = 0; i < epilogue->step_count; i++)
+    ops[i] = epilogue->steps[i].op;
+  return gemmgen_run_in_place(ops, epilogue->step_count);
+}

@@ -100,7 +100,7 @@ struct Epilogue {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
     typename Patch::Values bias_0;
-    x.gather(args.operands[0], bias_0);
+    x.gather_input(args, 0, bias_0);
     x.map([](float v, float in) { return step::bias(v, in); }, bias_0);
     x.map([](float v) { return step::leaky_relu(v, 0.1F); });
   }

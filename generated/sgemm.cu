@@ -85,9 +85,6 @@ struct Epilogue {
   // With alpha 0, A and B are not read.
   GG_DEVICE Index k_tiles(const Tile &tile) const { return alpha == 0 ? 0 : tile.k_tiles; }
 
-  // Whether D is just the sums, apart from C.
-  GG_DEVICE bool is_plain() const { return alpha == 1 && args.step_count == 0; }
-
   GG_DEVICE void prefetch(const Tile &tile, int thread, int threads) const {
     const u32 in_use = args.operand_mask & ~(u32(beta == 0) << GEMMGEN_ARG_C);
 #pragma unroll 1
@@ -120,7 +117,7 @@ struct Epilogue {
       const float p0 = args.steps[i].params[0], p1 = args.steps[i].params[1];
       if (args.operand_mask >> i & 1) {
         typename Patch::Values input;
-        x.gather(args.operands[i], input);
+        x.gather_input(args, i, input);
         switch (args.steps[i].op) {
         case 1: x.map([](float v, float in) { return step::bias(v, in); }, input); break;
         case 6: x.map([](float v, float in) { return step::scale_rows(v, in); }, input); break;

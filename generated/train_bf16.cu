@@ -16,6 +16,7 @@
 //   reduce: auto
 //   swizzle: xor128
 //   stages: 4
+//   edges: mask
 //   group: 8
 //
 // A block has 384 threads and 229456 bytes of shared memory:
@@ -90,9 +91,6 @@ struct Epilogue {
 
   // With alpha 0, A and B are not read.
   GG_DEVICE Index k_tiles(const Tile &tile) const { return alpha == 0 ? 0 : tile.k_tiles; }
-
-  // Whether D is just the sums, apart from C.
-  GG_DEVICE bool is_plain() const { return alpha == 1; }
 
   GG_DEVICE void prefetch(const Tile &tile, int thread, int threads) const {
     const u32 in_use = args.operand_mask & ~(u32(beta == 0) << GEMMGEN_ARG_C);
@@ -328,7 +326,8 @@ GG_DEVICE void consume(const Args &args, int warp) {
   for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
     const Tile tile = schedule.at(item);
     const int k_tiles = epilogue.k_tiles(tile);
-    epilogue.prefetch(tile, int(threadIdx.x % 256), 256);
+    // Warps ask for the epilogue's inputs at different times: all at once would starve the ring.
+    const int prefetch_at = args.operand_mask ? (warp % 8 * 16 + int(blockIdx.x % 16)) * smaller(k_tiles, 1 << 20) / 128 : -1;
 
     // One K tile's instructions stay in flight while the next are issued, so release lags by one.
     int previous = 0;
@@ -346,6 +345,8 @@ GG_DEVICE void consume(const Args &args, int warp) {
       if (k_tile > 0)
         release(previous, lane);
       previous = cursor.stage;
+      if (k_tile == prefetch_at)
+        epilogue.prefetch(tile, int(threadIdx.x % 256), 256);
       if (held.next < HeldOutput::PIECES)
         held.send_piece(store);
     }
@@ -357,7 +358,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
     const int row = tile.row + warp_row + warp % 4 * 16, column = tile.column + warp_column;
     Fragment out;
     held.send_the_rest(store);
-    if (epilogue.is_plain() && epilogue.beta == 0 && store.tma_can_store(column, 256)) {
+    if (epilogue.alpha == 1 && epilogue.beta == 0 && store.tma_can_store(column, 256)) {
       held.hold<0>(sums_m0);
       held.batch = tile.batch;
       held.row = row;

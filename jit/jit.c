@@ -15,8 +15,9 @@
   X(nvrtcVersion)                                                                                  \
   X(nvrtcCreateProgram)                                                                            \
   X(nvrtcCompileProgram)                                                                           \
-  X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)      \
-      X(nvrtcGetCUBIN) X(nvrtcGetErrorString)
+  X(nvrtcDestroyProgram)                                                                           \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)            \
+      X(nvrtcGetErrorString)
 
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)

@@ -153,6 +153,17 @@ static gemmgen_status read_steps(Call *call) {
   return GEMMGEN_OK;
 }
 
+static bool steps_run_in_place(const gemmgen_args *args) {
+  int ops[GEMMGEN_MAX_STEPS] = {0};
+  for (int i = 0; i < args->step_count; i++) {
+    ops[i] = args->steps[i].op;
+    if (gemmgen_op_lookup(ops[i])->input == GEMMGEN_MATRIX &&
+        (args->operands[i].bytes != 2 || !args->operands[i].aligned))
+      return false;
+  }
+  return gemmgen_run_in_place(ops, args->step_count);
+}
+
 static gemmgen_status read_output(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   const gemmgen_operand *d = &call->args.d;
@@ -214,14 +225,16 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));
   TRY(read_output(call));
-  call->work = (gemmgen_workload){problem->m,
-                                  problem->n,
-                                  call->reads_product ? problem->k : 0,
-                                  problem->batch,
-                                  !args->a.aligned,
-                                  !args->b.aligned,
-                                  problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0) +
-                                      !args->d.aligned};
+  args->steps_in_place = steps_run_in_place(args);
+  call->work = (gemmgen_workload){
+      problem->m,
+      problem->n,
+      call->reads_product ? problem->k : 0,
+      problem->batch,
+      !args->a.aligned,
+      !args->b.aligned,
+      problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0) + !args->d.aligned,
+      args->steps_in_place && args->d.aligned && !(args->operand_mask >> GEMMGEN_ARG_C)};
   return GEMMGEN_OK;
 }
 

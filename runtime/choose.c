@@ -35,7 +35,8 @@ static void make_key(const Call *call, const Device *device, size_t scratch_byte
                      {{0}},
                      {args->a.dtype, args->a.column_major, args->a.aligned, args->b.dtype,
                       args->b.column_major, args->b.aligned, args->d.dtype, call->reads_product,
-                      (unsigned char)device->index, (unsigned char)call->work.step_count}};
+                      (unsigned char)device->index, (unsigned char)call->work.step_count,
+                      call->work.steps_in_place}};
   memcpy(key->steps, args->steps, sizeof key->steps);
 }
 

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Helpers for the tests that are scripts.
 set -eu
 export GEMMGEN_CACHE="$TEST_TMPDIR/cache"

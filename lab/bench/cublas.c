@@ -13,16 +13,18 @@
   X(cublasCreate)                                                                                  \
   X(cublasSetStream)                                                                               \
   X(cublasSetWorkspace)                                                                            \
-  X(cublasSetMathMode) X(cublasGetVersion) X(cublasGemmEx) X(cublasGemmEx_64)                      \
-      X(cublasGemmStridedBatchedEx_64) X(cublasGetStatusString)
+  X(cublasSetMathMode)                                                                             \
+  X(cublasGetVersion) X(cublasGemmEx) X(cublasGemmEx_64) X(cublasGemmStridedBatchedEx_64)          \
+      X(cublasGetStatusString)
 #define LT_FUNCTIONS(X)                                                                            \
   X(cublasLtCreate)                                                                                \
   X(cublasLtMatmulDescCreate)                                                                      \
   X(cublasLtMatmulDescDestroy)                                                                     \
-  X(cublasLtMatmulDescSetAttribute) X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy)   \
-      X(cublasLtMatrixLayoutSetAttribute) X(cublasLtMatmulPreferenceCreate)                        \
-          X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute)               \
-              X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
+  X(cublasLtMatmulDescSetAttribute)                                                                \
+  X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute) \
+      X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy)                         \
+          X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulAlgoGetHeuristic)                \
+              X(cublasLtMatmul)
 
 static const size_t workspace_bytes = 64 << 20;
 

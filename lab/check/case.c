@@ -134,7 +134,8 @@ static void add_contract_cases(Builder *builder) {
   }
   add_ragged(builder)->no_scratch = true;
   add_ragged(builder)->flags = GEMMGEN_NO_OVERLAP;
-  with_scalars(add_ragged(builder), 1, 1)->data = DATA_WITH_NAN_AND_INF;
+  for (int beta = 0; beta < 2; beta++)
+    with_scalars(add_ragged(builder), 1, (float)beta)->data = DATA_WITH_NAN_AND_INF;
 }
 
 static void add_epilogue_cases(Builder *builder) {
@@ -146,6 +147,18 @@ static void add_epilogue_cases(Builder *builder) {
     Case *test = with_scalars(add(builder, 19, 48, 24), 0.25F, 0);
     test->data = DATA_WITH_NAN_AND_INF;
     add_step(&test->epilogue, op);
+  }
+  /* With alpha 1, no C and only common steps, a kernel may take a shorter way. */
+  static const int common[][4] = {
+      {GEMMGEN_BIAS, GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL},
+      {GEMMGEN_SCALE, GEMMGEN_BIAS, GEMMGEN_GELU_TANH, GEMMGEN_RESIDUAL},
+      {GEMMGEN_SCALE, GEMMGEN_SILU, GEMMGEN_BIAS, GEMMGEN_RELU}};
+  for (int list = 0; list < COUNT_OF(common); list++) {
+    Case *test = add(builder, builder->tile_m + 11, 2 * builder->tile_n + 16, 24);
+    test->data = DATA_WITH_NAN_AND_INF;
+    test->input_dtype = GEMMGEN_BF16 - list;
+    for (int i = 0; i < COUNT_OF(common[0]) && !gated; i++)
+      add_step(&test->epilogue, common[list][i]);
   }
   static const int lists[2][7] = {{GEMMGEN_SCALE_ROWS, GEMMGEN_SCALE_COLUMNS, GEMMGEN_BIAS,
                                    GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL,

@@ -35,6 +35,7 @@ typedef struct gemmgen_args {
   int may_add_to_d;  /* C is D, so with beta 1 the memory system may do the adding. */
   int step_count;
   int gate_step;            /* step_count when there is no gate. */
+  int steps_in_place;       /* See gemmgen_run_in_place. Any residual is also 16-bit and aligned. */
   int vector_step;          /* The first step with an input per column, or -1. */
   unsigned operand_mask;    /* Which of `operands` are in use. */
   gemmgen_operand partials; /* FP32 [split * batch, M, N] in scratch, or null. */

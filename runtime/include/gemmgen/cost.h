@@ -30,6 +30,7 @@ typedef struct gemmgen_workload {
   int64_t m, n, k, batch;
   bool a_unaligned, b_unaligned;
   int32_t step_count; /* Reading C counts as a step, and so does a D that TMA cannot write. */
+  bool steps_in_place;
 } gemmgen_workload;
 
 /* How the work is divided: K into slices, which meet as `reduce` says (0 when there is one); and D
@@ -115,7 +116,11 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
           gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
   }
   const double steps_us =
-      work->step_count ? costs->patches * (300.0 + 150 * work->step_count) / cycles_per_us : 0;
+      !work->step_count ? 0
+                        : costs->patches *
+                              (work->steps_in_place && by_tma ? 120.0 * work->step_count
+                                                              : 700.0 + 150 * work->step_count) /
+                              cycles_per_us;
   const double hidden_us = costs->hides_steps ? k_tiles * costs->k_tile_cycles / cycles_per_us : 0;
   us += steps_us + (double)(waves - 1) * gemmgen_larger(0, steps_us - hidden_us);
   if (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER)
