@@ -98,7 +98,8 @@ static const char *render_if(Renderer *renderer, Context context, const char *li
     if (!end)
       return NULL;
     Evaluator evaluator =
-        evaluator_at(renderer, context, condition ? condition : directive(line, "else"), scratch);
+        evaluator_at(renderer, context,
+                     condition ? condition : line + strspn(line, " ") + strlen("$else"), scratch);
     evaluator.skipping = taken;
     const bool holds = !condition || evaluate_number(&evaluator);
     if (!finish_directive(renderer, context, &evaluator) ||

@@ -192,7 +192,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
 
   const Epilogue epilogue{args};
   const int k_tiles = epilogue.k_tiles(tile);
-  epilogue.prefetch(tile, int(threadIdx.x), THREADS);
 
   // The weights are on the instruction's long side: sums_nX_mY is columns X.. by rows Y.. of D, 16 by 8.
   float sums_n0_m0[4] = {};
@@ -212,6 +211,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
       copy_a.start(stage_a(filling.stage), tile.k + ahead * BLOCK_K, size_k(args), EVICT_NORMAL);
     }
     copy_async_commit();
+    if (ahead == STAGES - 2) // The ring is full, and there is nothing to do but wait.
+      epilogue.prefetch(tile, int(threadIdx.x), THREADS);
     if (ahead < STAGES - 1)
       continue;
 

@@ -432,8 +432,9 @@ extern "C" __global__ void __launch_bounds__(256) train_bf16_repack(const __grid
 #pragma unroll 1
   for (int is_b = 0; is_b < 2; ++is_b) {
     const gemmgen_operand &from = is_b ? args.unpacked_b : args.unpacked_a;
+    const int extent = is_b ? size_n(args) : size_m(args);
+    const bool k_major = from.column_major == is_b;
     if (from.data)
-      repack(from, is_b ? args.b : args.a, args.batch,
-             is_b ? size_n(args) : size_m(args), is_b ? size_k(args) : size_k(args));
+      repack(from, is_b ? args.b : args.a, args.batch, k_major ? extent : size_k(args), k_major ? size_k(args) : extent);
   }
 }

@@ -11,13 +11,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define NVRTC_FUNCTIONS(X)                                                                         \
-  X(nvrtcVersion)                                                                                  \
-  X(nvrtcCreateProgram)                                                                            \
-  X(nvrtcCompileProgram)                                                                           \
-  X(nvrtcDestroyProgram)                                                                           \
-  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)            \
-      X(nvrtcGetErrorString)
+/* clang-format off */
+#define NVRTC_FUNCTIONS(X) \
+  X(nvrtcVersion) X(nvrtcCreateProgram) \
+  X(nvrtcCompileProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
+  X(nvrtcGetErrorString)
+/* clang-format on */
 
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)

@@ -1,4 +1,4 @@
-#!/bin/sh
+#!/bin/bash
 # Both commands as a user meets them: copied elsewhere, with no Bazel and no GPU.
 . tests/shell.sh
 root=$PWD

@@ -4,7 +4,7 @@
 #include "lab/check/subject.h"
 #include "tests/on_machine.h"
 
-#include <stdio.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 static uint64_t seed = 1;
@@ -88,9 +88,7 @@ TEST(a_spec_is_refused_with_a_place_or_is_right) {
     const char *errors = NULL, *yaml = draw_spec(subjects.count);
     const Plans plans = try_spec(yaml, &errors);
     if (*errors) {
-      int line = 0, column = 0;
-      assert_int_equal(sscanf(errors, "test.yaml:%d:%d: error:", &line, &column),
-                       2); /* NOLINT(cert-err34-c) */
+      assert_int_equal(fnmatch("test.yaml:[1-9]*:[1-9]*: error: *", errors, 0), 0);
       assert_contains(errors, "^\n");
       refused++;
     } else if (runs_on(&plans.items->descriptor, machine) || machine->gpu.arch != 90) {

@@ -9,22 +9,21 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-#define BLAS_FUNCTIONS(X)                                                                          \
-  X(cublasCreate)                                                                                  \
-  X(cublasSetStream)                                                                               \
-  X(cublasSetWorkspace)                                                                            \
-  X(cublasSetMathMode)                                                                             \
-  X(cublasGetVersion) X(cublasGemmEx) X(cublasGemmEx_64) X(cublasGemmStridedBatchedEx_64)          \
-      X(cublasGetStatusString)
-#define LT_FUNCTIONS(X)                                                                            \
-  X(cublasLtCreate)                                                                                \
-  X(cublasLtMatmulDescCreate)                                                                      \
-  X(cublasLtMatmulDescDestroy)                                                                     \
-  X(cublasLtMatmulDescSetAttribute)                                                                \
-  X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) X(cublasLtMatrixLayoutSetAttribute) \
-      X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy)                         \
-          X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulAlgoGetHeuristic)                \
-              X(cublasLtMatmul)
+/* clang-format off */
+#define BLAS_FUNCTIONS(X) \
+  X(cublasCreate) X(cublasSetStream) \
+  X(cublasSetWorkspace) X(cublasSetMathMode) \
+  X(cublasGetVersion) X(cublasGemmEx) \
+  X(cublasGemmEx_64) X(cublasGemmStridedBatchedEx_64) \
+  X(cublasGetStatusString)
+#define LT_FUNCTIONS(X) \
+  X(cublasLtCreate) X(cublasLtMatmulDescCreate) \
+  X(cublasLtMatmulDescDestroy) X(cublasLtMatmulDescSetAttribute) \
+  X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) \
+  X(cublasLtMatrixLayoutSetAttribute) X(cublasLtMatmulPreferenceCreate) \
+  X(cublasLtMatmulPreferenceDestroy) X(cublasLtMatmulPreferenceSetAttribute) \
+  X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
+/* clang-format on */
 
 static const size_t workspace_bytes = 64 << 20;
 

@@ -149,7 +149,9 @@ private:
 GG_DEVICE void prefetch_input(const gemmgen_operand &operand, i64 batch, i64 row, i64 column,
                               int rows, int columns, int thread, int threads) {
   const int lines =
-      ceil_div(operand.column_step ? columns * operand.bytes : smaller(columns, 1), 128);
+      operand.column_step ? ceil_div(columns * operand.bytes, 128) : smaller(columns, 1);
+  if (lines == 0)
+    return;
   const int count = lines * (operand.ld ? rows : smaller(rows, 1));
 #pragma unroll 1
   for (int i = thread; i < count; i += threads) {
