@@ -13,6 +13,7 @@ static const char usage[] =
     "         --only TEXT              only kernels with this text in their name\n"
     "         --shard I/N              only every Nth kernel, from the Ith (I counts from 0)\n"
     "         --quick                  only the edge cases\n"
+    "         --no-cublas              against FP64 alone, as racecheck needs\n"
     "       gemmlab bench [SPEC...]    time kernels against cuBLAS (default: the library's own "
     "choice)\n"
     "         --suite NAME|all, --shapes FILE, --shape MxNxK\n"

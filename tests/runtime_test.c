@@ -138,6 +138,14 @@ TEST(the_narrowest_spec_wins_and_then_the_cost_model) {
   assert_string_equal(chosen(HOPPER, &problem)->name, "large_128x256_f16_row_col");
 }
 
+/* Each of these was measured at least 10 % faster than the cost model's runner-up. */
+TEST(close_calls_go_to_the_faster_kernel) {
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 64, 4096, 14336);
+  assert_string_equal(chosen(HOPPER, &problem)->name, "linear_64x32_bf16");
+  problem = problem_of(GEMMGEN_BF16, 128, 28672, 4096);
+  assert_int_equal(chosen(HOPPER, &problem)->cluster_m, 2);
+}
+
 TEST(kernels_made_at_run_time_join_the_choice_unless_kept_out) {
   const gemmgen_problem problem = problem_of(GEMMGEN_F32, 77, 78, 79);
   static const char *const specs[] = {"name: hidden\ndtype: f32\nshape: 77x78x79\ndispatch: false",
@@ -249,6 +257,7 @@ int main(void) {
       cmocka_unit_test(an_empty_output_launches_nothing),
       cmocka_unit_test(the_narrowest_spec_wins_and_then_the_cost_model),
       cmocka_unit_test(kernels_made_at_run_time_join_the_choice_unless_kept_out),
+      cmocka_unit_test(close_calls_go_to_the_faster_kernel),
       cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),
       cmocka_unit_test(every_gpu_from_the_a100_on_gets_an_answer),
       cmocka_unit_test(sizes_may_pass_32_bits),

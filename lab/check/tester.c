@@ -210,7 +210,7 @@ void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, in
   const char *failure = NULL;
   if (make_operands(tester->machine, test, (uint64_t)turn, &run.operands))
     failure = run_with_operands(&run, score);
-  else
+  else if ((failure = tester->machine->finish()) == NULL) /* After a fault, allocations fail too. */
     score->too_large++;
   if (failure && !score->failure)
     score->failure = arena_printf(tester->arena, "%s\n    in the case %s", failure,

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 typedef struct Verify {
-  bool cpu, quick;
+  bool cpu, quick, no_cublas;
   int64_t shape[3];
   const char *only;
   int shard, shards, seen;
@@ -109,7 +109,7 @@ static void verify_subject(Verify *verify, const Subject *subject) {
     return;
   }
   Arena arena = {0};
-  const Tester tester = {verify->machine, &arena, !verify->cpu};
+  const Tester tester = {verify->machine, &arena, !verify->no_cublas};
   /* Cases at a large compiled-in shape are slow on the model, and the freed twin runs them all. */
   const bool brief = verify->quick || (verify->cpu && has_sizes_compiled_in(kernel));
   const Score score = subject->error     ? (Score){.failure = subject->error}
@@ -124,16 +124,16 @@ static void verify_subject(Verify *verify, const Subject *subject) {
 }
 
 static int parse_options(int argc, char **argv, Verify *verify) {
-  static const struct option options[] = {{"cpu", no_argument, NULL, 'c'},
-                                          {"shape", required_argument, NULL, 's'},
-                                          {"only", required_argument, NULL, 'n'},
-                                          {"shard", required_argument, NULL, 'i'},
-                                          {"quick", no_argument, NULL, 'q'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option options[] = {
+      {"cpu", no_argument, NULL, 'c'},        {"shape", required_argument, NULL, 's'},
+      {"only", required_argument, NULL, 'n'}, {"shard", required_argument, NULL, 'i'},
+      {"no-cublas", no_argument, NULL, 'b'},  {"quick", no_argument, NULL, 'q'},
+      {"help", no_argument, NULL, 'h'},       {0}};
   for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
     if (option == 'c')
-      verify->cpu = true;
+      verify->cpu = verify->no_cublas = true;
+    else if (option == 'b')
+      verify->no_cublas = true;
     else if (option == 'q')
       verify->quick = true;
     else if (option == 'n')
@@ -156,7 +156,7 @@ int verify_command(int argc, char **argv, Diagnostics *diagnostics) {
   const Plans plans =
       plan_files(argv + optind, argc - optind,
                  verify.machine ? verify.machine->archs : DEFAULT_ARCHS, diagnostics);
-  if (diagnostics->errors || (!verify.cpu && !load_cublas(diagnostics)))
+  if (diagnostics->errors || (!verify.no_cublas && !load_cublas(diagnostics)))
     return 1;
   for (int i = 0; i < plans.count; i++)
     add_subject(&verify, &plans.items[i], NULL);

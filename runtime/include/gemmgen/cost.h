@@ -71,7 +71,7 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   const bool by_tma = kernel->a_box.columns != 0,
              unaligned = work->a_unaligned || work->b_unaligned;
   const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
-               l2_bytes_per_us = 76e3 * gpu->sm_count;
+               l2_bytes_per_us = 90e3 * gpu->sm_count;
   const gemmgen_costs *costs = &kernel->costs;
   const int element = gemmgen_dtype_bytes(kernel->b_dtype),
             sharers = kernel->cluster_m * kernel->cluster_n;
@@ -115,6 +115,8 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
     us += (last ? 1 : (double)(waves - 1)) *
           gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
   }
+  if (by_tma && !even) /* Each block sets up its barriers and fills its ring from empty. */
+    us += 1.5 * (double)(waves - 1);
   const double steps_us =
       !work->step_count ? 0
                         : costs->patches *
