@@ -50,7 +50,8 @@ struct Tile {
 };
 
 // A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in L2.
+// they move along N, so those in flight together cover a squarish part of D and share A and B in
+// L2.
 struct Schedule {
   const Args &args;
   Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
@@ -91,12 +92,14 @@ struct Epilogue {
 #pragma unroll 1
     for (int i = 0; in_use >> i; ++i)
       if (in_use >> i & 1)
-        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column, count_inside(tile.row, size_m(args), BLOCK_M),
+        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column,
+                       count_inside(tile.row, size_m(args), BLOCK_M),
                        count_inside(tile.column, out_columns(args), OUT_N), thread, threads);
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
+  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
+                                              Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
     typename Patch::Values bias_0;
@@ -127,7 +130,8 @@ GG_DEVICE void accumulate(Four &total, const Four &part) {
 
 // `sums(half)` gives four adjacent whole sums.
 template <class Sums>
-GG_DEVICE void finish_run(const Epilogue &epilogue, Index batch, Index row, Index column, Sums sums) {
+GG_DEVICE void finish_run(const Epilogue &epilogue, Index batch, Index row, Index column,
+                          Sums sums) {
   const Args &args = epilogue.args;
   Run out;
   out.take<0>(sums(0).at, epilogue.alpha);
@@ -168,7 +172,8 @@ using CopyB = ChunkCopy<LayoutB, K_MAJOR, BLOCK_N, 1, BLOCK_K, 2, THREADS>;
 
 // Time here is the weights' bytes over the memory's bandwidth, so the kernel is built round the
 // copies: 4 stages of them are always in flight.
-extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __grid_constant__ Args args) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    infer_m1_gemm(const __grid_constant__ Args args) {
   // A warp multiplies 8 rows of A by 32 columns of B, over 64 values of each K tile.
   const int warp = warp_uniform(int(threadIdx.x / 32)), lane = int(threadIdx.x % 32);
   const int warp_column = warp % 1 * 32, warp_row = warp / 1 % 1 * 8;
@@ -193,7 +198,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
   const Epilogue epilogue{args};
   const int k_tiles = epilogue.k_tiles(tile);
 
-  // The weights are on the instruction's long side: sums_nX_mY is columns X.. by rows Y.. of D, 16 by 8.
+  // The weights are on the instruction's long side: sums_nX_mY is columns X.. by rows Y.. of D, 16
+  // by 8.
   float sums_n0_m0[4] = {};
   float sums_n16_m0[4] = {};
 
@@ -220,15 +226,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
     reading.advance();
     { // k = warp_k + 0
       u32 a_m0[4];
-      load_matrices<false>(a_m0, a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 0 + lane / 8 * 8)));
+      load_matrices<false>(a_m0,
+          a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 0 + lane / 8 * 8)));
       u32 b_n0_k0[4];
-      load_matrices<false>(b_n0_k0, b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
+      load_matrices<false>(b_n0_k0,
+          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
       u32 b_n16_k0[4];
-      load_matrices<false>(b_n16_k0, b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
+      load_matrices<false>(b_n16_k0,
+          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
       u32 b_n0_k16[4];
-      load_matrices<false>(b_n0_k16, b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
+      load_matrices<false>(b_n0_k16,
+          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
       u32 b_n16_k16[4];
-      load_matrices<false>(b_n16_k16, b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
+      load_matrices<false>(b_n16_k16,
+          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
       mma<BF16>(sums_n0_m0, b_n0_k0, a_m0[0], a_m0[1]);
       mma<BF16>(sums_n16_m0, b_n16_k0, a_m0[0], a_m0[1]);
       mma<BF16>(sums_n0_m0, b_n0_k16, a_m0[2], a_m0[3]);
@@ -236,15 +247,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
     }
     { // k = warp_k + 32
       u32 a_m0[4];
-      load_matrices<false>(a_m0, a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 32 + lane / 8 * 8)));
+      load_matrices<false>(a_m0,
+          a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 32 + lane / 8 * 8)));
       u32 b_n0_k0[4];
-      load_matrices<false>(b_n0_k0, b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
+      load_matrices<false>(b_n0_k0,
+          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
       u32 b_n16_k0[4];
-      load_matrices<false>(b_n16_k0, b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
+      load_matrices<false>(b_n16_k0,
+          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
       u32 b_n0_k16[4];
-      load_matrices<false>(b_n0_k16, b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
+      load_matrices<false>(b_n0_k16,
+          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
       u32 b_n16_k16[4];
-      load_matrices<false>(b_n16_k16, b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
+      load_matrices<false>(b_n16_k16,
+          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
       mma<BF16>(sums_n0_m0, b_n0_k0, a_m0[0], a_m0[1]);
       mma<BF16>(sums_n16_m0, b_n16_k0, a_m0[0], a_m0[1]);
       mma<BF16>(sums_n0_m0, b_n0_k16, a_m0[2], a_m0[3]);
@@ -254,15 +270,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) infer_m1_gemm(const __g
 
   // The ring is idle now, and takes the sums: a copy of the tile for each of the 8 slices of warps.
   sync_block();
-  const Shared mine = shared_base() + SumsLayout::at(warp_slice * BLOCK_M + warp_row + lane % 4 * 2, 4 * (warp_column + lane / 4));
+  const Shared mine = shared_base() + SumsLayout::at(warp_slice * BLOCK_M + warp_row + lane % 4 * 2,
+                                                     4 * (warp_column + lane / 4));
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     store_shared(mine + SumsLayout::at(0 + i % 2, 4 * (0 + i / 2 * 8)), sums_n0_m0[i]);
     store_shared(mine + SumsLayout::at(0 + i % 2, 4 * (16 + i / 2 * 8)), sums_n16_m0[i]);
   }
   sync_block();
-  for (int run = int(threadIdx.x); run < count_inside(tile.row, size_m(args), BLOCK_M) * (BLOCK_N / 4); run += THREADS) {
-    const Shared first = shared_base() + SumsLayout::at(run / (BLOCK_N / 4), run % (BLOCK_N / 4) * 16);
+  for (int run = int(threadIdx.x);
+       run < count_inside(tile.row, size_m(args), BLOCK_M) * (BLOCK_N / 4); run += THREADS) {
+    const Shared first =
+        shared_base() + SumsLayout::at(run / (BLOCK_N / 4), run % (BLOCK_N / 4) * 16);
     Four total = load_shared<Four>(first);
     accumulate(total, load_shared<Four>(first + SumsLayout::at(1 * BLOCK_M, 0)));
     accumulate(total, load_shared<Four>(first + SumsLayout::at(2 * BLOCK_M, 0)));

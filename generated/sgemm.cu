@@ -49,7 +49,8 @@ struct Tile {
 };
 
 // A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in L2.
+// they move along N, so those in flight together cover a squarish part of D and share A and B in
+// L2.
 struct Schedule {
   const Args &args;
   Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
@@ -90,12 +91,14 @@ struct Epilogue {
 #pragma unroll 1
     for (int i = 0; in_use >> i; ++i)
       if (in_use >> i & 1)
-        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column, count_inside(tile.row, size_m(args), BLOCK_M),
+        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column,
+                       count_inside(tile.row, size_m(args), BLOCK_M),
                        count_inside(tile.column, out_columns(args), OUT_N), thread, threads);
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
+  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
+                                              Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     run_steps(x, 0, args.step_count, true);
   }
@@ -149,13 +152,22 @@ using LayoutB = SharedLayout<528, 0, 0>;
 using StripA = Vector<float, 4>;
 using StripB = Vector<float, 4>;
 
+GG_DEVICE StripA strip_of_a(Shared stage, int k, int row) {
+  return load_shared<StripA>(stage + LayoutA::at(k, 4 * row));
+}
+
+GG_DEVICE StripB strip_of_b(Shared stage, int k, int column) {
+  return load_shared<StripB>(stage + A_BYTES + LayoutB::at(k, 4 * column));
+}
+
 // A thread's 8 x 8 outputs are strips of 4 rows, 16 apart, by strips of 4 columns, 32 apart.
 // The strips of a warp's 4 x 8 lanes adjoin, so its reads are contiguous.
 using Row = Patch<1, 1, 2, 32, 4>;
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid_constant__ Args args) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    sgemm_gemm(const __grid_constant__ Args args) {
   const int warp = int(threadIdx.x / 32), lane = int(threadIdx.x % 32);
   const int thread_row = warp / 2 * 32 + lane / 8 * 4;
   const int thread_column = warp % 2 * 64 + lane % 8 * 4;
@@ -168,8 +180,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
   for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
     const Tile tile = schedule.at(item);
     const Index k_tiles = epilogue.k_tiles(tile);
-    ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K, THREADS> copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
-    ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K, THREADS> copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
+    ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K,
+        THREADS> copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
+    ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K,
+        THREADS> copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
     float sums_r0[8] = {};
     float sums_r1[8] = {};
     float sums_r2[8] = {};
@@ -191,10 +205,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
         const Shared stage = shared_base() + reading.stage * STAGE_BYTES;
         reading.advance();
         { // k = 0
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(0, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(0, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(0, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(0, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 0, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 0, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 0, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 0, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -261,10 +275,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 1
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(1, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(1, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(1, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(1, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 1, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 1, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 1, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 1, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -331,10 +345,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 2
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(2, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(2, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(2, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(2, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 2, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 2, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 2, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 2, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -401,10 +415,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 3
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(3, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(3, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(3, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(3, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 3, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 3, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 3, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 3, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -471,10 +485,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 4
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(4, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(4, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(4, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(4, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 4, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 4, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 4, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 4, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -541,10 +555,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 5
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(5, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(5, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(5, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(5, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 5, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 5, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 5, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 5, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -611,10 +625,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 6
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(6, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(6, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(6, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(6, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 6, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 6, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 6, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 6, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);
@@ -681,10 +695,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) sgemm_gemm(const __grid
           sums_r7[7] = fmaf(a1.at[3], b1.at[3], sums_r7[7]);
         }
         { // k = 7
-          const auto a0 = load_shared<StripA>(stage + LayoutA::at(7, 4 * (thread_row + 0)));
-          const auto a1 = load_shared<StripA>(stage + LayoutA::at(7, 4 * (thread_row + 16)));
-          const auto b0 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(7, 4 * (thread_column + 0)));
-          const auto b1 = load_shared<StripB>(stage + A_BYTES + LayoutB::at(7, 4 * (thread_column + 32)));
+          const StripA a0 = strip_of_a(stage, 7, thread_row + 0);
+          const StripA a1 = strip_of_a(stage, 7, thread_row + 16);
+          const StripB b0 = strip_of_b(stage, 7, thread_column + 0);
+          const StripB b1 = strip_of_b(stage, 7, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
           sums_r0[2] = fmaf(a0.at[0], b0.at[2], sums_r0[2]);

@@ -56,7 +56,8 @@ struct Tile {
 };
 
 // A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in L2.
+// they move along N, so those in flight together cover a squarish part of D and share A and B in
+// L2.
 struct Schedule {
   const Args &args;
   Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
@@ -97,12 +98,14 @@ struct Epilogue {
 #pragma unroll 1
     for (int i = 0; in_use >> i; ++i)
       if (in_use >> i & 1)
-        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column, count_inside(tile.row, size_m(args), BLOCK_M),
+        prefetch_input(args.operands[i], tile.batch, tile.row, tile.column,
+                       count_inside(tile.row, size_m(args), BLOCK_M),
                        count_inside(tile.column, out_columns(args), OUT_N), thread, threads);
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
+  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
+                                              Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
   }
@@ -173,7 +176,8 @@ GG_DEVICE void produce(const Args &args) {
 
   const Epilogue epilogue{args};
   Cursor cursor;
-  for (Index item = schedule.first; item < schedule.count; item += schedule.step, tile = schedule.at(item)) {
+  for (Index item = schedule.first; item < schedule.count; item += schedule.step,
+       tile = schedule.at(item)) {
 #pragma unroll 1
     for (int k_tile = 0; k_tile < epilogue.k_tiles(tile); ++k_tile, cursor.advance()) {
       const int k = tile.k + k_tile * BLOCK_K;
@@ -191,7 +195,8 @@ GG_DEVICE void produce(const Args &args) {
 
 // ---- Staged store ----
 
-// wgmma leaves a thread pairs of columns, 8 apart, in rows lane / 4 and lane / 4 + 8 of its warp's 16.
+// wgmma leaves a thread pairs of columns, 8 apart, in rows lane / 4 and lane / 4 + 8 of its warp's
+// 16.
 constexpr int PATCH_N = 32, PIECE_N = 64, OUT_BYTES = 2;
 using Fragment = Patch<2, 8, PATCH_N / 8, 8, 2>;
 using PieceLayout = SharedLayout<128, 7, 0>;
@@ -208,7 +213,8 @@ struct StagedStore {
 
   // TMA needs aligned rows, and clips them only to whole 16 bytes.
   GG_DEVICE bool tma_can_store(int column, int width) const {
-    return args.d.aligned && (column + width <= out_columns(args) || out_columns(args) * OUT_BYTES % 16 == 0);
+    return args.d.aligned &&
+        (column + width <= out_columns(args) || out_columns(args) * OUT_BYTES % 16 == 0);
   }
 
   GG_DEVICE Shared buffer() const { return buffers + current * BUFFER_BYTES; }
@@ -224,12 +230,17 @@ struct StagedStore {
   }
 
   // `row` and `column` are those of the warp's patch in D; `offset` is its column in the piece.
-  GG_DEVICE void put(const Fragment &patch, int batch, int row, int column, int offset, Route route) {
+  GG_DEVICE void put(const Fragment &patch, int batch, int row, int column, int offset,
+                     Route route) {
     if (offset == 0)
       begin_piece();
     const float *v = patch.value;
-    put_packed(offset + 0, {pack(BF16, v[0], v[1]), pack(BF16, v[2], v[3]), pack(BF16, v[4], v[5]), pack(BF16, v[6], v[7])});
-    put_packed(offset + 16, {pack(BF16, v[8], v[9]), pack(BF16, v[10], v[11]), pack(BF16, v[12], v[13]), pack(BF16, v[14], v[15])});
+    put_packed(offset + 0,
+               {pack(BF16, v[0], v[1]), pack(BF16, v[2], v[3]),
+                pack(BF16, v[4], v[5]), pack(BF16, v[6], v[7])});
+    put_packed(offset + 16,
+               {pack(BF16, v[8], v[9]), pack(BF16, v[10], v[11]),
+                pack(BF16, v[12], v[13]), pack(BF16, v[14], v[15])});
     if (offset + PATCH_N == PIECE_N)
       end_piece(batch, row, column - offset, route);
   }
@@ -246,20 +257,22 @@ struct StagedStore {
   }
 
   GG_DEVICE void copy_out(int batch, int first_row, int first_column) const {
-    const int rows = count_inside(first_row, size_m(args), 16), columns = count_inside(first_column, out_columns(args), PIECE_N);
+    const int rows = count_inside(first_row, size_m(args), 16),
+        columns = count_inside(first_column, out_columns(args), PIECE_N);
     using Bits = u16;
 #pragma unroll 1
     for (int column = lane; column < columns; column += 32) {
       char *address = element_address(args.d, OUT_BYTES, batch, first_row, first_column + column);
 #pragma unroll 4
       for (int row = 0; row < rows; ++row, address += args.d.ld * OUT_BYTES)
-        store_global(address, load_shared<Bits>(buffer() + PieceLayout::at(row, column * OUT_BYTES)));
+        store_global(address,
+                     load_shared<Bits>(buffer() + PieceLayout::at(row, column * OUT_BYTES)));
     }
   }
 };
 
-// A finished tile, rounded and packed into half the registers. It leaves a piece at a time during the
-// next tile's product, so the tensor cores wait only for the rounding.
+// A finished tile, rounded and packed into half the registers. It leaves a piece at a time during
+// the next tile's product, so the tensor cores wait only for the rounding.
 struct HeldOutput {
   static constexpr int PIECES = 4;
   u32 pairs[64] = {};
@@ -302,8 +315,9 @@ struct HeldOutput {
 
 GG_DEVICE void release(int stage, int lane) {
   // A lane for each block whose producer writes to this stage: this one's column, then its row.
-  const int peer = lane < CLUSTER_M ? cluster_rank() - place_m() + lane
-                                    : cluster_rank() + ((place_n() + lane - CLUSTER_M + 1) % CLUSTER_N - place_n()) * CLUSTER_M;
+  const int peer_m = lane < CLUSTER_M ? lane : place_m();
+  const int peer_n = lane < CLUSTER_M ? place_n() : (place_n() + lane - CLUSTER_M + 1) % CLUSTER_N;
+  const int peer = cluster_rank() + (peer_m - place_m()) + (peer_n - place_n()) * CLUSTER_M;
   if (lane < CLUSTER_M + CLUSTER_N - 1)
     mbarrier_arrive_at_peer(empty(stage), peer);
 }
@@ -327,13 +341,15 @@ GG_DEVICE void consume(const Args &args, int warp) {
     const Tile tile = schedule.at(item);
     const int k_tiles = epilogue.k_tiles(tile);
     // Warps ask for the epilogue's inputs at different times: all at once would starve the ring.
-    const int prefetch_at = args.operand_mask ? (warp % 8 * 16 + int(blockIdx.x % 16)) * smaller(k_tiles, 1 << 20) / 128 : -1;
+    const int prefetch_at = args.operand_mask
+        ? (warp % 8 * 16 + int(blockIdx.x % 16)) * smaller(k_tiles, 1 << 20) / 128 : -1;
 
     // One K tile's instructions stay in flight while the next are issued, so release lags by one.
     int previous = 0;
 #pragma unroll 1
     for (int k_tile = 0; k_tile < k_tiles; ++k_tile, cursor.advance()) {
-      const u64 a = ring_a + u32(cursor.stage * (STAGE_BYTES / 16)), b = ring_b + u32(cursor.stage * (STAGE_BYTES / 16));
+      const u64 a = ring_a + u32(cursor.stage * (STAGE_BYTES / 16)),
+          b = ring_b + u32(cursor.stage * (STAGE_BYTES / 16));
       mbarrier_wait(full(cursor.stage), cursor.parity);
       wgmma_fence();
       wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a + 0, b + 0, k_tile > 0); // k = 0
@@ -382,7 +398,8 @@ GG_DEVICE void consume(const Args &args, int warp) {
       const int down = patch / 8 * 64, across = patch % 8 * PATCH_N;
       epilogue.apply(out, tile.batch, row + down + lane / 4, column + across + lane % 4 * 2);
       store.put(out, tile.batch, row + down, column + across, across % PIECE_N,
-                store.tma_can_store(column + across / PIECE_N * PIECE_N, PIECE_N) ? BY_TMA : BY_ELEMENTS);
+                store.tma_can_store(column + across / PIECE_N * PIECE_N, PIECE_N) ? BY_TMA
+                    : BY_ELEMENTS);
     }
     held = {}; // Tells the compiler that the loop above may use its registers.
   }
@@ -396,7 +413,8 @@ GG_DEVICE void consume(const Args &args, int warp) {
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) train_bf16_gemm(const __grid_constant__ Args args) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    train_bf16_gemm(const __grid_constant__ Args args) {
   const int warp = warp_uniform(int(threadIdx.x / 32));
   if (threadIdx.x == CONSUMER_THREADS) {
     if (args.a.data) {
@@ -424,7 +442,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) train_bf16_gemm(const _
 }
 
 // Runs first when A or B has rows that are not 16-byte aligned, which TMA cannot read.
-extern "C" __global__ void __launch_bounds__(256) train_bf16_repack(const __grid_constant__ Args args) {
+extern "C" __global__ void __launch_bounds__(256)
+    train_bf16_repack(const __grid_constant__ Args args) {
   wait_for_previous_kernel();
   let_next_kernel_start();
   if (Epilogue{args}.alpha == 0)
@@ -435,6 +454,7 @@ extern "C" __global__ void __launch_bounds__(256) train_bf16_repack(const __grid
     const int extent = is_b ? size_n(args) : size_m(args);
     const bool k_major = from.column_major == is_b;
     if (from.data)
-      repack(from, is_b ? args.b : args.a, args.batch, k_major ? extent : size_k(args), k_major ? size_k(args) : extent);
+      repack(from, is_b ? args.b : args.a, args.batch, k_major ? extent : size_k(args),
+             k_major ? size_k(args) : extent);
   }
 }

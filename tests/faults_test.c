@@ -46,7 +46,7 @@ static const Fault faults[] = {
     {"no barrier between stages", simt, "      sync_block();", "", "outputs are wrong"},
     {"an edge tile reads past its operand", simt, "{tile.row, size_m(args)}",
      "{tile.row, size_m(args) + 1}", "out of bounds"},
-    {"a misaligned vector", simt, "4 * (thread_row + 0)", "4 * (thread_row + 1)",
+    {"a misaligned vector", simt, "thread_row + 0)", "thread_row + 1)",
      "not aligned to 16 bytes"},
     {"no wait for the previous kernel", simt, "wait_for_previous_kernel();", "",
      "before waiting for the previous kernel"},

@@ -115,7 +115,8 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
     us += (last ? 1 : (double)(waves - 1)) *
           gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
   }
-  if (by_tma && !even) /* Each block sets up its barriers and fills its ring from empty. */
+  /* Blocks that share a tile of B drift apart from wave to wave, unless the grid is persistent. */
+  if (by_tma && !even && work->m > kernel->block_m)
     us += 1.5 * (double)(waves - 1);
   const double steps_us =
       !work->step_count ? 0
