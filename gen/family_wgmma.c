@@ -102,6 +102,13 @@ static bool check_tiles(Plan *plan) {
   rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
        "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
        warp[1], block[1]);
+  rule(plan,
+       !spec->epilogue.gated || b_is_k_major(spec) || spec->n.min != spec->n.max ||
+           spec->n.min % 16 == 0,
+       KEY_BLOCK,
+       "TMA cannot start at the second half of a row-major B, as n is %lld and no multiple of 16; "
+       "use 'family: decode'",
+       (long long)spec->n.min);
   if (is_pingpong(spec)) {
     rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP,
          "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d",

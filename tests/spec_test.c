@@ -102,6 +102,8 @@ TEST(mistakes_are_named) {
       {"dtype: f16\nfamily: decode\nsplit_k: 16\nreduce: cluster", "the limit is 8"},
       {"dtype: f16\nschedule: pingpong\nsplit_k: 2", "pingpong needs several tiles"},
       {"dtype: any\ntile: 65x64x2", "error: "},
+      {"dtype: f16\nfamily: wgmma\nlayout: {b: row}\nshape: {n: 100}\nepilogue: [swiglu]",
+       "n is 100 and no multiple of 16"},
       {"dtype: f16\nepilogue: [gelu]", "say which GELU"},
       {"dtype: f16\nepilogue: [{clamp: [6, -6]}]", "low bound 6 is above"},
       {"dtype: f16\nepilogue: [swiglu, geglu]", "takes one gate"},
