@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int fold(char c) { return c == '-' ? '_' : tolower((unsigned char)c); }
+static int fold(char c) { return c == '-' || c == ' ' ? '_' : tolower((unsigned char)c); }
 
 bool same_word(const char *a, const char *b) {
   while (*a && fold(*a) == fold(*b))

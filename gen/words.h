@@ -5,7 +5,7 @@
 
 #include "gemmgen/descriptor.h"
 
-/* Ignores case, and takes '-' for '_'. */
+/* Ignores case, and takes '-' and ' ' for '_'. */
 bool same_word(const char *a, const char *b);
 
 /* The index in `words`, which ends with NULL, or -1. */

@@ -115,6 +115,8 @@ void add_shapes(const Source *source, const char *only_suite, Shapes *shapes,
   const CsvRow *header = &csv.rows[first];
   for (int i = first + 1; i < csv.count && check_header(header, diagnostics); i++) {
     const CsvRow *row = &csv.rows[i];
+    if (same_word(row->cells[0], "total")) /* A spreadsheet's sums are no shape. */
+      continue;
     Shape shape = unset;
     for (int extra = header->count; extra < row->count; extra++)
       if (*row->cells[extra])
