@@ -23,5 +23,6 @@ fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-xargs -P "$(nproc)" -L 1 "$0" --one "$1" "$2" "$work" <"$2/manifest.txt"
+xargs -r -P "$(nproc)" -L 1 "$0" --one "$1" "$2" "$work" <"$2/manifest.txt"
+as -o "$work/0.o" --noexecstack /dev/null # A file whose kernels were all left out still gives an archive.
 ar rcsD "$3" "$work"/*.o

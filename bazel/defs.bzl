@@ -7,7 +7,7 @@ def _generate(ctx, specs, out, directory, flags = []):
     ctx.actions.run_shell(
         command = '"$@" >/dev/null',
         arguments = [ctx.executable._gemmgen.path, "-o", directory] + flags +
-                    (["--archs", archs] if archs else []) + [spec.path for spec in specs],
+                    (["--archs", archs, "--skip-unfit"] if archs else []) + [spec.path for spec in specs],
         tools = [ctx.executable._gemmgen],
         inputs = specs,
         outputs = [out],

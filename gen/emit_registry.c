@@ -72,6 +72,7 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(out_dtype);
   NUMBER(a_layout);
   NUMBER(b_layout);
+  NUMBER(compute);
   RANGE(m);
   RANGE(n);
   RANGE(k);

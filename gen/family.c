@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-const Family *const families[] = {&wgmma_family, &decode_family, &simt_family, NULL};
+const Family *const families[] = {&wgmma_family, &mma_family, &decode_family, &simt_family, NULL};
 
 const Family *read_family_name(const char *name, Location at, Diagnostics *diagnostics) {
   const char *known[COUNT_OF(families)] = {0};

@@ -17,6 +17,7 @@ struct Family {
   const char *name, *template_name;
   unsigned keys; /* Bit `key` is set for each that applies. */
   ArchSet archs;
+  unsigned computes; /* Bit i is set for each gemmgen_compute that it has besides the exact one. */
   bool takes_f32;
   bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
   bool takes_any_output;
@@ -25,7 +26,7 @@ struct Family {
   void (*plan)(Plan *plan);
 };
 
-extern const Family wgmma_family, decode_family, simt_family;
+extern const Family wgmma_family, mma_family, decode_family, simt_family;
 extern const Family *const families[]; /* Ends with NULL. */
 
 const Family *read_family_name(const char *name, Location at, Diagnostics *diagnostics);

@@ -1,6 +1,8 @@
 /* Few rows and many weights: a deep ring of asynchronous copies streams the weights once, and K is
  * split among a block's warps and among blocks. */
+#include "gen/banks.h"
 #include "gen/family.h"
+#include "gen/stored_ring.h"
 
 enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 48 };
 
@@ -12,12 +14,6 @@ static int k_unit(const Spec *spec) { return element_bytes(spec) == 2 ? 32 : 4; 
 static int warp_k_of(const Spec *spec) {
   return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
                                        : spec->settings[KEY_BLOCK].v[2];
-}
-
-static SharedTile operand_tile(const Spec *spec, int extent, bool k_major) {
-  const int block_k = spec->settings[KEY_BLOCK].v[2];
-  return shared_tile(k_major ? extent : block_k, (k_major ? block_k : extent) * element_bytes(spec),
-                     setting(spec, KEY_SWIZZLE));
 }
 
 static bool check_tiles(Plan *plan) {
@@ -40,13 +36,7 @@ static bool check_tiles(Plan *plan) {
        "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
   rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
        "decode needs at least 2 stages: one to fill while another is read");
-  for (int i = 0; i < 2; i++) {
-    const int row_bytes =
-        operand_tile(spec, block[i], i ? b_is_k_major(spec) : a_is_k_major(spec)).row_bytes;
-    rule(plan, swizzle_fits(row_bytes, setting(spec, KEY_SWIZZLE)), KEY_SWIZZLE,
-         "a %d-byte swizzle does not divide %c's shared row of %d bytes",
-         swizzle_bytes(setting(spec, KEY_SWIZZLE)), "AB"[i], row_bytes);
-  }
+  check_stored_tiles(plan);
   return sound;
 }
 
@@ -68,9 +58,8 @@ static void plan_decode(Plan *plan) {
   const int element = element_bytes(spec), sums = warp_m * warp_n / 32;
   plan->threads = 32 * warps_m * warps_n * warps_k;
 
-  const SharedTile a = operand_tile(spec, kernel->block_m, a_is_k_major(spec)),
-                   b = operand_tile(spec, kernel->block_n, b_is_k_major(spec));
-  const int stage_bytes = tile_bytes(a) + tile_bytes(b),
+  const SharedTile a = stored_tile(spec, 0), b = stored_tile(spec, 1);
+  const int stage_bytes = plan_stored_ring(plan),
             copies = (int)gemmgen_ceil_div(stage_bytes, 16L * plan->threads);
   rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK,
        "each of %d threads would make %d copies for a stage; the limit is %d", plan->threads,
@@ -79,9 +68,6 @@ static void plan_decode(Plan *plan) {
   rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP,
        "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
        registers, sums, plan->threads, register_budget(plan->threads, 1));
-  add_region(plan, (int)gemmgen_min((int64_t)kernel->stages * stage_bytes, 1 << 30), 16,
-             "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,
-             kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
   plan_split_k(plan);
   plan_shared_sums(plan, warps_k, 16);
   plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * copies + 24, 4);
@@ -96,15 +82,22 @@ static void plan_decode(Plan *plan) {
                             {warps_m, warp_m, 0}}};
   describe_accesses(plan, "A copies", "A loads", a);
   describe_accesses(plan, "B copies", "B loads", b);
-  kernel->order = warps_k > 1    ? GEMMGEN_INTERLEAVED
+  kernel->order = warps_k > 1    ? GEMMGEN_OTHER_ORDER
                   : element == 2 ? GEMMGEN_TENSOR_CHAIN
                                  : GEMMGEN_FMA_CHAIN;
 
   const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
   const int64_t fragment_bytes =
       (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element == 2 ? 1 : 4);
-  kernel->costs.k_tile_cycles =
-      (int)gemmgen_max(products / (element == 2 ? 2000 : 80), (stage_bytes + fragment_bytes) / 100);
+  const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
+  plan->tensor_cores = element != 4;
+  plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
+                              4 * copies * plan->threads / 32,
+                          (int)((stage_bytes + conflicts * fragment_bytes) / 128),
+                          fragment_bytes,
+                          {sector_use(a.row_bytes), sector_use(b.row_bytes)}};
+  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2 ? 2000 : 80),
+                                                 (stage_bytes + conflicts * fragment_bytes) / 100);
   kernel->costs.chain_cycles =
       150 + 20 * copies + (element == 2 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
   kernel->costs.patches = 1 + sums / 4 / warps_k;
@@ -184,13 +177,9 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);
     break;
-  case KEY_SWIZZLE: {
-    const bool fits =
-        swizzle_fits(operand_tile(spec, block[0], a_is_k_major(spec)).row_bytes, SWIZZLE_XOR128) &&
-        swizzle_fits(operand_tile(spec, block[1], b_is_k_major(spec)).row_bytes, SWIZZLE_XOR128);
-    offer(options, fits ? SWIZZLE_XOR128 : SWIZZLE_PAD, 0, 0);
+  case KEY_SWIZZLE:
+    OFFER(options, widest_stored_swizzle(spec));
     break;
-  }
   default: { /* Half an SM by default, so that the next kernel's blocks can start beside these. */
     const int stage_bytes = (block[0] + block[1]) * block[2] * element_bytes(spec);
     const int half = (int)gemmgen_min(99 * 1024L, most_shared_bytes(build));

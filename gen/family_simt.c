@@ -1,198 +1,188 @@
-/* FP32 FMAs on register tiles. It converts as it loads, so it takes every type and layout. */
-#include "gen/family.h"
+/* FP32 FMAs on register tiles, with a key for each technique. It can convert as it loads, so it
+ * takes every type and layout. */
+#include "gen/family_simt.h"
 
-enum { MAX_UNROLLED_FMAS = 4096, SPARE_REGISTERS = 32 };
+enum { SPARE_REGISTERS = 32 };
 
-static int widest_strip(int count) { return count % 4 == 0 ? 4 : count % 2 == 0 ? 2 : 1; }
-
-static bool check_tiles(Plan *plan) {
-  const Spec *spec = &plan->spec;
-  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v,
-            *thread = spec->settings[KEY_THREAD].v;
-  rule(plan, !warp[2], KEY_WARP, "a simt warp tile has only M and N");
-  bool sound = rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
-  sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
-  bool whole_threads = rule_divides(plan, KEY_THREAD, 'M', thread[0], warp[0]);
-  whole_threads &= rule_divides(plan, KEY_THREAD, 'N', thread[1], warp[1]);
-  const int lanes_m = warp[0] / thread[0], lanes_n = warp[1] / thread[1];
-  sound &= whole_threads &&
-           rule(plan, lanes_m * lanes_n == 32, KEY_THREAD,
-                "a %dx%d warp tile holds %d x %d = %d thread tiles of %dx%d, but a warp has 32 "
-                "threads: %s",
-                warp[0], warp[1], lanes_m, lanes_n, lanes_m * lanes_n, thread[0], thread[1],
-                lanes_m * lanes_n < 32 ? "the others would have no outputs of their own"
-                                       : "some outputs would have no thread");
-  const int warps = block[0] / warp[0] * (block[1] / warp[1]);
-  sound &= rule(plan, warps <= 32, KEY_WARP,
-                "%dx%d warp tiles in a %dx%d block make %d warps; the limit is 32", warp[0],
-                warp[1], block[0], block[1], warps);
-  if (spec->epilogue.gated)
-    sound &= rule_multiple(plan, KEY_THREAD, 'N', thread[1], 2, "the two halves of a gate");
-  const int fmas = block[2] * thread[0] * thread[1];
-  rule(plan, fmas <= MAX_UNROLLED_FMAS, KEY_BLOCK,
-       "a K of %d with a %dx%d thread tile unrolls to %d FMAs; the limit is %d", block[2],
-       thread[0], thread[1], fmas, MAX_UNROLLED_FMAS);
-  for (int i = 0; i < 2; i++)
-    rule(plan, swizzle_fits(block[i] * 4, setting(spec, KEY_SWIZZLE)), KEY_SWIZZLE,
-         "a %d-byte swizzle does not divide a shared row of %d bytes (block %c is %d)",
-         swizzle_bytes(setting(spec, KEY_SWIZZLE)), block[i] * 4, "MN"[i], block[i]);
-  return sound;
+static Side make_side(const Spec *spec, int dimension, int halves) {
+  const int warp = spec->settings[KEY_WARP].v[dimension],
+            thread = spec->settings[KEY_THREAD].v[dimension], outputs = thread / halves;
+  const int widest = outputs % 4 == 0 ? 4 : outputs % 2 == 0 ? 2 : 1;
+  const int strip = setting(spec, KEY_VECTORS) == VECTORS_NONE ? 1 : widest, lanes = warp / thread;
+  const bool interleaved = setting(spec, KEY_MAPPING) >= MAPPING_STRIPS;
+  return (Side){.warps = spec->settings[KEY_BLOCK].v[dimension] / warp,
+                .lanes = lanes,
+                .strip = strip,
+                .strips = outputs / strip,
+                .strip_step = interleaved ? lanes * strip : strip,
+                .lane_step = interleaved ? strip : outputs};
 }
 
-static Access deposits(const char *what, SharedTile tile, bool k_major) {
-  const Digit along_k = {tile.rows, 1, 0}, across = {tile.row_bytes / 4, 0, 4};
-  return (Access){what, tile, 4, {{k_major ? along_k : across, k_major ? across : along_k}}};
+static void number_lanes(Simt *simt, int mapping) {
+  const Digit down = {simt->m.lanes, simt->m.lane_step, 0},
+              across = {simt->n.lanes, 0, simt->n.lane_step};
+  const int before = mapping == MAPPING_DOWN ? down.count : mapping == MAPPING_ZIGZAG ? 2 : 1;
+  simt->lanes[0] = (Digit){before, down.row_step, 0};
+  simt->lanes[1] = across;
+  simt->lanes[2] = (Digit){down.count / before, before * down.row_step, 0};
 }
 
-static void plan_simt(Plan *plan) {
-  if (!check_tiles(plan))
-    return;
-  const Spec *spec = &plan->spec;
-  gemmgen_descriptor *kernel = &plan->descriptor;
-  const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
-  const int thread_m = spec->settings[KEY_THREAD].v[0], thread_n = spec->settings[KEY_THREAD].v[1];
-  const int halves = spec->epilogue.gated ? 2 : 1, lanes_m = warp_m / thread_m,
-            lanes_n = warp_n / thread_n;
-  const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n;
-  const int strip_m = widest_strip(thread_m), strip_n = widest_strip(thread_n / halves),
-            strips_n = thread_n / halves / strip_n;
-  plan->threads = 32 * warps_m * warps_n;
+static PanelCopy make_copy(const Spec *spec, const Simt *simt, int dimension) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  const int copy = setting(spec, KEY_COPY);
+  PanelCopy panel = {.halves = dimension ? simt->halves : 1,
+                     .element_bytes = 4,
+                     .k_major = dimension ? spec->b_layout != GEMMGEN_ROW_MAJOR
+                                          : spec->a_layout != GEMMGEN_COL_MAJOR};
+  panel.transposes = panel.k_major == (dimension || simt->a_by_k);
+  /* cp.async can transpose only by moving single words. */
+  panel.width =
+      setting(spec, KEY_VECTORS) == VECTORS_ALL && !(panel.transposes && copy == COPY_ASYNC) ? 4
+                                                                                             : 1;
+  panel = share_out_copy(panel, block[dimension], block[2], simt->copy_threads);
+  if (copy == COPY_CONVERT)
+    panel.rounds = (int)gemmgen_ceil_div((int64_t)block[dimension] * block[2], simt->copy_threads);
+  return panel;
+}
 
+static Simt make_simt(const Spec *spec) {
+  const int *block = spec->settings[KEY_BLOCK].v, *thread = spec->settings[KEY_THREAD].v;
+  const int swizzle = setting(spec, KEY_SWIZZLE);
+  Simt simt = {.halves = spec->epilogue.gated ? 2 : 1,
+               .sums = thread[0] * thread[1],
+               .loaders = setting(spec, KEY_LOADERS) - LOADERS_NONE,
+               .staged = setting(spec, KEY_STAGING) == STAGING_SHARED,
+               .interleaved = setting(spec, KEY_MAPPING) >= MAPPING_STRIPS,
+               .a_by_k = setting(spec, KEY_VECTORS) != VECTORS_NONE};
+  simt.m = make_side(spec, 0, 1);
+  simt.n = make_side(spec, 1, simt.halves);
+  number_lanes(&simt, setting(spec, KEY_MAPPING));
+  simt.copy_threads = 32 * (simt.loaders ? simt.loaders : simt.m.warps * simt.n.warps);
+  simt.a = simt.a_by_k ? shared_tile(block[2], block[0] * 4, swizzle)
+                       : shared_tile(block[0], block[2] * 4, swizzle);
+  simt.b = shared_tile(block[2], block[1] * 4, swizzle);
+  simt.a_copy = make_copy(spec, &simt, 0);
+  simt.b_copy = make_copy(spec, &simt, 1);
+  return simt;
+}
+
+/* Checks the least that a thread needs, and returns what it needs not to spill. */
+static int plan_registers(Plan *plan, const Simt *simt) {
+  enum { MOST_COPIES = 64 };
+  const Spec *spec = &plan->spec;
+  const int *thread = spec->settings[KEY_THREAD].v;
+  const int copy = setting(spec, KEY_COPY), rounds = simt->a_copy.rounds + simt->b_copy.rounds;
+  /* With no staging, each operand has an address of its own. */
+  const int operands = (thread[0] + thread[1]) * (simt->staged ? setting(spec, KEY_FRAGMENTS) : 3);
   const int in_transit =
-      (int)(gemmgen_ceil_div((int64_t)kernel->block_m * kernel->block_k, plan->threads) +
-            gemmgen_ceil_div((int64_t)kernel->block_n * kernel->block_k, plan->threads));
-  const int registers = thread_m * thread_n + thread_m + thread_n + in_transit + SPARE_REGISTERS;
+      !simt->staged || copy == COPY_ASYNC
+          ? 0
+          : simt->a_copy.rounds * simt->a_copy.width + simt->b_copy.rounds * simt->b_copy.width;
+  const int registers =
+      SPARE_REGISTERS + (simt->loaders ? (int)gemmgen_max(simt->sums + operands, in_transit)
+                                       : simt->sums + operands + in_transit);
   rule(plan, registers <= register_budget(plan->threads, 1), KEY_THREAD,
        "a thread needs %d registers (%d sums, %d operands, %d in transit, %d spare), but each of "
        "%d threads can have %d",
-       registers, thread_m * thread_n, thread_m + thread_n, in_transit, SPARE_REGISTERS,
-       plan->threads, register_budget(plan->threads, 1));
-
-  const SharedTile a =
-      shared_tile(kernel->block_k, kernel->block_m * 4, setting(spec, KEY_SWIZZLE));
-  const SharedTile b =
-      shared_tile(kernel->block_k, kernel->block_n * 4, setting(spec, KEY_SWIZZLE));
-  add_region(plan, kernel->stages * (tile_bytes(a) + tile_bytes(b)), 16,
-             "the ring: %d stages, each A (%d x %d) then B (%d x %d), in FP32", kernel->stages,
-             kernel->block_k, kernel->block_m, kernel->block_k, kernel->block_n);
-  /* Addresses of the elements in transit, and the epilogue's patches, come on top. */
-  plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * in_transit + 2 * thread_n + 24, 4);
-
-  plan->owners = (Pattern){{{strip_n, 0, 1},
-                            {strips_n, 0, lanes_n * strip_n},
-                            {halves, 0, kernel->block_n / 2},
-                            {strip_m, 1, 0},
-                            {thread_m / strip_m, lanes_m * strip_m, 0},
-                            {lanes_n, 0, strip_n},
-                            {lanes_m, strip_m, 0},
-                            {warps_n, 0, warp_n / halves},
-                            {warps_m, warp_m, 0}}};
-  plan->accesses[0] = deposits("A stores", a, spec->a_layout != GEMMGEN_COL_MAJOR);
-  plan->accesses[1] = deposits("B stores", b, spec->b_layout != GEMMGEN_ROW_MAJOR);
-  plan->accesses[2] = (Access){
-      "A loads",
-      a,
-      4 * strip_m,
-      {{{lanes_n, 0, 0}, {kernel->block_m / strip_m, 0, 4 * strip_m}, {kernel->block_k, 1, 0}}}};
-  plan->accesses[3] = (Access){"B loads",
-                               b,
-                               4 * strip_n,
-                               {{{lanes_n, 0, 4 * strip_n},
-                                 {lanes_m, 0, 0},
-                                 {kernel->block_n / strip_n / lanes_n, 0, 4 * strip_n * lanes_n},
-                                 {kernel->block_k, 1, 0}}}};
-  plan->access_count = 4;
-
-  kernel->order = GEMMGEN_FMA_CHAIN;
-  const int per_element = spec->a_dtype == GEMMGEN_ANY || spec->a_layout == GEMMGEN_ANY ? 20 : 8;
-  const int instructions =
-      kernel->block_k * (thread_m * thread_n + 3 * (thread_m / strip_m + thread_n / strip_n)) +
-      per_element * in_transit + 30;
-  kernel->costs.k_tile_cycles = instructions * plan->threads / 128;
-  kernel->costs.chain_cycles = instructions + 600;
-  kernel->costs.patches = thread_m;
-  kernel->costs.finish_cycles = 40 * thread_m * thread_n;
-
-  set_tile(plan->values, "a_tile", a);
-  set_tile(plan->values, "b_tile", b);
-  set_number(plan->values, "a_bytes", tile_bytes(a));
-  set_number(plan->values, "b_bytes", tile_bytes(b));
-  SET(plan->values, warp_m);
-  SET(plan->values, warp_n);
-  SET(plan->values, thread_m);
-  SET(plan->values, thread_n);
-  SET(plan->values, lanes_m);
-  SET(plan->values, lanes_n);
-  SET(plan->values, strip_m);
-  SET(plan->values, strip_n);
-  SET(plan->values, strips_n);
+       registers, simt->sums, operands, in_transit, SPARE_REGISTERS, plan->threads,
+       register_budget(plan->threads, 1));
+  rule(plan, !simt->staged || copy != COPY_ASYNC || rounds <= MOST_COPIES, KEY_BLOCK,
+       "each of %d threads would make %d copies for a stage; the limit is %d", simt->copy_threads,
+       rounds, MOST_COPIES);
+  /* A converting copy keeps an address for each element. Steps need room for their inputs. */
+  if (copy == COPY_CONVERT)
+    return registers + 4 * in_transit + 2 * thread[1] + 24;
+  return (int)gemmgen_max(registers + 16, simt->sums > 1 ? 88 : 0) +
+         (spec->epilogue.from_call || spec->epilogue.step_count ? 8 + 2 * thread[1] : 0);
 }
 
-static void offer_blocks(const Spec *spec, Options *options) {
-  const int *warp = spec->settings[KEY_WARP].v, *thread = spec->settings[KEY_THREAD].v;
-  if (warp[0] || thread[0]) {
-    for (int warps = 4; warps >= 1; warps /= 2)
-      offer(options, warps * (warp[0] ? warp[0] : 4 * thread[0]),
-            (warps > 1 ? 2 : 1) * (warp[0] ? warp[1] : 8 * thread[1]), 8);
+static void set_role(Collection *roles, bool copies, bool multiplies) {
+  Collection *role = set_record(roles, NULL);
+  SET(role, copies);
+  SET(role, multiplies);
+}
+
+static void set_values(Plan *plan, const Simt *simt) {
+  const Spec *spec = &plan->spec;
+  Collection *values = plan->values;
+  const struct {
+    const char *name;
+    int value;
+  } numbers[] = {{"a_bytes", tile_bytes(simt->a)},
+                 {"b_bytes", tile_bytes(simt->b)},
+                 {"warp_m", spec->settings[KEY_WARP].v[0]},
+                 {"warp_n", spec->settings[KEY_WARP].v[1]},
+                 {"thread_m", spec->settings[KEY_THREAD].v[0]},
+                 {"thread_n", spec->settings[KEY_THREAD].v[1]},
+                 {"lanes_m", simt->m.lanes},
+                 {"lanes_n", simt->n.lanes},
+                 {"strip_m", simt->m.strip},
+                 {"strip_n", simt->n.strip},
+                 {"strips_n", simt->n.strips},
+                 {"strip_step_m", simt->m.strip_step},
+                 {"strip_step_n", simt->n.strip_step},
+                 {"lane_step_m", simt->m.lane_step},
+                 {"lane_step_n", simt->n.lane_step},
+                 {"staged", simt->staged},
+                 {"interleaved", simt->interleaved},
+                 {"a_by_k", simt->a_by_k},
+                 {"loaders", simt->loaders},
+                 {"copy_threads", simt->copy_threads},
+                 {"fragments", setting(spec, KEY_FRAGMENTS)},
+                 {"unroll", setting(spec, KEY_UNROLL)}};
+  for (int i = 0; i < COUNT_OF(numbers); i++)
+    set_number(values, numbers[i].name, numbers[i].value);
+  set_tile(values, "a_tile", simt->a);
+  set_tile(values, "b_tile", simt->b);
+  set_copy(values, "a_copy", simt->a_copy);
+  set_copy(values, "b_copy", simt->b_copy);
+  set_text(values, "mapping", keys[KEY_MAPPING].words[setting(spec, KEY_MAPPING) - 1]);
+  set_text(values, "copy", keys[KEY_COPY].words[setting(spec, KEY_COPY) - 1]);
+  set_text(values, "ring", setting(spec, KEY_COPY) == COPY_CONVERT ? "shared_base()" : "ring");
+  Collection *loader_role = set_list(values, "loader_role");
+  if (simt->loaders)
+    set_role(loader_role, true, false);
+  set_role(set_list(values, "main_role"), !simt->loaders, true);
+}
+
+static void plan_simt(Plan *plan) {
+  if (!check_simt(plan))
     return;
-  }
-  for (int block_m = 128; block_m >= 16; block_m /= 2)
-    for (int block_n = 128; block_n >= 32; block_n /= 2)
-      for (int block_k = 8; block_k <= 16; block_k *= 2)
-        offer(options, block_m, block_n, block_k);
-}
-
-static void offer_warps(const Spec *spec, Options *options) {
-  const int *block = spec->settings[KEY_BLOCK].v, *thread = spec->settings[KEY_THREAD].v;
-  static const int lanes_m[] = {4, 8, 2, 16, 1, 32};
-  static const int usual[][2] = {{32, 64}, {64, 32}, {32, 32}, {16, 32},
-                                 {16, 16}, {8, 16},  {8, 8},   {4, 8}};
-  for (int i = 0; i < (thread[0] ? COUNT_OF(lanes_m) : COUNT_OF(usual)) && options->count < 4;
-       i++) {
-    const int m = thread[0] ? thread[0] * lanes_m[i] : usual[i][0],
-              n = thread[0] ? thread[1] * 32 / lanes_m[i] : usual[i][1];
-    if (block[0] % m == 0 && block[1] % n == 0)
-      offer(options, m, n, 0);
-  }
-  if (!options->count)
-    offer(options, block[0], block[1], 0);
-}
-
-static void simt_options(const Spec *spec, Key key, Breadth breadth, ArchSet build,
-                         Options *options) {
-  (void)build;
-  const int *warp = spec->settings[KEY_WARP].v;
-  switch (key) {
-  case KEY_BLOCK:
-    offer_blocks(spec, options);
-    break;
-  case KEY_WARP:
-    offer_warps(spec, options);
-    break;
-  case KEY_THREAD:
-    for (int i = 0; i < 6 && options->count < 2; i++) {
-      const int lanes_m = (const int[]){4, 8, 2, 16, 1, 32}[i];
-      if (warp[0] % lanes_m == 0 && warp[1] % (32 / lanes_m) == 0)
-        offer(options, warp[0] / lanes_m, warp[1] / (32 / lanes_m), 0);
-    }
-    if (!options->count)
-      offer(options, 1, 1, 0);
-    break;
-  case KEY_SWIZZLE:
-    OFFER(options, SWIZZLE_PAD);
-    if (breadth == BREADTH_TUNING)
-      OFFER(options, SWIZZLE_XOR128);
-    break;
-  default:
-    OFFER(options, 2);
-  }
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  const Simt simt = make_simt(&plan->spec);
+  const Side *m = &simt.m, *n = &simt.n;
+  plan->threads = 32 * (m->warps * n->warps + simt.loaders);
+  const int registers = plan_registers(plan, &simt);
+  if (simt.staged)
+    add_region(plan, kernel->stages * (tile_bytes(simt.a) + tile_bytes(simt.b)), 16,
+               "the ring: %d stages, each A (%d x %d) then B (%d x %d), in FP32", kernel->stages,
+               simt.a.rows, simt.a.row_bytes / 4, kernel->block_k, kernel->block_n);
+  plan_launches(plan, GEMMGEN_GRID_TILES, registers, 4);
+  plan->owners = (Pattern){{{n->strip, 0, 1},
+                            {n->strips, 0, n->strip_step},
+                            {simt.halves, 0, kernel->block_n / 2},
+                            {m->strip, 1, 0},
+                            {m->strips, m->strip_step, 0},
+                            simt.lanes[0],
+                            simt.lanes[1],
+                            simt.lanes[2],
+                            {n->warps, 0, kernel->block_n / n->warps / simt.halves},
+                            {m->warps, kernel->block_m / m->warps, 0}}};
+  /* 64-bit sizes cost a dozen registers, which only the kernels for any problem can spare. */
+  kernel->wide_indices = setting(&plan->spec, KEY_COPY) == COPY_CONVERT;
+  rule(plan, kernel->wide_indices || has_narrow_sizes(&plan->spec), KEY_COPY,
+       "sizes over 2^30 need 'copy: convert'");
+  kernel->order = GEMMGEN_FMA_CHAIN;
+  weigh_simt(plan, &simt);
+  set_values(plan, &simt);
 }
 
 const Family simt_family = {
     .name = "simt",
     .template_name = "simt.cu.in",
-    .keys =
-        1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD | 1U << KEY_SWIZZLE | 1U << KEY_STAGES,
+    .keys = 1U << KEY_MAPPING | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD |
+            1U << KEY_STAGING | 1U << KEY_COPY | 1U << KEY_VECTORS | 1U << KEY_LOADERS |
+            1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_FRAGMENTS | 1U << KEY_UNROLL,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_any_operands = true,

@@ -296,6 +296,14 @@ static void plan_wgmma(Plan *plan) {
   kernel->costs.k_tile_cycles = instructions * cycles;
   kernel->costs.chain_cycles = instructions / (groups_m * groups_n) * cycles + 60;
 
+  const int read_bytes = instructions * (64 + warp_n) * 32;
+  plan->tensor_cores = true;
+  plan->work = (TileWork){
+      4 * instructions + 20 * 4 * groups_m * groups_n,
+      read_bytes / 128,
+      read_bytes,
+      {sector_use(kernel->a_box.swizzle_bytes), sector_use(kernel->b_box.swizzle_bytes)}};
+
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, consumers);

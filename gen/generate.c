@@ -54,24 +54,38 @@ static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diag
   return true;
 }
 
+static bool is_only_for_other_gpus(const Spec *spec, ArchSet build_archs) {
+  Plan plan;
+  const Spec here = complete_spec(spec, build_archs);
+  if (make_plan(&here, build_archs, NULL, &plan))
+    return false;
+  const Spec anywhere = complete_spec(spec, ALL_ARCHS);
+  return make_plan(&anywhere, ALL_ARCHS, NULL, &plan);
+}
+
 void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics,
                  Plans *plans) {
   const Specs specs = read_specs(source, diagnostics);
   for (int i = 0; i < specs.count; i++) {
     Plan plan;
+    if (plans->leaves_out_unfit && is_only_for_other_gpus(&specs.items[i], build_archs))
+      continue;
     if (name_is_free(&specs.items[i], plans, diagnostics) &&
         plan_spec(&specs.items[i], build_archs, diagnostics, &plan))
       PUSH(diagnostics->arena, plans->items, plans->count) = plan;
   }
 }
 
+void plan_file(const char *path, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans) {
+  const Source *source = read_file(path, MAX_YAML_BYTES, diagnostics);
+  if (source)
+    plan_source(source, build_archs, diagnostics, plans);
+}
+
 Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics *diagnostics) {
   Plans plans = {0};
-  for (int i = 0; i < count; i++) {
-    const Source *source = read_file(paths[i], MAX_YAML_BYTES, diagnostics);
-    if (source)
-      plan_source(source, build_archs, diagnostics, &plans);
-  }
+  for (int i = 0; i < count; i++)
+    plan_file(paths[i], build_archs, diagnostics, &plans);
   return plans;
 }
 

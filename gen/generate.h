@@ -7,6 +7,7 @@
 typedef struct Plans {
   Plan *items;
   int count;
+  bool leaves_out_unfit; /* A sound kernel that fits none of the build's GPUs is then no error. */
 } Plans;
 
 /* Completes, checks and proves one spec. */
@@ -14,6 +15,7 @@ bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
 
 /* Adds the plans of a file's variants. It is an error if a name is taken. */
 void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
+void plan_file(const char *path, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
 Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics *diagnostics);
 
 /* The plan from which a descriptor was made; NULL after an error. */

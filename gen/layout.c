@@ -48,3 +48,47 @@ Place pattern_at(const Pattern *pattern, int index) {
   }
   return place;
 }
+
+double sector_use(int adjacent_bytes) {
+  return (double)adjacent_bytes / (double)gemmgen_round_up(adjacent_bytes, 32);
+}
+
+PanelCopy share_out_copy(PanelCopy copy, int extent, int block_k, int threads) {
+  const int half = extent / copy.halves;
+  copy.lines = copy.k_major ? half : block_k;
+  copy.runs = (int)gemmgen_max(1, (copy.k_major ? block_k : half) / copy.width);
+  /* A transposing warp takes one 32-byte sector of each line: with more, its stores would meet in
+   * the banks. */
+  copy.across = (int)gemmgen_min(copy.runs, copy.transposes ? 8 / copy.width : threads);
+  while (copy.runs % copy.across)
+    copy.across--;
+  copy.rounds = copy.halves * copy.runs / copy.across *
+                (int)gemmgen_ceil_div(copy.lines, threads / copy.across);
+  return copy;
+}
+
+Access copy_access(const char *what, PanelCopy copy, SharedTile tile) {
+  const int bytes = copy.element_bytes, run_bytes = copy.width * bytes,
+            passes = copy.runs / copy.across;
+  if (copy.transposes)
+    return (Access){what,
+                    tile,
+                    bytes,
+                    {{{copy.across, copy.width, 0},
+                      {copy.lines, 0, bytes},
+                      {passes, copy.across * copy.width, 0},
+                      {copy.width, 1, 0}}}};
+  return (Access){
+      what,
+      tile,
+      run_bytes,
+      {{{copy.across, 0, run_bytes}, {copy.lines, 1, 0}, {passes, 0, copy.across * run_bytes}}}};
+}
+
+void set_copy(Collection *values, const char *name, PanelCopy copy) {
+  Collection *record = set_record(values, name);
+  set_text(record, "major", copy.k_major ? "K_MAJOR" : "MN_MAJOR");
+  set_text(record, "placing", copy.transposes ? "TRANSPOSED" : "AS_STORED");
+  set_number(record, "width", copy.width);
+  set_number(record, "across", copy.across);
+}

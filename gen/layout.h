@@ -23,7 +23,7 @@ typedef struct Digit {
   int count, row_step, column_step;
 } Digit;
 
-enum { MAX_DIGITS = 9 };
+enum { MAX_DIGITS = 10 };
 
 /* The first digit runs fastest. A count of 0 ends the list. */
 typedef struct Pattern {
@@ -45,5 +45,23 @@ typedef struct Access {
   int bytes;
   Pattern pattern;
 } Access;
+
+/* The share of the 32-byte sectors fetched that a load of so many adjacent bytes uses. */
+double sector_use(int adjacent_bytes);
+
+/* The numbers of PanelCopy in gemmgen/panel_copy.cuh. A line is a row of the operand as stored. */
+typedef struct PanelCopy {
+  int lines, runs; /* Of one half of a gated tile, or else of the whole tile. */
+  int halves, element_bytes;
+  int width;  /* Elements in a run. */
+  int across; /* Threads side by side on a line. */
+  int rounds; /* Runs that a thread moves for a stage. */
+  bool k_major, transposes;
+} PanelCopy;
+
+/* Works out `lines`, `runs`, `across` and `rounds` from the rest. */
+PanelCopy share_out_copy(PanelCopy copy, int extent, int block_k, int threads);
+Access copy_access(const char *what, PanelCopy copy, SharedTile tile);
+void set_copy(Collection *values, const char *name, PanelCopy copy);
 
 #endif

@@ -1,9 +1,9 @@
 /* The gemmgen command. */
+#include "gen/banks.h"
 #include "gen/embedded.h"
 #include "gen/family.h"
 #include "gen/files.h"
 #include "gen/generate.h"
-#include "gen/prove.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -17,11 +17,12 @@ static const char usage[] =
     "\n"
     "  -o, --output DIR   where to write (default: generated/)\n"
     "  --archs LIST       architectures for specs that name none (default: sm_80,sm_90a)\n"
+    "  --skip-unfit       leave out sound kernels that fit none of those architectures\n"
     "  --registry-only    write registry.c alone\n"
     "  --version, --help\n";
 
 typedef struct Command {
-  bool check, registry_only;
+  bool check, registry_only, skip_unfit;
   const char *directory;
   ArchSet archs;
 } Command;
@@ -78,10 +79,13 @@ static int bad_usage(const char *message) {
 
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(int argc, char **argv, Command *command) {
-  static const struct option options[] = {
-      {"output", required_argument, NULL, 'o'},  {"archs", required_argument, NULL, 'a'},
-      {"registry-only", no_argument, NULL, 'r'}, {"version", no_argument, NULL, 'V'},
-      {"help", no_argument, NULL, 'h'},          {0}};
+  static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                          {"archs", required_argument, NULL, 'a'},
+                                          {"registry-only", no_argument, NULL, 'r'},
+                                          {"version", no_argument, NULL, 'V'},
+                                          {"skip-unfit", no_argument, NULL, 'u'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
   for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;)
     switch (option) {
     case 'o':
@@ -97,6 +101,9 @@ static int parse_options(int argc, char **argv, Command *command) {
       break;
     case 'r':
       command->registry_only = true;
+      break;
+    case 'u':
+      command->skip_unfit = true;
       break;
     case 'V':
       puts("gemmgen " GEMMGEN_VERSION);
@@ -126,7 +133,9 @@ int main(int argc, char **argv) {
     command.directory = workspace ? arena_printf(&arena, "%s/generated", workspace) : "generated";
 
   Diagnostics diagnostics = {.arena = &arena};
-  const Plans plans = plan_files(argv + optind, argc - optind, command.archs, &diagnostics);
+  Plans plans = {.leaves_out_unfit = command.skip_unfit};
+  for (int i = optind; i < argc; i++)
+    plan_file(argv[i], command.archs, &diagnostics, &plans);
   if (!diagnostics.errors && !command.check)
     write_outputs(&command, plans, &diagnostics);
   for (int i = 0; command.check && !diagnostics.errors && i < plans.count; i++)

@@ -2,7 +2,9 @@
 
 #include "gen/family.h"
 
-#define MAX_NARROW_SIZE ((int64_t)1 << 30)
+bool has_narrow_sizes(const Spec *spec) {
+  return gemmgen_max(spec->m.min, gemmgen_max(spec->n.min, spec->k.min)) <= 1 << 30;
+}
 
 static bool vrule(Plan *plan, Location at, const char *format, va_list arguments) {
   plan->broken_rules++;
@@ -131,6 +133,7 @@ void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most
                         plan->threads * blocks > 1536))
     blocks--;
   kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
+  plan->registers_wanted = registers_wanted;
   if (!plan->registers)
     plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
   if (kernel->a_box.columns)
@@ -156,17 +159,27 @@ static void check_problem(Plan *plan, ArchSet build_archs) {
   if (!plan->archs)
     plan->archs = family->archs;
   if (!family->takes_any_operands) {
-    rule_at(plan,
-            spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
-                (family->takes_f32 || spec->a_dtype != GEMMGEN_F32),
-            places->dtype, "the %s family needs A and B both bf16%s; these are %s and %s",
-            family->name, family->takes_f32 ? ", both f16 or both f32" : " or both f16",
-            gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
+    rule_at(
+        plan,
+        spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
+            (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32),
+        places->dtype, "the %s family needs A and B both bf16%s; these are %s and %s", family->name,
+        family->takes_f32                         ? ", both f16 or both f32"
+        : family->computes >> GEMMGEN_IN_TF32 & 1 ? ", both f16, or both f32 with 'compute: tf32'"
+                                                  : " or both f16",
+        gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
     rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
             "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
-    rule_at(plan,
-            gemmgen_max(spec->m.min, gemmgen_max(spec->n.min, spec->k.min)) <= MAX_NARROW_SIZE,
-            places->shape, "the %s family takes sizes up to 2^30", family->name);
+    rule_at(plan, has_narrow_sizes(spec), places->shape, "the %s family takes sizes up to 2^30",
+            family->name);
+  }
+  if (spec->compute) {
+    const char *compute = gemmgen_compute_lookup(spec->compute)->name;
+    rule_at(plan, family->computes >> spec->compute & 1, places->compute,
+            "the %s family has no 'compute: %s'", family->name, compute);
+    rule_at(plan, spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32, places->compute,
+            "'compute: %s' is for A and B in f32; these are %s and %s", compute,
+            gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
   }
   rule_at(plan, family->takes_any_output || spec->out_dtype != GEMMGEN_ANY, places->dtype,
           "the %s family compiles its output type in, so it cannot be 'any'", family->name);
@@ -195,10 +208,10 @@ static gemmgen_descriptor describe(const Spec *spec) {
                               .out_dtype = spec->out_dtype,
                               .a_layout = spec->a_layout,
                               .b_layout = spec->b_layout,
+                              .compute = spec->compute,
                               .m = spec->m,
                               .n = spec->n,
                               .k = spec->k,
-                              .wide_indices = spec->family->takes_any_operands,
                               .epilogue = spec->epilogue,
                               .block_m = block[0],
                               .block_n = block[1],

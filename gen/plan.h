@@ -8,12 +8,23 @@
 
 enum { MAX_ACCESSES = 4, HELPER_THREADS = 256 };
 
+/* What one block does for one K tile, besides multiplying. */
+typedef struct TileWork {
+  int instructions;     /* Of all its warps, the multiplying ones too. */
+  int memory_cycles;    /* Of the one pipe that serves shared memory and L1. */
+  int64_t bytes_read;   /* From shared memory or L1, counted for each lane or tensor core. */
+  double sector_use[2]; /* Of the 32-byte sectors that a load of A, or of B, fetches. */
+} TileWork;
+
 typedef struct Plan {
   Spec spec; /* With its family and all of that family's keys set. */
   ArchSet archs;
   gemmgen_descriptor descriptor;
   int threads, shared_bytes;
-  int registers; /* The most that a multiplying thread may use. */
+  int registers;        /* The most that a multiplying thread may use. */
+  int registers_wanted; /* An estimate of what it will use. */
+  bool tensor_cores;
+  TileWork work;
 
   const struct Plan *strips; /* Of the kernel for the edges, if they are not masked. */
 
@@ -48,6 +59,9 @@ void plan_shared_sums(Plan *plan, int copies, int padding);
 
 /* Checks threads and shared memory against the architectures, and lists the launches. */
 void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm);
+
+/* Whether the least sizes that the spec takes can be indexed with 32 bits. */
+bool has_narrow_sizes(const Spec *spec);
 
 /* What ptxas may give each thread of `blocks` resident blocks. */
 int register_budget(int threads, int blocks);

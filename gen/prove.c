@@ -58,26 +58,3 @@ bool prove_plan(const Plan *plan, Diagnostics *diagnostics) {
   arena_free(&scratch);
   return !flaw;
 }
-
-int bank_conflict_ways(const Access *access) {
-  /* The hardware serves 128 bytes' worth of lanes at a time. Lanes that read one word share it. */
-  const int lanes = (int)gemmgen_min(32, 128 / access->bytes),
-            size = pattern_size(&access->pattern);
-  int worst = 1;
-  for (int first = 0; first < size; first += lanes) {
-    int offsets[32], ways[32] = {0}, distinct = 0;
-    for (int i = first; i < first + lanes && i < size; i++) {
-      const Place place = pattern_at(&access->pattern, i);
-      const int offset = tile_offset(access->tile, place.row, place.column);
-      int seen = 0;
-      while (seen < distinct && offsets[seen] != offset)
-        seen++;
-      if (seen < distinct)
-        continue;
-      offsets[distinct++] = offset;
-      ways[offset / 4 % 32]++;
-      worst = (int)gemmgen_max(worst, ways[offset / 4 % 32]);
-    }
-  }
-  return worst;
-}

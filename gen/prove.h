@@ -7,7 +7,4 @@
 /* Every sum has one owner, every swizzle is a bijection, and every vector is whole and aligned. */
 bool prove_plan(const Plan *plan, Diagnostics *diagnostics);
 
-/* The most passes through the banks that one part of a warp needs; 1 means no conflicts. */
-int bank_conflict_ways(const Access *access);
-
 #endif

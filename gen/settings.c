@@ -9,6 +9,7 @@
 
 const KeyInfo keys[KEY_COUNT] = {
     [KEY_SCHEDULE] = {"schedule", WORDS("cooperative", "pingpong")},
+    [KEY_MAPPING] = {"mapping", WORDS("down", "across", "strips", "zigzag")},
     [KEY_BLOCK] = {"block", true, NULL, 3, 3, 1024, false, "M, N and K, such as [128, 256, 64]"},
     [KEY_WARP] = {"warp", true, NULL, 2, 3, 1024, false, "M and N, such as [64, 256]"},
     [KEY_THREAD] = {"thread", true, NULL, 2, 2, 64, false, "M and N, such as [8, 8]"},
@@ -16,8 +17,14 @@ const KeyInfo keys[KEY_COUNT] = {
                      "blocks along M and N, such as [2, 1]"},
     [KEY_SPLIT_K] = {"split_k", false, NULL, 1, 1, 128, true, "a number of slices or 'auto'"},
     [KEY_REDUCE] = {"reduce", WORDS("cluster", "launch", "auto")},
+    [KEY_STAGING] = {"staging", WORDS("none", "shared")},
+    [KEY_COPY] = {"copy", WORDS("convert", "registers", "async")},
+    [KEY_VECTORS] = {"vectors", WORDS("none", "shared", "all")},
+    [KEY_LOADERS] = {"loaders", WORDS("0", "1", "2", "3", "4", "5", "6", "7", "8")},
     [KEY_SWIZZLE] = {"swizzle", WORDS("none", "pad", "xor32", "xor64", "xor128")},
     [KEY_STAGES] = {"stages", false, NULL, 1, 1, 32, false, "a whole number"},
+    [KEY_FRAGMENTS] = {"fragments", false, NULL, 1, 1, 2, false, "1 or 2"},
+    [KEY_UNROLL] = {"unroll", false, NULL, 1, 1, 1024, false, "a whole number"},
     [KEY_EDGES] = {"edges", WORDS("mask", "split", "auto")},
     [KEY_GROUP] = {"group", false, NULL, 1, 1, 64, false, "a whole number"},
 };

@@ -8,14 +8,21 @@
 /* A family's options for a key may depend on the keys before it. */
 typedef enum Key {
   KEY_SCHEDULE,
+  KEY_MAPPING,
   KEY_BLOCK,
   KEY_WARP,
   KEY_THREAD,
   KEY_CLUSTER,
   KEY_SPLIT_K,
   KEY_REDUCE,
+  KEY_STAGING,
+  KEY_COPY,
+  KEY_VECTORS,
+  KEY_LOADERS,
   KEY_SWIZZLE,
   KEY_STAGES,
+  KEY_FRAGMENTS,
+  KEY_UNROLL,
   KEY_EDGES,
   KEY_GROUP,
   KEY_COUNT
@@ -26,6 +33,11 @@ enum { SCHEDULE_COOPERATIVE = 1, SCHEDULE_PINGPONG };
 enum { SWIZZLE_NONE = 1, SWIZZLE_PAD, SWIZZLE_XOR32, SWIZZLE_XOR64, SWIZZLE_XOR128 };
 enum { REDUCE_CLUSTER = 1, REDUCE_LAUNCH, REDUCE_AUTO };
 enum { EDGES_MASK = 1, EDGES_SPLIT, EDGES_AUTO };
+enum { MAPPING_DOWN = 1, MAPPING_ACROSS, MAPPING_STRIPS, MAPPING_ZIGZAG };
+enum { STAGING_NONE = 1, STAGING_SHARED };
+enum { COPY_CONVERT = 1, COPY_REGISTERS, COPY_ASYNC };
+enum { VECTORS_NONE = 1, VECTORS_SHARED, VECTORS_ALL };
+enum { LOADERS_NONE = 1 }; /* Any other value is this plus the number of warps. */
 enum { SPLIT_AUTO = -1 };
 
 /* Unset while v[0] is 0. */

@@ -15,7 +15,7 @@ typedef struct Family Family;
 
 /* Where each key's value stands; `source` is NULL for a key that was left out. */
 typedef struct SpecPlaces {
-  Location whole, name, family, arch, dtype, layout, shape, epilogue;
+  Location whole, name, family, arch, dtype, compute, layout, shape, epilogue;
   Location settings[KEY_COUNT];
 } SpecPlaces;
 
@@ -24,6 +24,7 @@ typedef struct Spec {
   const Family *family; /* NULL leaves it open. */
   ArchSet archs;        /* 0 leaves it to the build. */
   int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
+  int compute; /* gemmgen_compute */
   gemmgen_range m, n, k;
   Setting settings[KEY_COUNT];
   gemmgen_epilogue epilogue;

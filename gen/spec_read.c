@@ -83,6 +83,16 @@ static bool read_dtype(Reader *reader, const Node *node) {
   return ok;
 }
 
+static bool read_compute(Reader *reader, const Node *node) {
+  const char *known[8] = {0};
+  for (int i = 0; gemmgen_compute_lookup(i); i++)
+    known[i] = gemmgen_compute_lookup(i)->name;
+  reader->places->compute = node->at;
+  reader->spec->compute = find_word(node->text, known);
+  return reader->spec->compute >= 0 || report_unknown(reader->diagnostics, node->at,
+                                                      "way to compute", shown(reader, node), known);
+}
+
 static bool read_layout_word(Reader *reader, const Node *node, int *layout) {
   return !node || parse_layout(node->text, layout) ||
          report_unknown(reader->diagnostics, node->at, "layout", shown(reader, node),
@@ -248,7 +258,7 @@ static const struct {
     {"shape", read_shape},       {"tile", read_tile},
     {"epilogue", NULL},          {"inputs", NULL},
     {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
-    {"variants", NULL},
+    {"variants", NULL},          {"compute", read_compute},
 };
 
 static bool read_variant(Reader *reader, Variant variant) {

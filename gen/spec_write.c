@@ -59,6 +59,8 @@ const char *spec_text(Arena *arena, const Spec *spec) {
     text_printf(&out, "family: %s\n", spec->family->name);
   text_printf(&out, "dtype: {a: %s, b: %s, out: %s}\n", gemmgen_dtype_name(spec->a_dtype),
               gemmgen_dtype_name(spec->b_dtype), gemmgen_dtype_name(spec->out_dtype));
+  if (spec->compute)
+    text_printf(&out, "compute: %s\n", gemmgen_compute_lookup(spec->compute)->name);
   text_printf(&out, "layout: {a: %s, b: %s}\n", gemmgen_layout_name(spec->a_layout),
               gemmgen_layout_name(spec->b_layout));
   text_printf(&out, "shape: {m: %s, n: %s, k: %s}\n", range_text(arena, spec->m),

@@ -10,8 +10,15 @@
 //     block: [128, 128, 8]
 //     warp: [32, 64]
 //     thread: [8, 8]
+//   mapping: strips
+//   staging: shared
+//   copy: convert
+//   vectors: shared
+//   loaders: 0
 //   swizzle: pad
 //   stages: 2
+//   fragments: 1
+//   unroll: 8
 //   epilogue: any
 //
 // A block has 256 threads and 16896 bytes of shared memory:
@@ -149,6 +156,8 @@ struct Epilogue {
 constexpr int A_BYTES = 4224, STAGE_BYTES = 8448;
 using LayoutA = SharedLayout<528, 0, 0>;
 using LayoutB = SharedLayout<528, 0, 0>;
+using CopyA = ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K, 256>;
+using CopyB = ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K, 256>;
 using StripA = Vector<float, 4>;
 using StripB = Vector<float, 4>;
 
@@ -169,8 +178,9 @@ using Row = Patch<1, 1, 2, 32, 4>;
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     sgemm_gemm(const __grid_constant__ Args args) {
   const int warp = int(threadIdx.x / 32), lane = int(threadIdx.x % 32);
-  const int thread_row = warp / 2 * 32 + lane / 8 * 4;
-  const int thread_column = warp % 2 * 64 + lane % 8 * 4;
+  const int lane_m = lane / 8, lane_n = lane % 8;
+  const int thread_row = warp / 2 * 32 + lane_m * 4;
+  const int thread_column = warp % 2 * 64 + lane_n * 4;
   const Schedule schedule{args};
 
   wait_for_previous_kernel();
@@ -180,10 +190,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
     const Tile tile = schedule.at(item);
     const Index k_tiles = epilogue.k_tiles(tile);
-    ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K,
-        THREADS> copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
-    ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K,
-        THREADS> copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
+    CopyA copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
+    CopyB copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
     float sums_r0[8] = {};
     float sums_r1[8] = {};
     float sums_r2[8] = {};
@@ -193,7 +201,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     float sums_r6[8] = {};
     float sums_r7[8] = {};
 
-    // Tile `ahead` travels through registers while the one 1 before it is multiplied.
+    // Tile `ahead` is on its way while the one 1 before it is multiplied.
     RingCursor<STAGES> filling, reading;
 #pragma unroll 1
     for (Index ahead = 0; ahead < k_tiles + 1; ++ahead) {

@@ -17,6 +17,7 @@ static const char usage[] =
     "       gemmlab bench [SPEC...]    time kernels against cuBLAS (default: the library's own "
     "choice)\n"
     "         --suite NAME|all, --shapes FILE, --shape MxNxK\n"
+    "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"
     "         --constant-weights       also time with the promise that the weights are constant\n"
     "         --batch-invariant        also time in batch-invariant mode\n"
@@ -31,6 +32,10 @@ static const char usage[] =
     "         --log FILE               where candidates go (default: beside the output); a run "
     "resumes from it\n"
     "         --shard I/N              only screen every Nth candidate, from the Ith; needs --log\n"
+    "       gemmlab inspect SPEC...    registers, spills and the main loop's SASS, with no GPU\n"
+    "         --arch NAME              (default: sm_90a, or else the spec's own)\n"
+    "         --only TEXT              only kernels with this text in their name\n"
+    "         --brief                  the instruction mix without the listing\n"
     "       gemmlab log merge LOG... -o FILE\n"
     "       gemmlab log spec LOG LINE  print the spec on that line of a log\n";
 

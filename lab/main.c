@@ -13,6 +13,7 @@ int main(int argc, char **argv) {
   } commands[] = {{"verify", verify_command},
                   {"bench", bench_command},
                   {"tune", tune_command},
+                  {"inspect", inspect_command},
                   {"log", log_command}};
   if (argc < 2)
     return bad_usage("no command was given");

@@ -87,7 +87,9 @@ static Selection weigh_all(const Call *call, const gemmgen_gpu *gpu, size_t scra
   for (size_t i = 0; i < count; i++) {
     Selection candidate = {.kernel = gemmgen_kernel_at(i)};
     const gemmgen_descriptor *kernel = candidate.kernel->descriptor;
-    if (!kernel->dispatch || (invariant && (kernel->order != order || kernel->min_split != 1)))
+    if (!kernel->dispatch ||
+        (gemmgen_compute_lookup(kernel->compute)->flag & ~call->problem.flags) ||
+        (invariant && (kernel->order != order || kernel->min_split != 1)))
       continue;
     if (gemmgen_fit(kernel, call, gpu, scratch_bytes, false, &candidate.fit) &&
         (!best.kernel || is_better(&candidate, &best)))

@@ -3,6 +3,7 @@ family: simt
 dtype: f32
 layout: {a: row, b: row}
 tile: {block: [128, 128, 8], warp: [32, 64], thread: [8, 8]}
+copy: convert
 swizzle: pad
 stages: 2
 epilogue: any

@@ -12,6 +12,17 @@ gate() { # gate SPEC SED_SCRIPT
 gate sgemm 's/(THREADS, 1)/(THREADS, 8)/' 'spills registers'
 gate train_bf16 's/wgmma_fence();//' '(C75'
 
+# Each family's kernels compile for every architecture whose limits they keep to.
+for arch in sm_86 sm_89 sm_120; do
+  rm -rf "$work/sources"
+  gen/gemmgen specs/ladder/*_1[456]_* specs/infer_m1.yaml specs/library/portable.yaml -o "$work/sources" --archs $arch --skip-unfit >/dev/null
+  ! grep -E 'wgmma|infer_m1' "$work/sources/manifest.txt" || fail "a kernel that does not fit $arch was kept"
+  sed -i -n '/ladder\|16x32_f16/p' "$work/sources/manifest.txt"
+  expect 0 3 grep -c "code=$arch" "$work/sources/manifest.txt"
+  bazel/compile_kernels.sh "$nvcc" "$work/sources" "$work/$arch.a"
+done
+expect 1 'a block on sm_86 has 101376' gen/gemmgen check specs/infer_m1.yaml --archs sm_86
+
 fake_bazel() { # fake_bazel PATH VERSION
   mkdir -p "$(dirname "$1")"
   printf '#!/bin/sh\n[ "$1" = --version ] && echo "bazel %s" || echo "%s ran: $1|$2"\n' "$2" "$2" >"$1"

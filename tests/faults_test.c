@@ -7,6 +7,10 @@ static const char pingpong[] =
     "dtype: bf16\nschedule: pingpong\ntile: 128x192x64\ncluster: 1x1\nstages: 4";
 static const char simt[] =
     "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nstages: 2";
+static const char loaders[] =
+    "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nloaders: 1";
+static const char mma[] =
+    "dtype: f16\nfamily: mma\ntile: {block: 64x32x32, warp: 32x16}\nstages: 3\nsplit_k: 1";
 static const char decode[] = "dtype: f16\nfamily: decode\narch: sm_90a\ntile: {block: 16x32x64, "
                              "warp: 16x16x32}\nsplit_k: 2\nstages: 3";
 
@@ -43,12 +47,18 @@ static const Fault faults[] = {
      ""},
     {"setmaxnreg asks for too much", pingpong, "shrink_registers_to<24>", "shrink_registers_to<40>",
      "wait at setmaxnreg"},
-    {"no barrier between stages", simt, "      sync_block();", "", "outputs are wrong"},
+    {"no barrier between stages", simt, "sync_block();", "", "outputs are wrong"},
     {"an edge tile reads past its operand", simt, "{tile.row, size_m(args)}",
      "{tile.row, size_m(args) + 1}", "out of bounds"},
     {"a misaligned vector", simt, "thread_row + 0)", "thread_row + 1)", "not aligned to 16 bytes"},
     {"no wait for the previous kernel", simt, "wait_for_previous_kernel();", "",
      "before waiting for the previous kernel"},
+    {"a loader that does not wait for its copies", loaders, "copy_async_wait<1>",
+     "copy_async_wait<2>", "outputs are wrong"},
+    {"the last set of fragments forgotten", mma, "  }\n  multiply_step(a_odd, b_odd);", "}",
+     "outputs are wrong"},
+    {"quarters of a fragment in the wrong order", mma, "2, NARROW>", "2, TALL>",
+     "outputs are wrong"},
     {"cp.async not waited for", decode, "copy_async_wait<STAGES - 2>",
      "copy_async_wait<STAGES - 1>", "outputs are wrong"},
     {"a peer's sums read too soon", decode, "    cluster_arrive();\n    cluster_wait();",
@@ -65,7 +75,7 @@ static void is_caught(void **state) {
 }
 
 TEST(the_kernels_pass_with_no_fault) {
-  const char *const specs[] = {wgmma, pingpong, simt, decode};
+  const char *const specs[] = {wgmma, pingpong, simt, loaders, mma, decode};
   for (int i = 0; i < COUNT_OF(specs); i++)
     assert_null(test_kernel(&(Tester){machine, &test_arena, false},
                             kernel_from(specs[i], NULL, NULL), CASES_ALL)

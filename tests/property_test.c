@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 static uint64_t seed = 1;
-static int wanted = 24;
+static int wanted = 32;
 
 static int below(int limit) {
   seed = scramble(seed);
@@ -54,21 +54,46 @@ static void draw_simt(Text *out) {
   text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d], thread: [%d, %d]}\n",
               side(m * lanes, NUMBER(1, 2, 3, 4)), side(n * 32 / lanes, NUMBER(1, 2, 4)),
               NUMBER(1, 4, 7, 8, 16), m * lanes, side(n, 32 / lanes), m, n);
+  SOMETIMES(2, out, "mapping: %s\n", WORD("down", "across", "strips", "zigzag"));
+  SOMETIMES(6, out, "staging: none\n");
+  SOMETIMES(2, out, "copy: %s\n", WORD("convert", "registers", "registers", "async"));
+  SOMETIMES(2, out, "vectors: %s\n", WORD("none", "shared", "all"));
+  SOMETIMES(3, out, "loaders: %d\n", below(4));
+  SOMETIMES(3, out, "fragments: %d\n", 1 + below(2));
+  SOMETIMES(3, out, "unroll: %d\n", NUMBER(1, 2, 4));
+}
+
+static void draw_mma(Text *out) {
+  const int m = NUMBER(16, 32, 48, 64), n = NUMBER(16, 32, 48, 64);
+  text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d]}\n", side(m, NUMBER(1, 2, 3)),
+              side(n, NUMBER(1, 2, 4)), side(16, NUMBER(1, 2, 2, 4, 6)), m, n);
+  SOMETIMES(2, out, "group: %d\n", NUMBER(1, 2, 3, 16));
+}
+
+static void draw_types(Text *out, const char *family) {
+  const bool simt = strcmp(family, "simt") == 0;
+  const char *type = WORD("bf16", "f16", "f32", simt ? "f32" : "bf16", simt ? "f32" : "f16", "any");
+  text_printf(out, "dtype: {a: %s, out: %s}\n", type, WORD("bf16", "f16", "f32", "any"));
+  if (strcmp(family, "mma") == 0 && strcmp(type, "f32") == 0)
+    text_printf(out, "compute: tf32\n");
 }
 
 static const char *draw_spec(int index) {
   Text out = text_new(&test_arena);
-  const int family = index % 3;
-  text_printf(&out, "family: %s\n", (const char *[]){"wgmma", "decode", "simt"}[family]);
-  text_printf(&out, "dtype: {a: %s, out: %s}\n",
-              family ? WORD("bf16", "f16", "f32", "any") : WORD("bf16", "f16"),
-              WORD("bf16", "f16", "f32", "any"));
+  static const struct {
+    const char *name;
+    void (*draw)(Text *);
+  } kinds[] = {
+      {"wgmma", draw_wgmma}, {"decode", draw_decode}, {"simt", draw_simt}, {"mma", draw_mma}};
+  const int family = index % COUNT_OF(kinds);
+  text_printf(&out, "family: %s\n", kinds[family].name);
+  draw_types(&out, kinds[family].name);
   text_printf(&out, "layout: {a: %s, b: %s}\n", WORD("row", "col"), WORD("row", "col"));
   if (below(8))
-    (family == 0 ? draw_wgmma : family == 1 ? draw_decode : draw_simt)(&out);
+    kinds[family].draw(&out);
   SOMETIMES(2, &out, "swizzle: %s\n", WORD("none", "pad", "xor32", "xor64", "xor128"));
   SOMETIMES(2, &out, "stages: %d\n", 1 + below(6));
-  SOMETIMES(family == 2 ? 20 : 2, &out, "split_k: %s\nreduce: %s\n",
+  SOMETIMES(kinds[family].draw == draw_simt ? 20 : 2, &out, "split_k: %s\nreduce: %s\n",
             WORD("1", "2", "3", "4", "8", "11", "auto"), WORD("auto", "auto", "cluster", "launch"));
   SOMETIMES(5, &out, "shape: {m: %s, n: %d, k: %s}\n", WORD("1", "3..200", "any"),
             16 * (1 + below(20)), WORD("any", "1", "192", "333"));

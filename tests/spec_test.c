@@ -167,7 +167,7 @@ TEST(limits_refuse_within_a_second) {
       {deep.data, "limit of 16 levels"},
       {many.data, "limit of 256 kernels"},
       {broken.data, "error"},
-      {"dtype: f32\ntile: {block: 128x128x128, warp: 32x64, thread: 8x8}",
+      {"dtype: f32\ntile: {block: 128x128x128, warp: 32x64, thread: 8x8}\nunroll: 128",
        "unrolls to 8192 FMAs; the limit is 4096"}};
   for (int i = 0; i < COUNT_OF(inputs); i++) {
     const clock_t start = clock();

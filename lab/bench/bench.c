@@ -2,6 +2,7 @@
 #include "gen/family.h"
 #include "gen/files.h"
 #include "lab/bench/cublas.h"
+#include "lab/bench/ladder.h"
 #include "lab/bench/results.h"
 #include "lab/bench/shapes.h"
 #include "lab/bench/workbench.h"
@@ -16,7 +17,7 @@ typedef struct Bench {
   const Machine *machine;
   Shapes shapes;
   const char *csv;
-  bool constant_weights, batch_invariant;
+  bool constant_weights, batch_invariant, ladder;
   double seconds;
   Workbench workbench; /* Kept while the problem stays the same. */
   const char *workbench_problem, *workbench_error;
@@ -79,7 +80,8 @@ static void run_row(Bench *bench, const Shape *shape, gemmgen_kernel *kernel) {
       bench->workbench_error ? bench->workbench_error : measure(bench, kernel, &result);
   result.error = error ? arena_printf(arena, "%s", error) : NULL;
   bench->failures += error != NULL;
-  print_result(arena, &result, datasheet_peaks(bench->machine->name));
+  if (!bench->ladder)
+    print_result(arena, &result, datasheet_peaks(bench->machine->name));
   PUSH(arena, bench->results, bench->result_count) = result;
 }
 
@@ -137,6 +139,30 @@ static void run_specs(Bench *bench, Subjects subjects) {
   }
 }
 
+static void run_ladder(Bench *bench) {
+  Arena *arena = bench->diagnostics->arena;
+  const Rungs rungs = find_rungs(arena);
+  if (!bench->shapes.count)
+    for (int64_t size = 4092; size <= 4096; size += 4)
+      add_shape(arena, &bench->shapes, (const int64_t[]){size, size, size});
+  for (int i = 0; i < bench->shapes.count; i++) {
+    const Shape *given = &bench->shapes.items[i];
+    /* Each rung brings its own types and layouts. */
+    Shapes bare = {0};
+    add_shape(arena, &bare, (const int64_t[]){given->m, given->n, given->k});
+    bare.items->suite = "ladder";
+    const int first = bench->result_count;
+    for (int rung = 0; rung < rungs.count; rung++)
+      if (takes(rungs.items[rung], bare.items))
+        run_row(bench, bare.items, rungs.items[rung]);
+      else
+        fprintf(stderr, "skipped: %s\n", gemmgen_last_error());
+    fputs(ladder_text(arena, bench->results + first, bench->result_count - first,
+                      datasheet_peaks(bench->machine->name)),
+          stdout);
+  }
+}
+
 static int parse_options(int argc, char **argv, Bench *bench) {
   static const struct option options[] = {{"suite", required_argument, NULL, 'u'},
                                           {"shapes", required_argument, NULL, 'f'},
@@ -145,6 +171,7 @@ static int parse_options(int argc, char **argv, Bench *bench) {
                                           {"constant-weights", no_argument, NULL, 'w'},
                                           {"batch-invariant", no_argument, NULL, 'i'},
                                           {"seconds", required_argument, NULL, 't'},
+                                          {"ladder", no_argument, NULL, 'l'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
   int64_t sizes[3];
@@ -164,6 +191,9 @@ static int parse_options(int argc, char **argv, Bench *bench) {
     case 'c':
       bench->csv = optarg;
       break;
+    case 'l':
+      bench->ladder = true;
+      break;
     case 'w':
       bench->constant_weights = true;
       break;
@@ -179,8 +209,10 @@ static int parse_options(int argc, char **argv, Bench *bench) {
     }
   if (bench->diagnostics->errors)
     return 1;
+  if (bench->ladder)
+    return optind < argc ? bad_usage("--ladder times the built-in rungs, so it takes no spec") : -1;
   return optind == argc && !bench->shapes.count
-             ? bad_usage("bench needs a spec, --suite, --shapes or --shape")
+             ? bad_usage("bench needs a spec, --ladder, --suite, --shapes or --shape")
              : -1;
 }
 
@@ -203,12 +235,16 @@ int bench_command(int argc, char **argv, Diagnostics *diagnostics) {
 
   printf("%s, cuBLAS %d.%d.%d\n", bench.machine->name, cublas_version() / 10000,
          cublas_version() / 100 % 100, cublas_version() % 100);
-  print_heading(datasheet_peaks(bench.machine->name));
-  if (plans.count)
-    run_specs(&bench, subjects);
-  for (int i = 0; i < bench.shapes.count && !plans.count; i++)
-    run_row(&bench, &bench.shapes.items[i], NULL);
-  print_summaries(bench.results, bench.result_count);
+  if (bench.ladder) {
+    run_ladder(&bench);
+  } else {
+    print_heading(datasheet_peaks(bench.machine->name));
+    if (plans.count)
+      run_specs(&bench, subjects);
+    for (int i = 0; i < bench.shapes.count && !plans.count; i++)
+      run_row(&bench, &bench.shapes.items[i], NULL);
+    print_summaries(bench.results, bench.result_count);
+  }
   release_workbench(&bench.workbench);
   release_subjects(subjects);
   if (!bench.result_count)

@@ -78,6 +78,10 @@ static cublasOperation_t operation_on(const gemmgen_tensor *tensor) {
   return tensor->layout == GEMMGEN_ROW_MAJOR ? CUBLAS_OP_N : CUBLAS_OP_T;
 }
 
+static cublasComputeType_t compute_type_of(const gemmgen_problem *problem) {
+  return problem->flags & GEMMGEN_ALLOW_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
 static const char *gemm(cublasHandle_t handle, const gemmgen_problem *p) {
   void *d = (void *)p->d.data;
   if (p->batch > 1)
@@ -85,22 +89,23 @@ static const char *gemm(cublasHandle_t handle, const gemmgen_problem *p) {
         handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha, p->b.data,
         type_of(&p->b), p->b.ld, p->b.batch_stride, p->a.data, type_of(&p->a), p->a.ld,
         p->a.batch_stride, &p->beta, d, type_of(&p->d), p->d.ld, p->d.batch_stride, p->batch,
-        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+        compute_type_of(p), CUBLAS_GEMM_DEFAULT));
   if ((p->m | p->n | p->k | p->a.ld | p->b.ld | p->d.ld) > INT32_MAX)
     return message(blas.cublasGemmEx_64(
         handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha, p->b.data,
         type_of(&p->b), p->b.ld, p->a.data, type_of(&p->a), p->a.ld, &p->beta, d, type_of(&p->d),
-        p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+        p->d.ld, compute_type_of(p), CUBLAS_GEMM_DEFAULT));
   return message(blas.cublasGemmEx(
       handle, operation_on(&p->b), operation_on(&p->a), (int)p->n, (int)p->m, (int)p->k, &p->alpha,
       p->b.data, type_of(&p->b), (int)p->b.ld, p->a.data, type_of(&p->a), (int)p->a.ld, &p->beta, d,
-      type_of(&p->d), (int)p->d.ld, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+      type_of(&p->d), (int)p->d.ld, compute_type_of(p), CUBLAS_GEMM_DEFAULT));
 }
 
 const char *cublas_exact_sums(const gemmgen_problem *problem, float *sums, gemmgen_stream stream) {
   gemmgen_problem bare = *problem;
   bare.alpha = 1;
   bare.beta = 0;
+  bare.flags = 0;
   bare.d =
       (gemmgen_tensor){sums, GEMMGEN_F32, GEMMGEN_ROW_MAJOR, problem->n, problem->m * problem->n};
   const char *error = message(blas.cublasSetStream(blas.exact, stream));
@@ -166,7 +171,7 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
     return NULL;
   const cublasOperation_t first = operation_on(&problem->b), second = operation_on(&problem->a);
   const cublasLtEpilogue_t epilogue = choose_epilogue(plan, problem, most_steps);
-  blas.cublasLtMatmulDescCreate(&plan->operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
+  blas.cublasLtMatmulDescCreate(&plan->operation, compute_type_of(problem), CUDA_R_32F);
   blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSA, &first,
                                       sizeof first);
   blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSB, &second,

@@ -20,7 +20,13 @@ Peaks datasheet_peaks(const char *gpu_name) {
   return (Peaks){0};
 }
 
-static double tflops(const Result *result) {
+double peak_tflops(const Case *test, Peaks peaks) {
+  return test->compute == GEMMGEN_IN_TF32 ? peaks.tensor / 2
+         : test->a_dtype == GEMMGEN_F32   ? peaks.fp32
+                                          : peaks.tensor;
+}
+
+double tflops(const Result *result) {
   return operations(&result->test) / result->timings[OURS].us / 1e6;
 }
 static double gigabytes_per_second(const Result *result) {
@@ -41,8 +47,8 @@ void print_heading(Peaks peaks) {
 static const char *peak_text(Arena *arena, const Result *result, Peaks peaks) {
   if (peaks.memory <= 0)
     return "unknown";
-  const bool fp32 = result->test.a_dtype == GEMMGEN_F32;
-  const double compute = tflops(result) / (fp32 ? peaks.fp32 : peaks.tensor),
+  const bool fp32 = result->test.a_dtype == GEMMGEN_F32 && !result->test.compute;
+  const double compute = tflops(result) / peak_tflops(&result->test, peaks),
                memory = gigabytes_per_second(result) / peaks.memory;
   return arena_printf(arena, "%2.0f%% %s", 100 * fmax(compute, memory),
                       memory > compute ? "memory"

@@ -31,6 +31,8 @@ typedef struct Peaks {
 } Peaks;
 
 Peaks datasheet_peaks(const char *gpu_name);
+double peak_tflops(const Case *test, Peaks peaks); /* Of the units that its product runs on. */
+double tflops(const Result *result);
 
 void print_heading(Peaks peaks);
 void print_result(Arena *arena, const Result *result, Peaks peaks);

@@ -168,7 +168,7 @@ typedef struct Ours {
 
 static gemmgen_problem our_problem(const Ours *ours, int call) {
   gemmgen_problem problem = set_for(ours->bench, call)->problem;
-  problem.flags = ours->flags;
+  problem.flags |= ours->flags;
   problem.scratch = ours->bench->scratch;
   problem.scratch_bytes = ours->bench->scratch_bytes;
   return problem;

@@ -42,6 +42,7 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
                .input_dtype = pick_dtype(GEMMGEN_ANY, turn),
                .a_layout = pick_layout(kernel->a_layout, turn / 2),
                .b_layout = pick_layout(kernel->b_layout, turn / 4),
+               .compute = kernel->compute,
                .alpha = 1,
                .data = turn % 2 ? DATA_NORMAL : DATA_INTEGERS};
   if (!kernel->epilogue.from_call)

@@ -2,21 +2,15 @@
 
 #include "gen/embedded.h"
 #include "gen/files.h"
+#include "lab/process.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 extern const EmbeddedFile embedded_twins[];
-
-enum { MAX_OUTPUT_BYTES = 256 << 20 };
 
 static const char *const flags[] = {
     "-std=c++17", "-shared", "-fPIC", "-w", "-fno-strict-aliasing", "-ffp-contract=off",
@@ -32,38 +26,6 @@ static const char *compiler(void) {
   return chosen && *chosen ? chosen : "c++";
 }
 
-static char *make_temporary_directory(Arena *arena) {
-  const char *base = getenv("TMPDIR");
-  return mkdtemp(arena_printf(arena, "%s/gemmgen-XXXXXX", base && *base ? base : "/tmp"));
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-  (void)status, (void)type, (void)walk;
-  return remove(path);
-}
-
-static void remove_tree(const char *directory) {
-  nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Runs the compiler, with no shell between. Returns whether it succeeded. */
-static bool run_compiler(Arena *arena, const char *directory, const char *const *arguments,
-                         const char **output) {
-  const char *log = arena_printf(arena, "%s/log", directory);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  int status = -1;
-  if (posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ) == 0)
-    waitpid(child, &status, 0);
-  posix_spawn_file_actions_destroy(&actions);
-  const Source *text = read_file(log, MAX_OUTPUT_BYTES, &(Diagnostics){.arena = arena});
-  *output = text ? text->text : "";
-  return status == 0;
-}
-
 static Arena version_arena;
 static const char *version;
 
@@ -71,8 +33,8 @@ static void ask_version(void) {
   const char *directory = make_temporary_directory(&version_arena), *output = NULL;
   if (!directory)
     return;
-  if (run_compiler(&version_arena, directory, (const char *const[]){compiler(), "--version", NULL},
-                   &output))
+  if (run_program(&version_arena, directory, (const char *const[]){compiler(), "--version", NULL},
+                  &output))
     version = output;
   remove_tree(directory);
 }
@@ -108,7 +70,7 @@ static Binary compile_in(Arena *arena, const char *directory, const char *source
   Binary binary = {0};
   if (diagnostics.errors)
     return (Binary){.log = diagnostics_text(&diagnostics)};
-  const Source *file = run_compiler(arena, directory, arguments, &binary.log)
+  const Source *file = run_program(arena, directory, arguments, &binary.log)
                            ? read_file(object, MAX_OUTPUT_BYTES, &diagnostics)
                            : NULL;
   return file ? (Binary){file->text, file->length, binary.log} : binary;

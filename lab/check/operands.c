@@ -136,22 +136,23 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
                    seed) ||
       !make_epilogue_inputs(operands, seed))
     return false;
-  operands->problem = (gemmgen_problem){.size = sizeof(gemmgen_problem),
-                                        .m = test->m,
-                                        .n = test->n,
-                                        .k = test->k,
-                                        .batch = test->batch,
-                                        .a = tensors[TENSOR_A].given,
-                                        .b = tensors[TENSOR_B].given,
-                                        .c = tensors[test->in_place ? TENSOR_D : TENSOR_C].given,
-                                        .d = tensors[TENSOR_D].given,
-                                        .alpha = test->alpha,
-                                        .beta = test->beta,
-                                        .steps = operands->steps,
-                                        .inputs = operands->inputs,
-                                        .step_count = test->epilogue.step_count,
-                                        .input_count = test->epilogue.input_count,
-                                        .flags = test->flags};
+  operands->problem =
+      (gemmgen_problem){.size = sizeof(gemmgen_problem),
+                        .m = test->m,
+                        .n = test->n,
+                        .k = test->k,
+                        .batch = test->batch,
+                        .a = tensors[TENSOR_A].given,
+                        .b = tensors[TENSOR_B].given,
+                        .c = tensors[test->in_place ? TENSOR_D : TENSOR_C].given,
+                        .d = tensors[TENSOR_D].given,
+                        .alpha = test->alpha,
+                        .beta = test->beta,
+                        .steps = operands->steps,
+                        .inputs = operands->inputs,
+                        .step_count = test->epilogue.step_count,
+                        .input_count = test->epilogue.input_count,
+                        .flags = test->flags | gemmgen_compute_lookup(test->compute)->flag};
   if (test->k == 0)
     operands->problem.a.data = operands->problem.b.data = NULL;
   if (test->device_scalars) {

@@ -7,6 +7,12 @@
  * one dropped K tile stays well above it. */
 double sum_error(int64_t k) { return (sqrt((double)k) + 4) / (1 << 23); }
 
+/* Of one product, when both its factors are rounded first. */
+static double rounding_error(int compute) {
+  const int digits = gemmgen_compute_lookup(compute)->digits;
+  return digits ? ldexp(2, -digits) + ldexp(1, -2 * digits) : 0;
+}
+
 Window whole_output(const Case *test) { return (Window){0, test->m, 0, out_columns(test)}; }
 
 static int64_t window_size(const Job *job) {
@@ -44,16 +50,17 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   const Tensor *tensors = operands->tensors;
   /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24. */
   const bool exact = test->data == DATA_INTEGERS && 9 * test->k < 1 << 24;
-  *oracle = (Oracle){.operands = operands,
-                     .job = {.a = tensors[TENSOR_A].view,
-                             .b = tensors[TENSOR_B].view,
-                             .c = tensors[TENSOR_C].view,
-                             .d = tensors[TENSOR_D].view,
-                             .window = window,
-                             .halves = test->epilogue.gated ? 2 : 1,
-                             .sum_error = exact ? 0 : sum_error(test->k),
-                             .alpha = test->k ? test->alpha : 0,
-                             .beta = test->beta}};
+  *oracle =
+      (Oracle){.operands = operands,
+               .job = {.a = tensors[TENSOR_A].view,
+                       .b = tensors[TENSOR_B].view,
+                       .c = tensors[TENSOR_C].view,
+                       .d = tensors[TENSOR_D].view,
+                       .window = window,
+                       .halves = test->epilogue.gated ? 2 : 1,
+                       .sum_error = exact ? 0 : sum_error(test->k) + rounding_error(test->compute),
+                       .alpha = test->k ? test->alpha : 0,
+                       .beta = test->beta}};
   Job *job = &oracle->job;
   const size_t outputs = (size_t)window_size(job), sums = outputs * (size_t)job->halves;
   job->sums = machine->allocate(sums * sizeof *job->sums);

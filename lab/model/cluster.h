@@ -61,7 +61,7 @@ struct Block;
 struct AsyncCopy {
   void *to;
   const void *from;
-  int bytes;
+  int bytes, size; // The rest of `size` is filled with zeros.
 };
 
 struct BoxCopy {

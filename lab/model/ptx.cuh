@@ -61,6 +61,9 @@ inline float max_keeping_nan(float a, float b) { return a > b || __builtin_isnan
 inline float min_keeping_nan(float a, float b) { return a < b || __builtin_isnan(a) ? a : b; }
 inline int clamp_count(int x, int most) { return x < 0 ? 0 : x < most ? x : most; }
 float f16_to_float(u16 bits);
+inline u32 round_to_tf32(u32 bits) {
+  return __builtin_isnan(as_float(bits)) ? 0x7FFFE000 : (bits + 0x1000) & ~0x1FFFU;
+}
 u32 pack(int dtype, float low, float high);
 
 Shared shared_base();
@@ -86,6 +89,7 @@ inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, fa
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }
 Vector<float, 4> load_from_peer(Shared address, int rank);
 void copy_async(Shared to, const void *from, int bytes, CachePolicy policy);
+void copy_word_async(Shared to, const void *from, int bytes);
 void copy_async_commit();
 template <int PENDING>
 void copy_async_wait() {

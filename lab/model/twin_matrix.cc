@@ -9,7 +9,13 @@ using namespace model;
 
 namespace {
 
-float decode(gg::Dtype type, u16 bits) {
+int per_register(gg::Dtype type) { return type == gg::F32 ? 1 : 2; }
+
+// Element i of a register. The tensor cores ignore the bits of an FP32 that TF32 lacks.
+float decode(gg::Dtype type, u32 word, int i) {
+  if (type == gg::F32)
+    return gg::as_float(word & ~0x1FFFU);
+  const u16 bits = u16(word >> 16 * i);
   return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits);
 }
 
@@ -65,20 +71,22 @@ struct Mma {
 };
 
 void run_mma(const Lanes &lanes) {
-  float tall[16][16], narrow[8][16];
-  for (int lane = 0; lane < 32; lane++) {
-    const Mma &mma = operands<Mma>(lanes, lane);
-    for (int i = 0; i < 8; i++)
-      tall[sum_row(lane, i)][sum_column(lane, i)] =
-          decode(mma.type, u16(mma.tall[i / 2] >> i % 2 * 16));
-    for (int i = 0; i < 4; i++)
-      narrow[lane / 4][i / 2 * 8 + lane % 4 * 2 + i % 2] =
-          decode(mma.type, u16(mma.narrow[i / 2] >> i % 2 * 16));
-  }
+  float tall[16][32], narrow[8][32];
+  const gg::Dtype type = operands<Mma>(lanes, 0).type;
+  const int count = per_register(type), half_k = 4 * count;
+  for (int lane = 0; lane < 32; lane++)
+    for (int i = 0; i < count; i++) {
+      const Mma &mma = operands<Mma>(lanes, lane);
+      const int k = lane % 4 * count + i;
+      for (int r = 0; r < 4; r++)
+        tall[lane / 4 + r % 2 * 8][r / 2 * half_k + k] = decode(type, mma.tall[r], i);
+      for (int r = 0; r < 2; r++)
+        narrow[lane / 4][r * half_k + k] = decode(type, mma.narrow[r], i);
+    }
   for (int lane = 0; lane < 32; lane++)
     for (int i = 0; i < 4; i++) {
       float &sum = operands<Mma>(lanes, lane).sums[i];
-      for (int k = 0; k < 16; k++)
+      for (int k = 0; k < 2 * half_k; k++)
         sum += tall[sum_row(lane, i)][k] * narrow[sum_column(lane, i)][k];
     }
 }
@@ -104,7 +112,7 @@ void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, in
       std::array<u16, 8> chunk{};
       memcpy(chunk.data(), shared_of(*self->block, swizzled(start + offset, width), 16, 16), 16);
       for (int i = 0; i < 8; i++)
-        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] = decode(type, chunk[i]);
+        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] = decode(type, chunk[i], 0);
     }
 }
 

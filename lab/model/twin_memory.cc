@@ -21,6 +21,14 @@ bool contains(const ModelRegion &region, const char *address, int bytes) {
          offset % region.row_pitch + bytes <= region.row_bytes;
 }
 
+void start_copy(Shared to, const void *from, int bytes, int size) {
+  if (bytes < 0 || bytes > size)
+    fault("cp.async of %d bytes is illegal", bytes);
+  void *target = memset(gg::twin::shared(to, size, size), POISON, size);
+  self->copies.open.push_back(
+      {target, bytes ? gg::twin::global(from, bytes, size, false) : target, bytes, size});
+}
+
 } // namespace
 
 char *model::shared_of(Block &block, Shared address, int bytes, int alignment) {
@@ -68,18 +76,16 @@ gg::Vector<float, 4> gg::load_from_peer(Shared address, int rank) {
 }
 
 void gg::copy_async(Shared to, const void *from, int bytes, CachePolicy) {
-  if (bytes < 0 || bytes > 16)
-    fault("cp.async of %d bytes is illegal", bytes);
-  void *target = memset(twin::shared(to, 16, 16), POISON, 16);
-  self->copies.open.push_back(
-      {target, bytes ? twin::global(from, bytes, 16, false) : target, bytes});
+  start_copy(to, from, bytes, 16);
 }
+
+void gg::copy_word_async(Shared to, const void *from, int bytes) { start_copy(to, from, bytes, 4); }
 
 void gg::copy_async_commit() { self->copies.commit(); }
 
 void gg::twin::copy_async_wait(int pending) {
   self->copies.wait(pending, [](const AsyncCopy &copy) {
-    memset(copy.to, 0, 16);
+    memset(copy.to, 0, copy.size);
     memmove(copy.to, copy.from, copy.bytes);
   });
 }

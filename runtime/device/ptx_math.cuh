@@ -50,6 +50,17 @@ GG_DEVICE float f16_to_float(u16 bits) {
   return y;
 }
 
+// The tensor cores would cut the low bits off instead, and could turn a NaN into an infinity.
+GG_DEVICE u32 round_to_tf32(u32 bits) {
+  u32 rounded;
+#if __CUDA_ARCH__ >= 900 // One instruction, where the other is three. They differ only on ties.
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
+#else
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(rounded) : "f"(as_float(bits)));
+#endif
+  return rounded;
+}
+
 // Rounds two values to a 16-bit type; `low` is the one at the lower address.
 GG_DEVICE u32 pack(int dtype, float low, float high) {
   u32 pair;

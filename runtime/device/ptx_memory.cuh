@@ -78,6 +78,12 @@ GG_DEVICE void copy_async(Shared to, const void *from, int bytes, CachePolicy po
                : "memory");
 }
 
+// Copies one 4-byte word, or with `bytes` of 0 writes zero. Only this size can transpose.
+GG_DEVICE void copy_word_async(Shared to, const void *from, int bytes) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes)
+               : "memory");
+}
+
 GG_DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int PENDING>

@@ -25,19 +25,21 @@ GG_DEVICE void store_matrices(Shared row, const u32 (&from)[4]) {
                : "memory");
 }
 
-#define GG_MMA(type)                                                                               \
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                               \
+#define GG_MMA(shape, type)                                                                        \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "                              \
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                            \
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                 \
       : "r"(tall[0]), "r"(tall[1]), "r"(tall[2]), "r"(tall[3]), "r"(narrow_k0), "r"(narrow_k8))
 
-// sums[16x8] += tall[16x16] * narrow[16x8]
+// sums[16x8] += tall[16x16] * narrow[16x8]. With F32, K is 8 and the operands count as TF32.
 template <Dtype TYPE>
 GG_DEVICE void mma(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k8) {
   if constexpr (TYPE == BF16)
-    GG_MMA("bf16");
+    GG_MMA("m16n8k16", "bf16");
+  else if constexpr (TYPE == F16)
+    GG_MMA("m16n8k16", "f16");
   else
-    GG_MMA("f16");
+    GG_MMA("m16n8k8", "tf32");
 }
 
 #undef GG_MMA

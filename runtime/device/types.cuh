@@ -5,6 +5,13 @@
 
 #define GG_DEVICE __device__ __forceinline__
 
+// Where an SM holds 1,536 threads, ptxas would spill to fit them all unless told to ask for less.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900
+#define GG_HELPER_BOUNDS(threads) __launch_bounds__(threads, 2)
+#else
+#define GG_HELPER_BOUNDS(threads) __launch_bounds__(threads)
+#endif
+
 namespace gg {
 
 using u16 = unsigned short;

@@ -75,7 +75,9 @@ enum {
   /* A row of D gets the same bits whatever M is. */
   GEMMGEN_BATCH_INVARIANT = 1 << 1,
   /* Start only when earlier work on the stream has ended (no programmatic dependent launch). */
-  GEMMGEN_NO_OVERLAP = 1 << 2
+  GEMMGEN_NO_OVERLAP = 1 << 2,
+  /* FP32 operands may be rounded to TF32, which has 11 significant bits. */
+  GEMMGEN_ALLOW_TF32 = 1 << 3
 };
 
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a

@@ -221,4 +221,27 @@ private:
   }
 };
 
+// A row of A or a column of B, read straight from global memory. One beyond the matrix stands in
+// for the first, which spares every load a test.
+struct DirectLine {
+  const char *first;
+  i64 step;
+  int dtype;
+
+  GG_DEVICE DirectLine(const gemmgen_operand &operand, int type, bool k_major, i64 batch, i64 index,
+                       bool inside)
+      : dtype(type) {
+    const int bytes = type == F32 ? 4 : 2;
+    const i64 line = inside ? index : 0;
+    first = element_address(operand, bytes, batch, k_major ? line : 0, k_major ? 0 : line);
+    step = (k_major ? 1 : operand.ld) * bytes;
+    keep(first);
+  }
+
+  GG_DEVICE float at(i64 k) const {
+    return widen(dtype, dtype == F32 ? load_global<u32>(first + k * step)
+                                     : load_global<u16>(first + k * step));
+  }
+};
+
 } // namespace gg

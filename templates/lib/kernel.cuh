@@ -2,7 +2,9 @@
 #pragma once
 
 #include "gemmgen/copy.cuh"
+#include "gemmgen/fragments.cuh"
 #include "gemmgen/layout.cuh"
+#include "gemmgen/panel_copy.cuh"
 #include "gemmgen/patch.cuh"
 #include "gemmgen/ptx.cuh"
 #include "gemmgen/steps.cuh"

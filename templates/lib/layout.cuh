@@ -33,6 +33,14 @@ struct SharedLayout {
   static GG_DEVICE u32 at(u32 row, u32 byte) {
     return row * PITCH + (byte ^ (((row >> SHIFT) & MASK) << 4));
   }
+
+  // The same for a place that is constant steps further on. Every swizzle repeats after 8 rows and
+  // 128 bytes, so most of each step can become an instruction's immediate offset.
+  static GG_DEVICE u32 at(u32 row, u32 byte, u32 down, u32 along) {
+    if (MASK == 0)
+      return at(row, byte) + at(down, along);
+    return at(row + down % 8, byte + along % 128) + down / 8 * 8 * PITCH + along / 128 * 128;
+  }
 };
 
 // A wgmma operand whose slab rows are SLAB_BYTES long. Adding n moves it on by 16 * n bytes.

@@ -87,6 +87,20 @@ static inline int gemmgen_dtype_bytes(int dtype) {
   return info ? info->bytes : 4;
 }
 
+/* How products are formed, where that gives up accuracy for speed. */
+typedef enum gemmgen_compute { GEMMGEN_EXACTLY, GEMMGEN_IN_TF32 } gemmgen_compute;
+
+typedef struct gemmgen_compute_info {
+  const char *name;
+  uint64_t flag; /* Without which the library does not choose such a kernel. */
+  int digits;    /* The bits of each operand that are kept; 0 for all. */
+} gemmgen_compute_info;
+
+static inline const gemmgen_compute_info *gemmgen_compute_lookup(int compute) {
+  static const gemmgen_compute_info table[] = {{"exact", 0, 0}, {"tf32", GEMMGEN_ALLOW_TF32, 11}};
+  return compute >= 0 && compute < (int)(sizeof table / sizeof *table) ? &table[compute] : NULL;
+}
+
 static inline const char *gemmgen_layout_name(int layout) {
   return layout == GEMMGEN_ANY ? "any" : layout == GEMMGEN_ROW_MAJOR ? "row" : "col";
 }
@@ -125,7 +139,7 @@ typedef struct gemmgen_epilogue {
 typedef enum gemmgen_order {
   GEMMGEN_FMA_CHAIN,    /* One FMA for each k, ascending. */
   GEMMGEN_TENSOR_CHAIN, /* One tensor-core step for each 16 values of k, ascending. */
-  GEMMGEN_INTERLEAVED   /* Warps take turns along K, and their sums are added at the end. */
+  GEMMGEN_OTHER_ORDER   /* Fixed, but its own; as when warps take turns along K. */
 } gemmgen_order;
 
 enum { GEMMGEN_REDUCE_IN_CLUSTER = 1, GEMMGEN_REDUCE_BY_LAUNCH = 2 };
@@ -179,6 +193,7 @@ struct gemmgen_descriptor {
       archs[GEMMGEN_MAX_ARCHS]; /* Compute capabilities with machine code, such as 90; then 0. */
   int32_t ptx_arch;             /* The lowest that can compile the image's PTX, or 0. */
   int32_t a_dtype, b_dtype, out_dtype, a_layout, b_layout;
+  int32_t compute; /* gemmgen_compute */
   gemmgen_range m, n, k;
   bool wide_indices; /* Sizes and tile counts may pass 2^30. */
   gemmgen_epilogue epilogue;
