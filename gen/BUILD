@@ -6,13 +6,13 @@ package(default_visibility = ["//visibility:public"])
 cc_library(
     name = "gen",
     srcs = glob(
-        ["*.c"],
+        ["**/*.c"],
         exclude = ["main.c"],
     ) + [
         "//templates:embedded_headers",
         "//templates:embedded_templates",
     ],
-    hdrs = glob(["*.h"]),
+    hdrs = glob(["**/*.h"]),
     copts = C_FLAGS,
     linkopts = ["-lm"],
     linkstatic = True,

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 const Arch archs[ARCH_COUNT] = {
-    {"sm_80", 80, 163 * 1024, true},   {"sm_86", 86, 99 * 1024, false},
-    {"sm_89", 89, 99 * 1024, false},   {"sm_90a", 90, 227 * 1024, false},
-    {"sm_120", 120, 99 * 1024, false},
+    {"sm_80", 80, 163 * 1024, 2048, 64, true},    {"sm_86", 86, 99 * 1024, 1536, 128, false},
+    {"sm_89", 89, 99 * 1024, 1536, 128, false},   {"sm_90a", 90, 227 * 1024, 2048, 128, false},
+    {"sm_120", 120, 99 * 1024, 1536, 128, false},
 };
 
 ArchSet parse_archs(const char *text) {

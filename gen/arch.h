@@ -9,8 +9,9 @@
 typedef struct Arch {
   const char *name;
   int capability;
-  int shared_bytes;  /* For one block. An SM has 1 KB more, and takes 1 KB from each block. */
-  bool portable_ptx; /* Images carry its PTX, which every later GPU can compile. */
+  int shared_bytes;        /* For one block. An SM has 1 KB more, and takes 1 KB from each block. */
+  int threads, fp32_lanes; /* Of an SM. */
+  bool portable_ptx;       /* Images carry its PTX, which every later GPU can compile. */
 } Arch;
 
 enum { ARCH_COUNT = 5 };

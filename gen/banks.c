@@ -38,6 +38,16 @@ int bank_conflict_ways(const Access *access) {
   return worst;
 }
 
+const char *conflicts_text(Arena *arena, const Access *accesses, int count) {
+  Text text = text_new(arena);
+  for (int i = 0; i < count; i++) {
+    const int ways = bank_conflict_ways(&accesses[i]);
+    if (ways > 1)
+      text_printf(&text, "%s%d-way in %s", text.length ? ", " : "", ways, accesses[i].what);
+  }
+  return text.length ? text.data : "none";
+}
+
 static bool pairs_share(const Access *access, int distance) {
   for (int lane = 0; lane < 32; lane++)
     if (lane_offset(access, lane) != lane_offset(access, lane ^ distance))

@@ -7,6 +7,9 @@
 /* The most passes through the banks that one part of a warp needs; 1 means no conflicts. */
 int bank_conflict_ways(const Access *access);
 
+/* "2-way in A loads", and so on; or "none". */
+const char *conflicts_text(Arena *arena, const Access *accesses, int count);
+
 /* The passes that the access's first instruction needs for the whole warp. */
 int bank_passes(const Access *access);
 

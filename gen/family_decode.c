@@ -72,6 +72,7 @@ static void plan_decode(Plan *plan) {
   plan_shared_sums(plan, warps_k, 16);
   plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * copies + 24, 4);
 
+  plan->sums = sums;
   plan->owners = (Pattern){{{2, 1, 0},
                             {2, 0, 8},
                             {warp_m / 8, 8, 0},

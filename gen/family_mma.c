@@ -89,6 +89,7 @@ static void plan_mma(Plan *plan) {
   plan_shared_sums(plan, 1, 32);
   plan_launches(plan, GEMMGEN_GRID_TILES, registers + 2 * copies, 4);
 
+  plan->sums = sums;
   plan->owners = (Pattern){{{2, 0, 1},
                             {2, 8, 0},
                             {warp_n / 8, 0, 8},

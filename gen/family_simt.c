@@ -158,6 +158,7 @@ static void plan_simt(Plan *plan) {
                "the ring: %d stages, each A (%d x %d) then B (%d x %d), in FP32", kernel->stages,
                simt.a.rows, simt.a.row_bytes / 4, kernel->block_k, kernel->block_n);
   plan_launches(plan, GEMMGEN_GRID_TILES, registers, 4);
+  plan->sums = simt.sums;
   plan->owners = (Pattern){{{n->strip, 0, 1},
                             {n->strips, 0, n->strip_step},
                             {simt.halves, 0, kernel->block_n / 2},

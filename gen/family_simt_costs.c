@@ -24,8 +24,17 @@ static Access fragment_loads(const Plan *plan, const Simt *simt, bool of_a) {
   digits[3] = (Digit){side->strips, 0, 4 * side->strip_step};
   digits[4] = (Digit){side->warps * (of_a ? 1 : simt->halves), 0, 4 * warp_step};
   digits[5] = (Digit){plan->descriptor.block_k, 1, 0};
-  for (int i = 0; of_a && !simt->a_by_k && i <= 5; i++)
+  if (simt->a_by_k)
+    return access;
+  for (int i = 0; of_a && i <= 5; i++)
     digits[i] = (Digit){digits[i].count, digits[i].column_step / 4, digits[i].row_step * 4};
+  /* Even with 'vectors: none', ptxas merges a thread's adjacent words: along k in A, along N in B.
+   */
+  Digit *adjacent = &digits[of_a ? 5 : 3];
+  const int run = of_a ? setting(&plan->spec, KEY_UNROLL) : simt->interleaved ? 1 : side->strips;
+  const int merged = run % 4 == 0 ? 4 : run % 2 == 0 ? 2 : 1;
+  *adjacent = (Digit){adjacent->count / merged, 0, adjacent->column_step * merged};
+  access.bytes *= merged;
   return access;
 }
 
@@ -68,21 +77,21 @@ static void weigh_staged(Plan *plan, const Simt *simt) {
   accesses[3] = fragment_loads(plan, simt, false);
   plan->access_count = 4;
 
-  const int loads[] = {simt->m.strips, simt->n.strips * simt->halves};
+  const int *thread = spec->settings[KEY_THREAD].v;
+  const int loads[] = {4 * kernel->block_k * thread[0] / accesses[2].bytes,
+                       4 * kernel->block_k * thread[1] / accesses[3].bytes};
   int copy_instructions = 0;
   for (int i = 0; i < 2; i++) {
     const PanelCopy *panel = i ? &simt->b_copy : &simt->a_copy;
     const int bytes = 4 * kernel->block_k * (i ? kernel->block_n : kernel->block_m);
     plan->work.memory_cycles += bytes / (32 * accesses[i].bytes) * bank_passes(&accesses[i]) +
-                                bytes / 128 +
-                                warps * kernel->block_k * loads[i] * bank_passes(&accesses[2 + i]);
-    plan->work.bytes_read +=
-        (int64_t)warps * kernel->block_k * loads[i] * 32 * accesses[2 + i].bytes;
+                                bytes / 128 + warps * loads[i] * bank_passes(&accesses[2 + i]);
+    plan->work.bytes_read += (int64_t)warps * loads[i] * 32 * accesses[2 + i].bytes;
     plan->work.sector_use[i] = sector_use(panel->across * panel->width * 4);
     copy_instructions +=
         panel->rounds * (copy == COPY_ASYNC ? 4 : 5 + (panel->transposes ? panel->width : 1));
   }
-  const int product = kernel->block_k * (simt->sums + loads[0] + loads[1]) +
+  const int product = kernel->block_k * simt->sums + loads[0] + loads[1] +
                       4 * (kernel->block_k / setting(spec, KEY_UNROLL) - 1);
   plan->work.instructions = warps * (product + LOOP_INSTRUCTIONS / 2) +
                             simt->copy_threads / 32 * (copy_instructions + LOOP_INSTRUCTIONS / 2);

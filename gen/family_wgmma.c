@@ -75,7 +75,7 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
   set_number(record, "slab_stride", swizzled ? slab : 2 * slab);
 
   plan->accesses[plan->access_count++] =
-      (Access){operand.k_major ? "wgmma reads (K-major)" : "wgmma reads (MN-major)",
+      (Access){*operand.label == 'A' ? "wgmma's reads of A" : "wgmma's reads of B",
                shared_tile(rows, slab_bytes, swizzle),
                16,
                {{{rows, 1, 0}, {slab_bytes / 16, 0, 16}}}};
@@ -280,6 +280,7 @@ static void plan_wgmma(Plan *plan) {
   plan_launches(plan, split ? GEMMGEN_GRID_TILES : GEMMGEN_GRID_PERSISTENT, wanted,
                 plan->registers ? 1 : 2);
 
+  plan->sums = sums;
   plan->owners = (Pattern){{{2, 0, 1},
                             {2, 8, 0},
                             {warp_n / 8, 0, 8},

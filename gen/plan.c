@@ -133,7 +133,6 @@ void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most
                         plan->threads * blocks > 1536))
     blocks--;
   kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
-  plan->registers_wanted = registers_wanted;
   if (!plan->registers)
     plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
   if (kernel->a_box.columns)

@@ -21,8 +21,8 @@ typedef struct Plan {
   ArchSet archs;
   gemmgen_descriptor descriptor;
   int threads, shared_bytes;
-  int registers;        /* The most that a multiplying thread may use. */
-  int registers_wanted; /* An estimate of what it will use. */
+  int registers; /* The most that a multiplying thread may use. */
+  int sums;      /* That it holds. */
   bool tensor_cores;
   TileWork work;
 

@@ -36,6 +36,10 @@ static const char usage[] =
     "         --arch NAME              (default: sm_90a, or else the spec's own)\n"
     "         --only TEXT              only kernels with this text in their name\n"
     "         --brief                  the instruction mix without the listing\n"
+    "       gemmlab profile [SPEC...]  what limits each kernel, worst first; takes bench's shapes\n"
+    "         --no-counters            by timing alone, even where Nsight Compute works\n"
+    "         --gpu NAME|FILE          the datasheet, for a GPU that gemmgen explain lacks\n"
+    "         --csv FILE, --seconds S\n"
     "       gemmlab log merge LOG... -o FILE\n"
     "       gemmlab log spec LOG LINE  print the spec on that line of a log\n";
 

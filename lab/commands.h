@@ -10,6 +10,7 @@ int verify_command(int argc, char **argv, Diagnostics *diagnostics);
 int bench_command(int argc, char **argv, Diagnostics *diagnostics);
 int tune_command(int argc, char **argv, Diagnostics *diagnostics);
 int inspect_command(int argc, char **argv, Diagnostics *diagnostics);
+int profile_command(int argc, char **argv, Diagnostics *diagnostics);
 int log_command(int argc, char **argv, Diagnostics *diagnostics);
 
 /* Prints the mistake, if there is one, and the usage. Returns 2. */

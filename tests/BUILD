@@ -52,6 +52,7 @@ cc_library(
         ":on_machine",
         "//:gemmgen",
     ],
+    "explain_test": [],
     "faults_test": [
         ":no_kernels",
         ":on_machine",
@@ -64,6 +65,10 @@ cc_library(
     "property_test": [
         ":no_kernels",
         ":on_machine",
+    ],
+    "reports_test": [
+        ":on_machine",
+        "//:gemmgen",
     ],
     "runtime_test": ["//:gemmgen"],
     "spec_test": [],

@@ -36,3 +36,13 @@ expect 1 "shapes.csv:2:1: error: column 'k'" ./gemmlab bench --shapes shapes.csv
 expect 2 'takes MxNxK' ./gemmlab bench --shape 12x13
 expect 0 'family: decode' ./gemmlab log spec "$root/tests/data/log_v1.csv" 2
 expect 2 'unknown command' ./gemmlab dance
+
+expect 0 'memory floor     349 us' ./gemmgen explain "$root/specs/sgemm.yaml" --gpu A6000 --shape 4092x4092x4092 --beta 1
+expect 0 '"verdict": "memory-bound"' ./gemmgen explain "$root/specs/infer_m1.yaml" --json
+expect 0 '[ 2] [ 3]' ./gemmgen explain "$root/specs/ladder/ladder_15_mma.yaml" --draw
+expect 1 'does not take m = 2' ./gemmgen explain "$root/specs/infer_m1.yaml" --shape 2x4096x4096
+expect 1 'does not run on A100' ./gemmgen explain "$root/specs/train_bf16.yaml" --gpu a100
+expect 1 "did you mean 'H100'" ./gemmgen explain 'my spec.yml' --gpu H10O
+expect 1 'too much to explain' ./gemmgen explain 'my spec.yml' --shape 999999999x999999999x999999999
+expect 1 'no usable GPU' ./gemmlab profile --suite train
+expect 2 'and no spec' ./gemmlab bench --ladder 'my spec.yml'

@@ -19,7 +19,7 @@ Rungs find_rungs(Arena *arena) {
   return rungs;
 }
 
-const char *ladder_text(Arena *arena, const Result *results, int count, Peaks peaks) {
+const char *ladder_text(Arena *arena, const Result *results, int count, const Datasheet *sheet) {
   Text out = text_new(arena);
   if (count)
     text_printf(&out, "\n%" PRId64 "x%" PRId64 "x%" PRId64 "\n%-20s %-5s %11s %8s %9s %11s %6s\n",
@@ -32,7 +32,8 @@ const char *ladder_text(Arena *arena, const Result *results, int count, Peaks pe
       text_printf(&out, "FAILED: %s\n", rung->error);
       continue;
     }
-    const double peak = peak_tflops(&rung->test, peaks), us = rung->timings[OURS].us;
+    const double peak = sheet ? peak_tflops(sheet, rung->test.a_dtype, rung->test.compute) : 0,
+                 us = rung->timings[OURS].us;
     text_printf(&out, "%11.1f %8.2f %7.1f %% %11s %6s\n", us, tflops(rung),
                 100 * rung->timings[OURS].ratio,
                 peak > 0 ? arena_printf(arena, "%.1f %%", 100 * tflops(rung) / peak) : "unknown",

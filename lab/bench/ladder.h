@@ -13,6 +13,6 @@ typedef struct Rungs {
 Rungs find_rungs(Arena *arena);
 
 /* The rungs' results at one shape. */
-const char *ladder_text(Arena *arena, const Result *results, int count, Peaks peaks);
+const char *ladder_text(Arena *arena, const Result *results, int count, const Datasheet *sheet);
 
 #endif

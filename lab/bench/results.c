@@ -7,25 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-Peaks datasheet_peaks(const char *gpu_name) {
-  static const struct {
-    const char *name;
-    Peaks peaks;
-  } known[] = {{"NVIDIA H100 80GB HBM3", {989, 67, 3350}},
-               {"NVIDIA H200", {989, 67, 4800}},
-               {"NVIDIA A100-SXM4-80GB", {312, 19.5, 2039}}};
-  for (int i = 0; i < COUNT_OF(known); i++)
-    if (strcmp(gpu_name, known[i].name) == 0)
-      return known[i].peaks;
-  return (Peaks){0};
-}
-
-double peak_tflops(const Case *test, Peaks peaks) {
-  return test->compute == GEMMGEN_IN_TF32 ? peaks.tensor / 2
-         : test->a_dtype == GEMMGEN_F32   ? peaks.fp32
-                                          : peaks.tensor;
-}
-
 double tflops(const Result *result) {
   return operations(&result->test) / result->timings[OURS].us / 1e6;
 }
@@ -33,32 +14,31 @@ static double gigabytes_per_second(const Result *result) {
   return least_bytes(&result->test) / result->timings[OURS].us / 1e3;
 }
 
-void print_heading(Peaks peaks) {
+void print_heading(const Datasheet *sheet) {
   printf("ratio = cuBLAS's time / ours; noise = cuBLAS against itself; host = a call's cost, "
          "ours/cublasGemmEx's\n");
-  if (peaks.memory > 0)
+  if (sheet)
     printf("peak = the larger share of the datasheet's %g (tensor) or %g (fp32) TFLOP/s and %g "
            "GB/s (memory)\n",
-           peaks.tensor, peaks.fp32, peaks.memory);
+           sheet->tensor_tflops, sheet->fp32_tflops, sheet->memory_gb_per_s);
   printf("%-44s %9s %9s %6s %6s %8s %6s %-11s %-9s %s\n", "problem", "ours us", "cuBLAS us",
          "ratio", "noise", "TFLOP/s", "GB/s", "peak", "host us", "kernel");
 }
 
-static const char *peak_text(Arena *arena, const Result *result, Peaks peaks) {
-  if (peaks.memory <= 0)
+static const char *peak_text(Arena *arena, const Result *result, const Datasheet *sheet) {
+  if (!sheet)
     return "unknown";
   const bool fp32 = result->test.a_dtype == GEMMGEN_F32 && !result->test.compute;
-  const double compute = tflops(result) / peak_tflops(&result->test, peaks),
-               memory = gigabytes_per_second(result) / peaks.memory;
+  const double compute =
+                   tflops(result) / peak_tflops(sheet, result->test.a_dtype, result->test.compute),
+               memory = gigabytes_per_second(result) / sheet->memory_gb_per_s;
   return arena_printf(arena, "%2.0f%% %s", 100 * fmax(compute, memory),
                       memory > compute ? "memory"
                       : fp32           ? "fp32"
                                        : "tensor");
 }
 
-void print_result(Arena *arena, const Result *result, Peaks peaks) {
-  const Case *test = &result->test;
-  const Timing *timings = result->timings;
+const char *problem_label(Arena *arena, const Case *test) {
   Text label = text_new(arena);
   text_printf(&label, "%" PRId64 "x%" PRId64 "x%" PRId64 " %s", test->m, test->n, test->k,
               gemmgen_dtype_name(test->a_dtype));
@@ -72,14 +52,20 @@ void print_result(Arena *arena, const Result *result, Peaks peaks) {
     text_printf(&label, " beta %g", test->beta);
   if (test->epilogue.step_count)
     text_printf(&label, " %s", steps_text(arena, &test->epilogue));
+  return label.data;
+}
+
+void print_result(Arena *arena, const Result *result, const Datasheet *sheet) {
+  const Timing *timings = result->timings;
+  const char *label = problem_label(arena, &result->test);
   if (result->error) {
-    printf("%-44s FAILED %s: %s\n", label.data, result->kernel, result->error);
+    printf("%-44s FAILED %s: %s\n", label, result->kernel, result->error);
     return;
   }
-  printf("%-44s %9.2f %9.2f %6.3f %6.3f %8.1f %6.0f %-11s %4.1f/%-4.1f %s", label.data,
-         timings[OURS].us, timings[RIVAL].us, timings[OURS].ratio, timings[RIVAL_AGAIN].ratio,
-         tflops(result), gigabytes_per_second(result), peak_text(arena, result, peaks),
-         result->host_us, result->cublas_host_us, result->kernel);
+  printf("%-44s %9.2f %9.2f %6.3f %6.3f %8.1f %6.0f %-11s %4.1f/%-4.1f %s", label, timings[OURS].us,
+         timings[RIVAL].us, timings[OURS].ratio, timings[RIVAL_AGAIN].ratio, tflops(result),
+         gigabytes_per_second(result), peak_text(arena, result, sheet), result->host_us,
+         result->cublas_host_us, result->kernel);
   if (result->split_k > 1)
     printf(", K in %" PRId64, result->split_k);
   if (timings[CONSTANT_WEIGHTS].us > 0)

@@ -2,6 +2,7 @@
 #ifndef GEMMGEN_LAB_BENCH_RESULTS_H
 #define GEMMGEN_LAB_BENCH_RESULTS_H
 
+#include "gen/explain/gpus.h"
 #include "lab/bench/timer.h"
 #include "lab/check/case.h"
 
@@ -25,17 +26,12 @@ typedef struct Result {
   double host_us, cublas_host_us;
 } Result;
 
-/* Dense peaks in TFLOP/s and GB/s; 0 where not known. */
-typedef struct Peaks {
-  double tensor, fp32, memory;
-} Peaks;
-
-Peaks datasheet_peaks(const char *gpu_name);
-double peak_tflops(const Case *test, Peaks peaks); /* Of the units that its product runs on. */
 double tflops(const Result *result);
+const char *problem_label(Arena *arena, const Case *test);
 
-void print_heading(Peaks peaks);
-void print_result(Arena *arena, const Result *result, Peaks peaks);
+/* `sheet` is NULL for a GPU whose peaks are not known. */
+void print_heading(const Datasheet *sheet);
+void print_result(Arena *arena, const Result *result, const Datasheet *sheet);
 void print_summaries(const Result *results, int count);
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name);
 

@@ -31,12 +31,16 @@ static const char *const headings[] = {"m",        "n",     "k",        "batch",
 static const Shape unset = {
     .suite = "", .batch = 1, .a_layout = LAYOUT_UNSET, .b_layout = LAYOUT_UNSET};
 
-void add_shape(Arena *arena, Shapes *shapes, const int64_t sizes[3]) {
+Shape bare_shape(int64_t m, int64_t n, int64_t k) {
   Shape shape = unset;
-  shape.m = sizes[0];
-  shape.n = sizes[1];
-  shape.k = sizes[2];
-  PUSH(arena, shapes->items, shapes->count) = shape;
+  shape.m = m;
+  shape.n = n;
+  shape.k = k;
+  return shape;
+}
+
+void add_shape(Arena *arena, Shapes *shapes, const int64_t sizes[3]) {
+  PUSH(arena, shapes->items, shapes->count) = bare_shape(sizes[0], sizes[1], sizes[2]);
 }
 
 static bool parse_steps(Arena *arena, const char *text, Shape *shape) {

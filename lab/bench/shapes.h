@@ -22,6 +22,7 @@ typedef struct Shapes {
   int count;
 } Shapes;
 
+Shape bare_shape(int64_t m, int64_t n, int64_t k);
 void add_shape(Arena *arena, Shapes *shapes, const int64_t sizes[3]);
 void add_shapes(const Source *source, const char *only_suite, Shapes *shapes,
                 Diagnostics *diagnostics);

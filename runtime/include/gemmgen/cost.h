@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+#define GEMMGEN_CYCLES_PER_US 1630.0 /* Under load. */
+#define GEMMGEN_L2_BYTES_PER_SM_US 90e3
+
 typedef struct gemmgen_gpu {
   int32_t arch; /* Compute capability, such as 90. */
   int32_t sm_count;
@@ -70,8 +73,8 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
                                       const gemmgen_workload *work, gemmgen_split split) {
   const bool by_tma = kernel->a_box.columns != 0,
              unaligned = work->a_unaligned || work->b_unaligned;
-  const double cycles_per_us = 1630, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
-               l2_bytes_per_us = 90e3 * gpu->sm_count;
+  const double cycles_per_us = GEMMGEN_CYCLES_PER_US, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
+               l2_bytes_per_us = GEMMGEN_L2_BYTES_PER_SM_US * gpu->sm_count;
   const gemmgen_costs *costs = &kernel->costs;
   const int element = gemmgen_dtype_bytes(kernel->b_dtype),
             sharers = kernel->cluster_m * kernel->cluster_n;

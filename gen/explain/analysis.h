@@ -1,0 +1,46 @@
+/* What a plan costs on one problem and one GPU. The time is that of gemmgen/cost.h. */
+#ifndef GEMMGEN_GEN_EXPLAIN_ANALYSIS_H
+#define GEMMGEN_GEN_EXPLAIN_ANALYSIS_H
+
+#include "gen/explain/bound.h"
+#include "gen/explain/gpus.h"
+#include "gen/plan.h"
+
+/* Packed operands. `dtype` and `out_dtype` count only where the kernel reads them from the call. */
+typedef struct Question {
+  const Datasheet *sheet;
+  int64_t m, n, k, batch;
+  bool reads_c;
+  int dtype, out_dtype;
+  const gemmgen_epilogue *steps; /* Of the call; NULL for those of the spec. */
+} Question;
+
+typedef struct Analysis {
+  const Plan *plan;
+  Question question;
+  gemmgen_split split;
+  double operations;
+  double least_bytes, c_bytes;               /* The first holds the second only if C is read. */
+  double dram_bytes, l2_bytes, shared_bytes; /* As planned. */
+  double compute_floor_us, memory_floor_us;
+
+  int registers; /* The most that ptxas may give a thread at entry. */
+  int blocks_per_sm;
+  const char *occupancy_cap;
+  double occupancy;
+
+  int64_t blocks, waves;
+  double tile_use; /* Products that are wanted, of those that whole tiles form. */
+  double wave_use; /* Blocks, of the places that the waves have for them. */
+
+  double busy_us[UNIT_COUNT]; /* For the average SM. */
+  double predicted_us;
+} Analysis;
+
+/* False if the GPU has no way to add up the plan's slices of K. */
+bool analyse(const Plan *plan, Question question, Analysis *analysis);
+
+/* The load if the planned work takes this long. */
+Load load_over(const Analysis *analysis, double us);
+
+#endif

@@ -1,0 +1,203 @@
+#include "lab/bench/session.h"
+
+#include "gen/family.h"
+#include "gen/files.h"
+#include "lab/bench/cublas.h"
+#include "lab/bench/ladder.h"
+#include "lab/commands.h"
+
+#include <stdio.h>
+
+int read_session_option(Session *session, int option) {
+  int64_t sizes[3];
+  switch (option) {
+  case 'u':
+    add_suite(optarg, &session->shapes, session->diagnostics);
+    return -1;
+  case 'f':
+    add_shapes_file(optarg, &session->shapes, session->diagnostics);
+    return -1;
+  case 's':
+    if (!shape_argument(optarg, sizes))
+      return 2;
+    add_shape(session->diagnostics->arena, &session->shapes, sizes);
+    return -1;
+  case 'l':
+    session->ladder = true;
+    return -1;
+  case 'c':
+    session->csv = optarg;
+    return -1;
+  case 't':
+    return seconds_argument("--seconds", optarg, &session->seconds) ? -1 : 2;
+  default:
+    return other_option(option);
+  }
+}
+
+/* Asks the runtime, with stand-in pointers, so that no operands are made for a kernel that refuses.
+ */
+static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
+  static _Alignas(16) char stand_in[16];
+  const Case test = case_for_shape(shape, gemmgen_kernel_descriptor(kernel));
+  const gemmgen_tensor input = {stand_in, test.input_dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                       inputs[] = {input, input, input, input};
+  gemmgen_step steps[GEMMGEN_MAX_STEPS];
+  for (int i = 0; i < test.epilogue.step_count; i++)
+    steps[i] =
+        (gemmgen_step){test.epilogue.steps[i].op,
+                       {test.epilogue.steps[i].params[0], test.epilogue.steps[i].params[1], 0},
+                       input};
+  gemmgen_problem problem =
+      gemmgen_make_problem(test.a_dtype, test.m, test.n, test.k, stand_in, stand_in, stand_in);
+  problem.b.dtype = test.b_dtype;
+  problem.d.dtype = test.out_dtype;
+  problem.a.layout = test.a_layout;
+  problem.b.layout = test.b_layout;
+  problem.steps = steps;
+  problem.step_count = test.epilogue.step_count;
+  problem.inputs = inputs;
+  problem.input_count = test.epilogue.input_count;
+  size_t bytes = 0;
+  return gemmgen_scratch_bytes(kernel, &problem, &bytes) == GEMMGEN_OK;
+}
+
+static void add_row(Session *session, Shape shape, gemmgen_kernel *kernel) {
+  PUSH(session->diagnostics->arena, session->rows, session->row_count) = (Row){shape, kernel};
+}
+
+static void add_takers(Session *session, Shape shape, gemmgen_kernel *const *kernels, int count) {
+  const int before = session->row_count;
+  for (int i = 0; i < count; i++)
+    if (kernels[i] && takes(kernels[i], &shape))
+      add_row(session, shape, kernels[i]);
+  if (session->row_count == before)
+    fprintf(stderr, "skipped %lldx%lldx%lld, which no spec takes: %s\n", (long long)shape.m,
+            (long long)shape.n, (long long)shape.k, gemmgen_last_error());
+}
+
+/* Each rung brings its own types and layouts, so only the sizes count. */
+static void list_ladder(Session *session) {
+  const Rungs rungs = find_rungs(session->diagnostics->arena);
+  for (int i = 0; i < (session->shapes.count ? session->shapes.count : 2); i++) {
+    const int64_t size = 4092 + 4 * i;
+    const Shape *given = session->shapes.count ? &session->shapes.items[i] : NULL;
+    Shape shape = given ? bare_shape(given->m, given->n, given->k) : bare_shape(size, size, size);
+    shape.suite = "ladder";
+    add_takers(session, shape, rungs.items, rungs.count);
+  }
+}
+
+static void list_specs(Session *session) {
+  const Subjects subjects = session->subjects;
+  gemmgen_kernel **kernels =
+      NEW_ARRAY(session->diagnostics->arena, gemmgen_kernel *, subjects.count);
+  for (int i = 0; i < subjects.count; i++) {
+    const Spec *spec = &subjects.items[i].plan->spec;
+    kernels[i] = subjects.items[i].kernel;
+    if (!kernels[i])
+      report(session->diagnostics, spec->places->whole, "%s: %s", spec->name,
+             subjects.items[i].error ? subjects.items[i].error : "this GPU cannot run it");
+    else if (!session->shapes.count)
+      add_row(session,
+              bare_shape(typical_size(spec->m), typical_size(spec->n), typical_size(spec->k)),
+              kernels[i]);
+  }
+  for (int i = 0; i < session->shapes.count; i++)
+    add_takers(session, session->shapes.items[i], kernels, subjects.count);
+}
+
+void list_rows(Session *session) {
+  if (session->ladder)
+    list_ladder(session);
+  else if (session->subjects.count)
+    list_specs(session);
+  else
+    for (int i = 0; i < session->shapes.count; i++)
+      add_row(session, session->shapes.items[i], NULL);
+}
+
+int open_session(Session *session, char *const *paths, int count) {
+  Diagnostics *diagnostics = session->diagnostics;
+  if (diagnostics->errors || (session->csv && !check_writable(session->csv, diagnostics)))
+    return 1;
+  if (session->ladder && count)
+    return bad_usage("--ladder takes the built-in rungs, and no spec");
+  if (!session->ladder && !count && !session->shapes.count)
+    return bad_usage("give a spec, --ladder, --suite, --shapes or --shape");
+  session->machine = open_gpu(diagnostics);
+  const Plans plans = plan_files(
+      paths, count, session->machine ? session->machine->archs : DEFAULT_ARCHS, diagnostics);
+  if (diagnostics->errors || !load_cublas(diagnostics))
+    return 1;
+  session->subjects = (Subjects){NEW_ARRAY(diagnostics->arena, Subject, plans.count), plans.count};
+  for (int i = 0; i < plans.count; i++)
+    session->subjects.items[i].plan = &plans.items[i];
+  compile_subjects(session->machine, session->subjects);
+  list_rows(session);
+  return session->row_count || report(diagnostics, (Location){0}, "there is nothing to time") ? -1
+                                                                                              : 1;
+}
+
+void close_session(Session *session) {
+  release_workbench(&session->workbench);
+  release_subjects(session->subjects);
+}
+
+static const char *measure(Session *session, gemmgen_kernel *kernel, Result *result) {
+  Workbench *workbench = &session->workbench;
+  Slice slices[CONTENDER_COUNT] = {[RIVAL] = workbench->rival, [RIVAL_AGAIN] = workbench->rival},
+        running[CONTENDER_COUNT];
+  gemmgen_choice choice, other;
+  const char *error = check_and_record(workbench, kernel, 0, &choice, &slices[OURS]);
+  if (choice.kernel)
+    result->kernel = gemmgen_kernel_name(choice.kernel);
+  result->split_k = choice.split_k;
+  result->rival = arena_printf(session->diagnostics->arena, "%s", workbench->rival_name);
+  if (!error && session->constant_weights)
+    error = check_and_record(workbench, kernel, GEMMGEN_CONSTANT_WEIGHTS, &other,
+                             &slices[CONSTANT_WEIGHTS]);
+  if (!error && session->batch_invariant)
+    error = check_and_record(workbench, kernel, GEMMGEN_BATCH_INVARIANT, &other,
+                             &slices[BATCH_INVARIANT]);
+  if (!error && result->test.m <= 64 && result->test.batch == 1)
+    error = record_read_only(workbench, &slices[READ_ONLY]);
+
+  int count = 0;
+  for (Contender i = 0; i < CONTENDER_COUNT; i++)
+    if (slices[i].graph)
+      running[count++] = slices[i];
+  Timing timings[CONTENDER_COUNT] = {{0}};
+  if (!error)
+    error = race(session->machine->stream, running, count,
+                 session->seconds > 0              ? session->seconds
+                 : is_compute_bound(&result->test) ? 1
+                                                   : 0.25,
+                 6, timings);
+  count = 0;
+  for (Contender i = 0; i < CONTENDER_COUNT; i++) {
+    if (slices[i].graph)
+      result->timings[i] = timings[count++];
+    if (i != RIVAL && i != RIVAL_AGAIN)
+      release_slice(&slices[i]);
+  }
+  return error ? error : time_host(workbench, kernel, &result->host_us, &result->cublas_host_us);
+}
+
+Result time_row(Session *session, const Row *row) {
+  Arena *arena = session->diagnostics->arena;
+  Result result = {.suite = row->shape.suite,
+                   .kernel = row->kernel ? gemmgen_kernel_name(row->kernel) : "",
+                   .test = case_for_shape(&row->shape, gemmgen_kernel_descriptor(row->kernel))};
+  const char *problem =
+      arena_printf(arena, "%s, %d", case_text(arena, &result.test), result.test.compute);
+  if (!session->workbench_problem || strcmp(problem, session->workbench_problem) != 0) {
+    release_workbench(&session->workbench);
+    session->workbench_error = make_workbench(session->machine, &result.test, &session->workbench);
+    session->workbench_problem = problem;
+  }
+  const char *error =
+      session->workbench_error ? session->workbench_error : measure(session, row->kernel, &result);
+  result.error = error ? arena_printf(arena, "%s", error) : NULL;
+  return result;
+}

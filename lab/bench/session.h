@@ -1,0 +1,50 @@
+/* The kernels and problems that a command was asked to time. */
+#ifndef GEMMGEN_LAB_BENCH_SESSION_H
+#define GEMMGEN_LAB_BENCH_SESSION_H
+
+#include "lab/bench/results.h"
+#include "lab/bench/shapes.h"
+#include "lab/bench/workbench.h"
+#include "lab/check/subject.h"
+
+#include <getopt.h>
+
+typedef struct Row {
+  Shape shape;
+  gemmgen_kernel *kernel; /* NULL for the library's own choice. */
+} Row;
+
+typedef struct Session {
+  Diagnostics *diagnostics;
+  Shapes shapes;
+  const char *csv;
+  bool ladder, constant_weights, batch_invariant;
+  double seconds;
+
+  const Machine *machine;
+  Subjects subjects;
+  Row *rows;
+  int row_count;
+  Workbench workbench; /* Kept while the problem stays the same. */
+  const char *workbench_problem, *workbench_error;
+} Session;
+
+/* clang-format off */
+#define SESSION_OPTIONS \
+  {"suite", required_argument, NULL, 'u'}, {"shapes", required_argument, NULL, 'f'}, \
+  {"shape", required_argument, NULL, 's'}, {"ladder", no_argument, NULL, 'l'}, \
+  {"csv", required_argument, NULL, 'c'}, {"seconds", required_argument, NULL, 't'}, \
+  {"help", no_argument, NULL, 'h'}
+/* clang-format on */
+
+/* These two return an exit status, or -1 to go on. */
+int read_session_option(Session *session, int option);
+int open_session(Session *session, char *const *spec_paths, int count);
+void close_session(Session *session);
+
+/* Pairs each shape with the rungs or the subjects that take it. Part of open_session. */
+void list_rows(Session *session);
+
+Result time_row(Session *session, const Row *row);
+
+#endif

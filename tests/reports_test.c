@@ -1,0 +1,124 @@
+/* What inspect, profile and the ladder make of their inputs. The times and counters are made up. */
+#include "lab/bench/ladder.h"
+#include "lab/bench/session.h"
+#include "lab/inspect/sass.h"
+#include "lab/profile/findings.h"
+#include "tests/on_machine.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+TEST(the_main_loop_is_found_and_its_rare_paths_are_left_out) {
+  static const char text[] =
+      "\n.text.other_gemm:\n.L_x_9:\n /*0000*/ FFMA R0, R1, R2, R0 ;\n /*0010*/ BRA `(.L_x_9);\n"
+      "//---------\n.text.k_gemm:\n"
+      " /*0000*/ MOV R0, RZ ;\n"
+      ".L_x_1:\n /*0010*/ @P0 BRA `(.L_x_2) ;\n"
+      " /*0020*/ LDGSTS.E [R1], desc[UR4][R2.64] ;\n /*0030*/ BRA `(.L_x_10) ;\n"
+      ".L_x_2:\n /*0040*/ LDG.E.U16 R3, desc[UR4][R2.64] ;\n /*0050*/ STS [R1], R3 ;\n"
+      " /*0060*/ @P1 BRA `(.L_x_2) ;\n"
+      ".L_x_10:\n /*0070*/ @!PT LDS RZ, [RZ] ;\n /*0080*/ FFMA R0, R1, R2, R0 ;\n"
+      " /*0090*/ @P2 BRA `(.L_x_1) ;\n"
+      ".L_x_3:\n /*00a0*/ FFMA R0, R1, R2, R0 ;\n /*00b0*/ STG.E [R2.64], R0 ;\n"
+      " /*00c0*/ @P2 BRA `(.L_x_3) ;\n";
+  const Listing loop =
+      find_main_loop(&test_arena, read_sass(&test_arena, text, "k_gemm"), CLASS_FMA);
+  char usual[16] = "";
+  assert_int_equal(loop.count, 9);
+  for (int i = 0; i < loop.count; i++)
+    usual[i] = loop.items[i].usual ? (char)('0' + loop.items[i].kind) : '-';
+  assert_string_equal(usual, "535---605");
+  assert_int_equal(
+      find_main_loop(&test_arena, read_sass(&test_arena, text, "k_gemm"), CLASS_TENSOR).count, 0);
+}
+
+static Result timed(const char *kernel, int64_t size, double us) {
+  const Shape shape = bare_shape(size, size, size);
+  return (Result){
+      .kernel = kernel,
+      .test = case_for_shape(&shape, gemmgen_kernel_descriptor(gemmgen_kernel_find(kernel))),
+      .timings[OURS] = {us, 0.5}};
+}
+
+TEST(the_ladder_runs_every_rung_in_order) {
+  Session session = {.diagnostics = &(Diagnostics){.arena = &test_arena}, .ladder = true};
+  list_rows(&session);
+  assert_int_equal(session.row_count, 32);
+  assert_string_equal(gemmgen_kernel_name(session.rows[0].kernel), "ladder_01_naive");
+  assert_string_equal(gemmgen_kernel_name(session.rows[31].kernel), "ladder_16_wgmma");
+  assert_int_equal(session.rows[15].shape.k, 4092);
+  assert_int_equal(session.rows[16].shape.k, 4096);
+
+  Result results[] = {timed("ladder_14_wide", 1000, 100), timed("ladder_15_mma", 1000, 20),
+                      timed("ladder_16_wgmma", 1000, 1)};
+  results[2].error = "wrong";
+  const char *text = ladder_text(&test_arena, results, COUNT_OF(results), fitted_datasheet);
+  assert_contains(text,
+                  "14_wide              f32         100.0    20.00    50.0 %      29.9 %       \n");
+  assert_contains(text,
+                  "15_mma               bf16         20.0   100.00    50.0 %      10.1 %  5.00x\n");
+  assert_contains(text, "16_wgmma             bf16  FAILED: wrong");
+}
+
+/* It answers for whichever metrics it is asked, in the form of `ncu --csv --page raw`. */
+static const char fake_ncu[] =
+    "#!/bin/sh\nwhile [ \"$1\" != --metrics ]; do shift; done\n"
+    "[ \"$3\" = denied ] && { echo '==ERROR== ERR_NVGPUCTRPERM - no permission'; exit 1; }\n"
+    "echo '==PROF== Connected to process 1 (gemmlab)'\n"
+    "echo \"\\\"ID\\\",\\\"Process ID\\\",\\\"Kernel Name\\\",$2\"\necho '\"\",\"\",\"\",\"%\"'\n"
+    "for k in sgemm_gemm x_strips_gemm ladder_01_naive_gemm; do\n"
+    "  printf '\"0\",\"1\",\"%s\"' $k\n"
+    "  for m in $(echo $2 | tr , ' '); do case $k.$m in\n"
+    "    ladder*l1tex__thr*) v=97;; *stalled_barrier*) v=9;; *wavefronts*) v=2,000;; *conflicts*) "
+    "v=500;; *) v=5;;\n"
+    "  esac; printf ',\"%s\"' $v; done; echo\ndone\n";
+
+static Launches counted(char *word) {
+  assert_int_equal(chmod(temporary_file("bin/ncu", fake_ncu), 0700), 0);
+  setenv("CUDA_HOME", temporary_path(""), 1);
+  return count_launches(&test_arena, &word, 1);
+}
+
+TEST(a_profile_is_ordered_by_loss_and_shows_disagreements) {
+  const Result results[] = {timed("sgemm", 4096, 5000), timed("ladder_01_naive", 4096, 330000),
+                            timed("ladder_16_wgmma", 4096, 180)};
+  Finding findings[COUNT_OF(results)];
+  for (int i = 0; i < COUNT_OF(results); i++)
+    assert_true(make_finding(
+        &results[i],
+        plan_from_descriptor(gemmgen_kernel_descriptor(gemmgen_kernel_find(results[i].kernel)),
+                             &(Diagnostics){.arena = &test_arena}),
+        fitted_datasheet, &findings[i]));
+  const Launches launches = counted("program");
+  assert_int_equal(launches.count, 2);
+  match_launches(findings, COUNT_OF(findings), launches);
+  sort_findings(findings, COUNT_OF(findings));
+  assert_string_equal(findings[0].result.kernel, "ladder_01_naive");
+  assert_null(findings[2].counters);
+  const char *text = findings_text(&test_arena, findings, COUNT_OF(findings));
+  assert_contains(
+      text, "memory-bound            counters      5      5     97      5      5  ladder_01_naive");
+  assert_contains(text, "conflicts 25 % of shared passes; waits most for barriers");
+  assert_contains(text, "DISAGREES: explain predicts compute-bound");
+  assert_contains(text, "compute-bound           timing");
+  assert_contains(text, "that of the counters in 1 of 2 rows");
+  assert_contains(findings_csv(&test_arena, findings, COUNT_OF(findings)),
+                  "latency/occupancy-bound,compute-bound,counters,");
+}
+
+TEST(missing_counters_are_explained) {
+  assert_contains(counted("denied").trouble, "ERR_NVGPUCTRPERM");
+  assert_contains(
+      read_counters(&test_arena, "\"ID\",\"Process ID\",\"Kernel Name\"\n0,1,k_gemm\n").trouble,
+      "no value for sm__pipe_fma");
+}
+
+int main(int argc, char **argv) {
+  open_machine(argc, argv);
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(the_main_loop_is_found_and_its_rare_paths_are_left_out),
+      cmocka_unit_test(the_ladder_runs_every_rung_in_order),
+      cmocka_unit_test(a_profile_is_ordered_by_loss_and_shows_disagreements),
+      cmocka_unit_test(missing_counters_are_explained)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
