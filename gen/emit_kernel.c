@@ -134,8 +134,10 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_number(values, "blocks_per_sm", kernel->costs.blocks_per_sm);
   set_number(values, "reduce_in_cluster", (kernel->reduce & GEMMGEN_REDUCE_IN_CLUSTER) != 0);
   set_number(values, "reduce_by_launch", (kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH) != 0);
-  set_type(values, "a_type", kernel->a_dtype, "args.a.dtype");
-  set_type(values, "b_type", kernel->b_dtype, "args.b.dtype");
+  set_type(values, "a_type", gemmgen_staged_dtype(kernel->a_dtype, kernel->compute),
+           "args.a.dtype");
+  set_type(values, "b_type", gemmgen_staged_dtype(kernel->b_dtype, kernel->compute),
+           "args.b.dtype");
   set_type(values, "out_type", kernel->out_dtype, "args.d.dtype");
   set_text(values, "a_k_major",
            kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major"
@@ -145,6 +147,12 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
            kernel->b_layout == GEMMGEN_ANY ? "args.b.column_major != 0"
            : b_is_k_major(&plan->spec)     ? "true"
                                            : "false");
+  set_number(values, "element_bytes", element_bytes(&plan->spec));
+  set_number(values, "scaled", kernel->scales != GEMMGEN_UNSCALED);
+  set_number(values, "guarded", is_guarded(&plan->spec));
+  set_number(values, "line_scales", kernel->scales >= GEMMGEN_PER_LINE || is_guarded(&plan->spec));
+  set_number(values, "block_scales", kernel->scales == GEMMGEN_PER_BLOCK);
+  set_text(values, "factor", kernel->scales ? "factor" : "alpha");
   Collection *sizes = set_list(values, "sizes");
   /* With strips, the launcher gives each kernel the sizes of its own part. */
   set_size(sizes, "m", plan->strips ? ANY_SIZE : kernel->m);

@@ -73,6 +73,7 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(a_layout);
   NUMBER(b_layout);
   NUMBER(compute);
+  NUMBER(scales);
   RANGE(m);
   RANGE(n);
   RANGE(k);

@@ -19,6 +19,7 @@ struct Family {
   ArchSet archs;
   unsigned computes; /* Bit i is set for each gemmgen_compute that it has besides the exact one. */
   bool takes_f32;
+  bool takes_scales;       /* And FP8. */
   bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
   bool takes_any_output;
   /* Offers at least one value, the default first. Keys before `key` are set; later ones may be. */

@@ -1,15 +1,16 @@
 /* Few rows and many weights: a deep ring of asynchronous copies streams the weights once, and K is
  * split among a block's warps and among blocks. */
+#include "gemmgen/args.h"
 #include "gen/banks.h"
 #include "gen/family.h"
 #include "gen/stored_ring.h"
 
 enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 48 };
 
-static int element_bytes(const Spec *spec) { return gemmgen_dtype_bytes(spec->a_dtype); }
-
 /* What one ldmatrix, or one 16-byte load, holds of a row's K. */
-static int k_unit(const Spec *spec) { return element_bytes(spec) == 2 ? 32 : 4; }
+static int k_unit(const Spec *spec) {
+  return element_bytes(spec) == 4 ? 4 : 64 / element_bytes(spec);
+}
 
 static int warp_k_of(const Spec *spec) {
   return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
@@ -31,11 +32,16 @@ static bool check_tiles(Plan *plan) {
   sound &= rule(plan, warps <= MAX_WARPS, KEY_WARP,
                 "%dx%dx%d warp tiles in a %dx%dx%d block make %lld warps; the limit is %d", warp[0],
                 warp[1], warp_k, block[0], block[1], block[2], (long long)warps, MAX_WARPS);
-  const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (element_bytes(spec) == 2 ? 16 : 4));
+  const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (element_bytes(spec) == 4 ? 4 : 16));
   rule(plan, steps <= MAX_UNROLLED_STEPS, KEY_WARP,
        "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
   rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
        "decode needs at least 2 stages: one to fill while another is read");
+  rule(plan,
+       spec->scales != GEMMGEN_PER_BLOCK ||
+           (element_bytes(spec) < 4 && a_is_k_major(spec) && b_is_k_major(spec)),
+       KEY_BLOCK,
+       "decode takes block scales only on FP8 or 16-bit operands with 'layout: {a: row, b: col}'");
   check_stored_tiles(plan);
   return sound;
 }
@@ -64,7 +70,11 @@ static void plan_decode(Plan *plan) {
   rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK,
        "each of %d threads would make %d copies for a stage; the limit is %d", plan->threads,
        copies, MAX_COPIES_PER_THREAD);
-  const int registers = sums + (warp_m + warp_n) / 2 + SPARE_REGISTERS;
+  /* The values of k whose products share their scales, wherever a warp's part starts. */
+  const bool by_blocks = spec->scales == GEMMGEN_PER_BLOCK;
+  const int group_k = by_blocks ? (int)gemmgen_min(warp_k & -warp_k, GEMMGEN_SCALE_BLOCK) : warp_k;
+  const int for_scales = by_blocks ? sums + (2 + warp_k / group_k) * (warp_m / 4 + warp_n / 8) : 0;
+  const int registers = sums + (warp_m + warp_n) / 2 + for_scales + SPARE_REGISTERS;
   rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP,
        "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
        registers, sums, plan->threads, register_budget(plan->threads, 1));
@@ -83,13 +93,13 @@ static void plan_decode(Plan *plan) {
                             {warps_m, warp_m, 0}}};
   describe_accesses(plan, "A copies", "A loads", a);
   describe_accesses(plan, "B copies", "B loads", b);
-  kernel->order = warps_k > 1    ? GEMMGEN_OTHER_ORDER
-                  : element == 2 ? GEMMGEN_TENSOR_CHAIN
-                                 : GEMMGEN_FMA_CHAIN;
+  kernel->order = warps_k > 1 || (by_blocks && group_k < GEMMGEN_SCALE_BLOCK) ? GEMMGEN_OTHER_ORDER
+                  : element < 4                                               ? GEMMGEN_TENSOR_CHAIN
+                                                                              : GEMMGEN_FMA_CHAIN;
 
   const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
   const int64_t fragment_bytes =
-      (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element == 2 ? 1 : 4);
+      (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element < 4 ? 1 : 4);
   const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
   plan->tensor_cores = element != 4;
   plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
@@ -97,10 +107,12 @@ static void plan_decode(Plan *plan) {
                           (int)((stage_bytes + conflicts * fragment_bytes) / 128),
                           fragment_bytes,
                           {sector_use(a.row_bytes), sector_use(b.row_bytes)}};
-  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2 ? 2000 : 80),
+  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2   ? 2000
+                                                             : element == 1 ? 1000
+                                                                            : 80),
                                                  (stage_bytes + conflicts * fragment_bytes) / 100);
   kernel->costs.chain_cycles =
-      150 + 20 * copies + (element == 2 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
+      150 + 20 * copies + (element < 4 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
   kernel->costs.patches = 1 + sums / 4 / warps_k;
   kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
 
@@ -108,7 +120,8 @@ static void plan_decode(Plan *plan) {
   set_tile(plan->values, "b_tile", b);
   set_number(plan->values, "a_bytes", tile_bytes(a));
   set_number(plan->values, "b_bytes", tile_bytes(b));
-  set_number(plan->values, "element_bytes", element);
+  set_number(plan->values, "k_unit", k_unit(spec));
+  SET(plan->values, group_k);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, warp_k);
@@ -201,6 +214,7 @@ const Family decode_family = {
             1U << KEY_SWIZZLE | 1U << KEY_STAGES,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
+    .takes_scales = true,
     .takes_any_output = true,
     .options = decode_options,
     .plan = plan_decode,

@@ -5,7 +5,6 @@
 
 enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 40 };
 
-static int element_bytes(const Spec *spec) { return gemmgen_dtype_bytes(spec->a_dtype); }
 static int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
 
 static bool check_tiles(Plan *plan) {
@@ -109,7 +108,6 @@ static void plan_mma(Plan *plan) {
   kernel->costs.patches = sums / 4;
   kernel->costs.finish_cycles = 600 + 60 * sums;
 
-  set_number(plan->values, "element_bytes", element);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, step_k);

@@ -73,7 +73,9 @@ static int plan_registers(Plan *plan, const Simt *simt) {
   const int *thread = spec->settings[KEY_THREAD].v;
   const int copy = setting(spec, KEY_COPY), rounds = simt->a_copy.rounds + simt->b_copy.rounds;
   /* With no staging, each operand has an address of its own. */
-  const int operands = (thread[0] + thread[1]) * (simt->staged ? setting(spec, KEY_FRAGMENTS) : 3);
+  const int operands = (thread[0] + thread[1]) * (simt->staged   ? setting(spec, KEY_FRAGMENTS)
+                                                  : spec->scales ? 7
+                                                                 : 3);
   const int in_transit =
       !simt->staged || copy == COPY_ASYNC
           ? 0
@@ -186,6 +188,7 @@ const Family simt_family = {
             1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_FRAGMENTS | 1U << KEY_UNROLL,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
+    .takes_scales = true,
     .takes_any_operands = true,
     .takes_any_output = true,
     .options = simt_options,

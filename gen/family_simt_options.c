@@ -1,7 +1,10 @@
 /* The values that the simt family derives and searches. */
 #include "gen/family_simt.h"
 
-static bool is_unstaged(const Spec *spec) { return setting(spec, KEY_STAGING) == STAGING_NONE; }
+static bool is_unstaged(const Spec *spec) {
+  return setting(spec, KEY_STAGING) ? setting(spec, KEY_STAGING) == STAGING_NONE
+                                    : spec->scales != 0;
+}
 
 static bool converts(const Spec *spec) {
   return setting(spec, KEY_COPY)
@@ -92,7 +95,7 @@ static int default_vectors(const Spec *spec) {
 
 static int default_unroll(const Spec *spec) {
   const int *thread = spec->settings[KEY_THREAD].v;
-  int unroll = spec->settings[KEY_BLOCK].v[2];
+  int unroll = spec->scales ? 1 : spec->settings[KEY_BLOCK].v[2];
   while (unroll % 4 == 0 && unroll * thread[0] * thread[1] > MAX_UNROLLED_FMAS)
     unroll /= 2;
   return unroll;
@@ -142,7 +145,7 @@ void simt_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Opt
   else if (key == KEY_THREAD)
     offer_threads(spec, options);
   else if (key == KEY_STAGING)
-    OFFER(options, STAGING_SHARED);
+    OFFER(options, is_unstaged(spec) ? STAGING_NONE : STAGING_SHARED);
   else if (key == KEY_VECTORS)
     OFFER(options, default_vectors(spec));
   else

@@ -1,7 +1,8 @@
 /* Hopper: TMA fills a ring of stages, and warpgroups multiply straight from it. */
+#include "gemmgen/args.h"
 #include "gen/family.h"
 
-enum { ELEMENT = 2, MAX_BOX = 256, MAX_CONSUMERS = 4, BARRIER_BYTES = 8 };
+enum { MAX_BOX = 256, MAX_CONSUMERS = 4, BARRIER_BYTES = 8 };
 
 /* Registers of a consumer besides its sums and the epilogue's patches. */
 enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
@@ -11,6 +12,14 @@ static bool is_pingpong(const Spec *spec) {
 }
 static int halves(const Spec *spec) { return spec->epilogue.gated ? 2 : 1; }
 
+static int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
+
+/* Whether each K tile is summed apart and then added in FP32. */
+static bool promotes(const Spec *spec) {
+  return spec->scales == GEMMGEN_PER_BLOCK ||
+         (element_bytes(spec) == 1 && spec->compute != GEMMGEN_FAST_FP8);
+}
+
 /* An operand's tile lies in slabs whose rows are as long as the swizzle is wide. */
 typedef struct Operand {
   const char *name, *label, *start;
@@ -18,8 +27,9 @@ typedef struct Operand {
   int extent, warp_extent, halves, sharers, rank_mask;
 } Operand;
 
-static void list_boxes(Collection *boxes, Operand operand, int block_k, int slab_bytes) {
-  const int per_slab = slab_bytes / ELEMENT, half = operand.extent / operand.halves;
+static void list_boxes(Collection *boxes, Operand operand, int block_k, int slab_bytes,
+                       int per_slab) {
+  const int half = operand.extent / operand.halves;
   for (int up = 0; boxes && up < operand.halves; up++)
     for (int column = 0; column < (operand.k_major ? block_k : half); column += per_slab) {
       const int first_row = operand.k_major ? column / per_slab * operand.extent + up * half
@@ -33,7 +43,8 @@ static void list_boxes(Collection *boxes, Operand operand, int block_k, int slab
 
 static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operands) {
   const int block_k = plan->descriptor.block_k, swizzle = setting(&plan->spec, KEY_SWIZZLE);
-  const int slab_bytes = swizzle_bytes(swizzle), per_slab = slab_bytes / ELEMENT;
+  const int element = element_bytes(&plan->spec), slab_bytes = swizzle_bytes(swizzle),
+            per_slab = slab_bytes / element;
   const int along_rows = operand.k_major ? block_k : operand.warp_extent / operand.halves;
   const int rows = operand.k_major ? operand.extent / operand.halves : block_k;
   const bool swizzled = slab_bytes > 16;
@@ -54,10 +65,10 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
   set_number(record, "k_major", operand.k_major);
   set_number(record, "sharers", operand.sharers);
   set_number(record, "rank_mask", operand.rank_mask);
-  set_number(record, "bytes", (int64_t)operand.extent * block_k * ELEMENT);
+  set_number(record, "bytes", (int64_t)operand.extent * block_k * element);
   set_number(record, "box_rows", rows / operand.sharers);
   SET(record, slab_bytes);
-  list_boxes(set_list(record, "boxes"), operand, block_k, slab_bytes);
+  list_boxes(set_list(record, "boxes"), operand, block_k, slab_bytes, per_slab);
 
   /* Unswizzled, the leading offset always steps along K and the stride along M or N. Swizzled and
    * MN-major is the one case where they trade places. */
@@ -69,7 +80,7 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
              : operand.k_major && swizzled ? 16
                                            : slab);
   set_number(record, "stride_bytes", stride_is_slab ? slab : eight_rows);
-  set_number(record, "bytes_per_index", operand.k_major ? slab_bytes : block_k * ELEMENT);
+  set_number(record, "bytes_per_index", operand.k_major ? slab_bytes : block_k * element);
   set_number(record, "steps_per_slab", operand.k_major ? gemmgen_max(1, slab_bytes / 32) : block_k);
   set_number(record, "step_bytes", operand.k_major ? 32 : 16 * slab_bytes);
   set_number(record, "slab_stride", swizzled ? slab : 2 * slab);
@@ -92,7 +103,21 @@ static bool check_tiles(Plan *plan) {
            "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0], block[1],
            block[2], MAX_BOX);
   rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
-  rule_multiple(plan, KEY_BLOCK, 'K', block[2], 16, "the K of one wgmma");
+  rule_multiple(plan, KEY_BLOCK, 'K', block[2], step_k_of(spec), "the K of one wgmma");
+  rule(plan, !promotes(spec) || GEMMGEN_SCALE_BLOCK % block[2] == 0, KEY_BLOCK,
+       "%s every %d values of K, which the block tile's K of %d must divide",
+       spec->scales == GEMMGEN_PER_BLOCK ? "the scales change" : "FP8 sums move to FP32 at least",
+       GEMMGEN_SCALE_BLOCK, block[2]);
+  rule(plan,
+       spec->scales != GEMMGEN_PER_BLOCK ||
+           (warp[1] >= halves(spec) && GEMMGEN_SCALE_BLOCK % (warp[1] / halves(spec)) == 0),
+       KEY_WARP, "a warpgroup's columns share one block scale, so their number, %d, must divide %d",
+       warp[1] / halves(spec), GEMMGEN_SCALE_BLOCK);
+  rule(plan, !is_guarded(spec) || setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+       "the range guard does not split K");
+  if (is_fp8(spec->out_dtype) && setting(spec, KEY_SPLIT_K) == 1)
+    rule_multiple(plan, KEY_WARP, 'N', warp[1], 16 * halves(spec),
+                  "the FP8 outputs in 16 bytes of a TMA store");
   bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 64, "the M of one wgmma");
   sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 8 * halves(spec),
                          spec->epilogue.gated ? "wgmma's step in N for each half of a gate"
@@ -161,7 +186,9 @@ static void plan_registers(Plan *plan, int consumers, int sums, int wanted) {
 }
 
 static int patch_registers(const Spec *spec, int patch_n) {
-  return patch_n / 2 * (1 + halves(spec) + spec->epilogue.input_count);
+  return patch_n / 2 *
+         (1 + halves(spec) + spec->epilogue.input_count +
+          (spec->scales >= GEMMGEN_PER_LINE || is_guarded(spec)));
 }
 
 static int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
@@ -184,7 +211,8 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
       (int)gemmgen_round_up(plan->shared_bytes, 1024) + barrier_bytes(plan->descriptor.stages);
   const int limit = most_shared_bytes(ARCH_SM_90A), half_limit = (limit - 1024) / 2;
   int piece_n = 128 / out_bytes;
-  while (piece_n > 8 && (out_warp_n % piece_n || taken + warps * 16 * piece_n * out_bytes > limit))
+  while (piece_n > (out_bytes == 1 ? 16 : 8) &&
+         (out_warp_n % piece_n || taken + warps * 16 * piece_n * out_bytes > limit))
     piece_n /= 2;
   const int buffer_bytes = 16 * piece_n * out_bytes;
   const int room = (taken + warps * buffer_bytes <= half_limit ? half_limit : limit) - taken;
@@ -196,8 +224,10 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
                  "output staging: for each of %d warps, %d x (16 x %d)", warps, buffers, piece_n);
 
   const int budget = plan->registers ? plan->registers : register_budget(plan->threads, 1);
+  const int part = promotes(spec) ? warp[1] / 2 : 0;
   int patch_n = (int)gemmgen_min(32, piece_n);
-  while (patch_n > 8 && sums + patch_registers(spec, patch_n) + USUAL_SPARE_REGISTERS > budget)
+  while (patch_n > 8 &&
+         sums + part + patch_registers(spec, patch_n) + USUAL_SPARE_REGISTERS > budget)
     patch_n /= 2;
 
   const int piece_bytes = piece_n * out_bytes;
@@ -219,7 +249,8 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
   /* Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
   const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated &&
                             may_run_in_place(&spec->epilogue) && out_bytes == 2 && patch_n >= 16 &&
-                            sums >= 96 && sums * 3 / 2 + FEWEST_SPARE_REGISTERS <= budget;
+                            sums >= 96 && sums * 3 / 2 + part + FEWEST_SPARE_REGISTERS <= budget &&
+                            !is_guarded(spec);
   plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
                                          : holds_output    ? 600
                                                            : 300 + tile_bytes / 80 + unbuffered / 6;
@@ -262,9 +293,14 @@ static void plan_wgmma(Plan *plan) {
                              halves(spec), kernel->cluster_m, (1 << kernel->cluster_m) - 1},
                    operands);
 
-  const int wanted = sums + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
-  plan_registers(plan, consumers, sums, wanted);
-  add_region(plan, kernel->stages * (kernel->block_m + kernel->block_n) * kernel->block_k * ELEMENT,
+  const int part = promotes(spec) ? warp_n / 2 : 0, step_k = step_k_of(spec);
+  const int for_scales = spec->scales == GEMMGEN_PER_BLOCK ? 3 * (warp_m / 32 + halves(spec)) : 0;
+  const int wanted =
+      sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
+  plan_registers(plan, consumers, sums + part + for_scales, wanted);
+  add_region(plan,
+             kernel->stages * (kernel->block_m + kernel->block_n) * kernel->block_k *
+                 element_bytes(spec),
              1024, "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,
              kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);
   plan_split_k(plan);
@@ -290,13 +326,16 @@ static void plan_wgmma(Plan *plan) {
                             {4, 16, 0},
                             {groups_m, warp_m, 0},
                             {groups_n, 0, warp_n}}};
-  kernel->order = GEMMGEN_TENSOR_CHAIN;
+  kernel->order = promotes(spec) || spec->compute ? GEMMGEN_OTHER_ORDER : GEMMGEN_TENSOR_CHAIN;
   /* A wgmma takes N / 2 cycles of math, and a cycle for each 128 bytes of its operands. */
-  const int instructions = kernel->block_m / 64 * groups_n * (kernel->block_k / 16);
+  const int instructions = kernel->block_m / 64 * groups_n * (kernel->block_k / step_k);
   const int cycles = (int)gemmgen_max(warp_n / 2, (64 + warp_n) / 4) + 4;
   kernel->costs.k_tile_cycles = instructions * cycles;
   kernel->costs.chain_cycles = instructions / (groups_m * groups_n) * cycles + 60;
 
+  /* Only another warpgroup's product can hide the adding. */
+  if (promotes(spec))
+    kernel->costs.k_tile_cycles += groups_m * groups_n > 1 ? 20 : 2 * sums + 100;
   const int read_bytes = instructions * (64 + warp_n) * 32;
   plan->tensor_cores = true;
   plan->work = (TileWork){
@@ -305,6 +344,8 @@ static void plan_wgmma(Plan *plan) {
       read_bytes,
       {sector_use(kernel->a_box.swizzle_bytes), sector_use(kernel->b_box.swizzle_bytes)}};
 
+  set_number(plan->values, "promotes", promotes(spec));
+  SET(plan->values, step_k);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, consumers);
@@ -316,22 +357,23 @@ static void plan_wgmma(Plan *plan) {
 
 static void offer_blocks(const Spec *spec, Breadth breadth, Options *options) {
   const int *warp = spec->settings[KEY_WARP].v;
+  const int usual_k = 128 / element_bytes(spec);
   if (warp[0]) {
     for (int groups = is_pingpong(spec) ? 1 : 2; groups >= 1; groups--)
-      for (int block_k = 64; block_k >= 32; block_k /= 2)
+      for (int block_k = usual_k; block_k >= usual_k / 2; block_k /= 2)
         offer(options, warp[0] * groups, warp[1], block_k);
     return;
   }
-  offer(options, 128, is_pingpong(spec) ? 128 : 256, 64);
+  offer(options, 128, is_pingpong(spec) || promotes(spec) ? 128 : 256, usual_k);
   const int64_t m = typical_size(spec->m), n = typical_size(spec->n);
   for (int block_m = 64; block_m <= 256 && block_m < m + 64; block_m += 64)
     for (int block_n = 16; block_n <= 256 && block_n < n + 64; block_n += 16) {
       const int sums = block_m * block_n / (is_pingpong(spec) ? 128 : 256);
       if (breadth != BREADTH_TUNING && (sums > 128 || block_n % 32 || block_m == 192))
         continue;
-      offer(options, block_m, block_n, 64);
+      offer(options, block_m, block_n, usual_k);
       if (breadth == BREADTH_TUNING && block_m + block_n <= 256)
-        offer(options, block_m, block_n, 128);
+        offer(options, block_m, block_n, 2 * usual_k);
       if (breadth == BREADTH_TUNING && block_m + block_n <= 128)
         offer(options, block_m, block_n, 256);
     }
@@ -351,7 +393,7 @@ static void offer_warps(const Spec *spec, Breadth breadth, Options *options) {
 
 static void offer_stages(const Spec *spec, Breadth breadth, Options *options) {
   const int *block = spec->settings[KEY_BLOCK].v;
-  const int stage_bytes = (block[0] + block[1]) * block[2] * ELEMENT,
+  const int stage_bytes = (block[0] + block[1]) * block[2] * element_bytes(spec),
             limit = most_shared_bytes(ARCH_SM_90A) - 1024;
   const int staging = setting(spec, KEY_SPLIT_K) == 1 ? 16 * 1024 : 0;
   const int most = (int)gemmgen_max(2, gemmgen_min(12, (limit - staging) / stage_bytes));
@@ -428,13 +470,14 @@ static void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet bu
       OFFER(options, REDUCE_LAUNCH);
     break;
   case KEY_SWIZZLE: {
-    const int lengths = (a_is_k_major(spec) ? block[2] : warp[0]) |
-                        (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec));
+    const int bytes =
+        element_bytes(spec) * ((a_is_k_major(spec) ? block[2] : warp[0]) |
+                               (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec)));
     offer(options,
-          lengths % 64 == 0   ? SWIZZLE_XOR128
-          : lengths % 32 == 0 ? SWIZZLE_XOR64
-          : lengths % 16 == 0 ? SWIZZLE_XOR32
-                              : SWIZZLE_NONE,
+          bytes % 128 == 0  ? SWIZZLE_XOR128
+          : bytes % 64 == 0 ? SWIZZLE_XOR64
+          : bytes % 32 == 0 ? SWIZZLE_XOR32
+                            : SWIZZLE_NONE,
           0, 0);
     break;
   }
@@ -459,6 +502,8 @@ const Family wgmma_family = {
             1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES |
             1U << KEY_EDGES | 1U << KEY_GROUP,
     .archs = ARCH_SM_90A,
+    .computes = 1U << GEMMGEN_GUARDED_F16 | 1U << GEMMGEN_GUARDED_BF16 | 1U << GEMMGEN_FAST_FP8,
+    .takes_scales = true,
     .options = wgmma_options,
     .plan = plan_wgmma,
 };

@@ -124,6 +124,11 @@ static void add_launch(Plan *plan, const char *suffix, gemmgen_launch_info launc
   plan->descriptor.launches[plan->descriptor.launch_count++] = launch;
 }
 
+static void add_helper(Plan *plan, const char *suffix, gemmgen_role role, int shared_bytes) {
+  add_launch(plan, suffix,
+             (gemmgen_launch_info){NULL, role, GEMMGEN_GRID_STRIDE, HELPER_THREADS, shared_bytes});
+}
+
 void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   check_shared_memory(plan);
@@ -135,14 +140,63 @@ void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most
   kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
   if (!plan->registers)
     plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
-  if (kernel->a_box.columns)
-    add_launch(plan, "repack",
-               (gemmgen_launch_info){NULL, GEMMGEN_REPACK, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
+  if (is_guarded(&plan->spec)) {
+    const int rescue_pitch = 64 * 4 + 16;
+    add_helper(plan, "guard", GEMMGEN_GUARD, 4 * HELPER_THREADS);
+    add_helper(plan, "rescue", GEMMGEN_RESCUE, 2 * 8 * rescue_pitch);
+    SET(plan->values, rescue_pitch);
+  } else if (kernel->a_box.columns) {
+    add_helper(plan, "repack", GEMMGEN_REPACK, 0);
+  }
   add_launch(plan, "gemm",
              (gemmgen_launch_info){NULL, GEMMGEN_PRODUCT, grid, plan->threads, plan->shared_bytes});
-  if (kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH)
-    add_launch(plan, "reduce",
-               (gemmgen_launch_info){NULL, GEMMGEN_REDUCE, GEMMGEN_GRID_STRIDE, HELPER_THREADS, 0});
+  if ((kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH) && kernel->launch_count < GEMMGEN_MAX_LAUNCHES)
+    add_helper(plan, "reduce", GEMMGEN_REDUCE, 0);
+}
+
+static void check_compute(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const gemmgen_compute_info *compute = gemmgen_compute_lookup(spec->compute);
+  const Location at = spec->places->compute;
+  rule_at(plan, spec->family->computes >> spec->compute & 1, at,
+          "the %s family has no 'compute: %s'", spec->family->name, compute->name);
+  rule_at(plan,
+          compute->digits ? spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32
+                          : is_fp8(spec->a_dtype),
+          at, "'compute: %s' is for A and B in %s; these are %s and %s", compute->name,
+          compute->digits ? "f32" : "FP8", gemmgen_dtype_name(spec->a_dtype),
+          gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, spec->scales < (compute->digits ? GEMMGEN_PER_TENSOR : GEMMGEN_PER_BLOCK), at,
+          "'compute: %s' cannot have %s", compute->name,
+          compute->digits ? "scales or an FP8 output"
+                          : "block scales, which need the sums of each block");
+  rule_at(plan, !is_guarded(spec) || !spec->epilogue.gated, at,
+          "the range guard cannot have a gate");
+}
+
+/* Types, scales and the way to compute. */
+static void check_numbers(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const Family *family = spec->family;
+  const SpecPlaces *places = spec->places;
+  const bool fp8 = is_fp8(spec->a_dtype) && is_fp8(spec->b_dtype);
+  if (spec->compute)
+    check_compute(plan);
+  rule_at(plan, family->takes_scales || !spec->scales,
+          places->scales.source ? places->scales : places->dtype,
+          "the %s family takes neither FP8 nor scales", family->name);
+  if (family->takes_any_operands)
+    return;
+  rule_at(plan,
+          fp8 || (spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
+                  (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32)),
+          places->dtype,
+          "the %s family needs A and B both bf16, both f16%s or both f32%s; these are %s and %s",
+          family->name, family->takes_scales ? ", both FP8" : "",
+          family->takes_f32 ? "" : " with a 'compute' key", gemmgen_dtype_name(spec->a_dtype),
+          gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, !fp8 || (a_is_k_major(spec) && b_is_k_major(spec)), places->layout,
+          "tensor cores take FP8 only along K: with 'layout: {a: row, b: col}'");
 }
 
 static void check_problem(Plan *plan, ArchSet build_archs) {
@@ -157,28 +211,12 @@ static void check_problem(Plan *plan, ArchSet build_archs) {
           family->name, supported);
   if (!plan->archs)
     plan->archs = family->archs;
+  check_numbers(plan);
   if (!family->takes_any_operands) {
-    rule_at(
-        plan,
-        spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
-            (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32),
-        places->dtype, "the %s family needs A and B both bf16%s; these are %s and %s", family->name,
-        family->takes_f32                         ? ", both f16 or both f32"
-        : family->computes >> GEMMGEN_IN_TF32 & 1 ? ", both f16, or both f32 with 'compute: tf32'"
-                                                  : " or both f16",
-        gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
     rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
             "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
     rule_at(plan, has_narrow_sizes(spec), places->shape, "the %s family takes sizes up to 2^30",
             family->name);
-  }
-  if (spec->compute) {
-    const char *compute = gemmgen_compute_lookup(spec->compute)->name;
-    rule_at(plan, family->computes >> spec->compute & 1, places->compute,
-            "the %s family has no 'compute: %s'", family->name, compute);
-    rule_at(plan, spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32, places->compute,
-            "'compute: %s' is for A and B in f32; these are %s and %s", compute,
-            gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
   }
   rule_at(plan, family->takes_any_output || spec->out_dtype != GEMMGEN_ANY, places->dtype,
           "the %s family compiles its output type in, so it cannot be 'any'", family->name);
@@ -208,6 +246,7 @@ static gemmgen_descriptor describe(const Spec *spec) {
                               .a_layout = spec->a_layout,
                               .b_layout = spec->b_layout,
                               .compute = spec->compute,
+                              .scales = spec->scales,
                               .m = spec->m,
                               .n = spec->n,
                               .k = spec->k,
@@ -240,6 +279,8 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
            "these tiles would need a '%s' of %d; the limit is %d", keys[key].name,
            spec->settings[key].v[i], keys[key].largest);
   if (plan->descriptor.edges != GEMMGEN_MASK_EDGES) {
+    rule(plan, !spec->scales && !spec->compute, KEY_EDGES,
+         "strips take neither scales nor 'compute'; use 'edges: mask'");
     rule(plan, !spec->epilogue.gated, KEY_EDGES,
          "a strip cannot hold both halves of a gate; use 'edges: mask'");
     rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != SPLIT_AUTO,

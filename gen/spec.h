@@ -15,7 +15,7 @@ typedef struct Family Family;
 
 /* Where each key's value stands; `source` is NULL for a key that was left out. */
 typedef struct SpecPlaces {
-  Location whole, name, family, arch, dtype, compute, layout, shape, epilogue;
+  Location whole, name, family, arch, dtype, compute, scales, layout, shape, epilogue;
   Location settings[KEY_COUNT];
 } SpecPlaces;
 
@@ -25,6 +25,7 @@ typedef struct Spec {
   ArchSet archs;        /* 0 leaves it to the build. */
   int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
   int compute; /* gemmgen_compute */
+  int scales;  /* The finest gemmgen_scale_kind that calls may have. */
   gemmgen_range m, n, k;
   Setting settings[KEY_COUNT];
   gemmgen_epilogue epilogue;
@@ -53,6 +54,22 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
 
 /* Whether some call can have these steps run on the sums where they are. */
 bool may_run_in_place(const gemmgen_epilogue *epilogue);
+
+static inline bool is_fp8(int dtype) { return gemmgen_dtype_bytes(dtype) == 1; }
+static inline int usual_output(int dtype) { return is_fp8(dtype) ? GEMMGEN_BF16 : dtype; }
+
+static inline bool has_fp8(const Spec *spec) {
+  return is_fp8(spec->a_dtype) || is_fp8(spec->b_dtype) || is_fp8(spec->out_dtype);
+}
+
+static inline bool is_guarded(const Spec *spec) {
+  return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
+}
+
+/* Of an element of A or B in shared memory. */
+static inline int element_bytes(const Spec *spec) {
+  return gemmgen_dtype_bytes(gemmgen_staged_dtype(spec->a_dtype, spec->compute));
+}
 
 bool is_identifier(const char *text);
 

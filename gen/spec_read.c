@@ -63,7 +63,7 @@ static const char *joined(const Reader *reader, const Node *node) {
 static bool read_dtype_word(Reader *reader, const Node *node, int *dtype) {
   return !node || parse_dtype(node->text, dtype) ||
          report_unknown(reader->diagnostics, node->at, "dtype", shown(reader, node),
-                        (const char *const[]){"bf16", "f16", "f32", "any", NULL});
+                        (const char *const[]){"bf16", "f16", "f32", "e4m3", "e5m2", "any", NULL});
 }
 
 static bool read_dtype(Reader *reader, const Node *node) {
@@ -77,7 +77,8 @@ static bool read_dtype(Reader *reader, const Node *node) {
     return report(reader->diagnostics, node->at,
                   "'dtype' needs the type of 'a'; 'b' and 'out' default to it");
   bool ok = read_dtype_word(reader, a, &spec->a_dtype);
-  spec->b_dtype = spec->out_dtype = spec->a_dtype;
+  spec->b_dtype = spec->a_dtype;
+  spec->out_dtype = usual_output(spec->a_dtype);
   ok &= read_dtype_word(reader, find_value(node, "b"), &spec->b_dtype);
   ok &= read_dtype_word(reader, find_value(node, "out"), &spec->out_dtype);
   return ok;
@@ -88,9 +89,19 @@ static bool read_compute(Reader *reader, const Node *node) {
   for (int i = 0; gemmgen_compute_lookup(i); i++)
     known[i] = gemmgen_compute_lookup(i)->name;
   reader->places->compute = node->at;
-  reader->spec->compute = find_word(node->text, known);
-  return reader->spec->compute >= 0 || report_unknown(reader->diagnostics, node->at,
-                                                      "way to compute", shown(reader, node), known);
+  return parse_compute(node->text, &reader->spec->compute) ||
+         report_unknown(reader->diagnostics, node->at, "way to compute", shown(reader, node),
+                        known);
+}
+
+static bool read_scales(Reader *reader, const Node *node) {
+  reader->places->scales = node->at;
+  if (!parse_scales(node->text, &reader->spec->scales))
+    return report_unknown(reader->diagnostics, node->at, "kind of scales", shown(reader, node),
+                          (const char *const[]){"none", "tensor", "line", "block", NULL});
+  return reader->spec->scales || !has_fp8(reader->spec) ||
+         report(reader->diagnostics, node->at,
+                "an FP8 kernel takes at least 'tensor' scales; a call may leave them out");
 }
 
 static bool read_layout_word(Reader *reader, const Node *node, int *layout) {
@@ -259,6 +270,7 @@ static const struct {
     {"epilogue", NULL},          {"inputs", NULL},
     {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
     {"variants", NULL},          {"compute", read_compute},
+    {"scales", read_scales},
 };
 
 static bool read_variant(Reader *reader, Variant variant) {
@@ -278,6 +290,8 @@ static bool read_variant(Reader *reader, Variant variant) {
     if (node && top_level[i].read)
       ok &= top_level[i].read(reader, node);
   }
+  if (has_fp8(reader->spec) && !reader->spec->scales)
+    reader->spec->scales = GEMMGEN_PER_TENSOR;
   ok &= read_settings(reader, root, false);
   const Node *epilogue = find_value(root, "epilogue");
   if (epilogue)

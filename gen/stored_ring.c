@@ -4,8 +4,7 @@ static SharedTile swizzled_tile(const Spec *spec, int side, int swizzle) {
   const int *block = spec->settings[KEY_BLOCK].v;
   const bool k_major = side ? b_is_k_major(spec) : a_is_k_major(spec);
   return shared_tile(k_major ? block[side] : block[2],
-                     (k_major ? block[2] : block[side]) * gemmgen_dtype_bytes(spec->a_dtype),
-                     swizzle);
+                     (k_major ? block[2] : block[side]) * element_bytes(spec), swizzle);
 }
 
 SharedTile stored_tile(const Spec *spec, int side) {

@@ -86,11 +86,24 @@ static bool look_up(const char *text, const Spelling *spellings, int count, int 
 }
 
 bool parse_dtype(const char *text, int *dtype) {
-  static const Spelling spellings[] = {
-      {"f32", GEMMGEN_F32},       {"fp32", GEMMGEN_F32}, {"float32", GEMMGEN_F32},
-      {"float", GEMMGEN_F32},     {"f16", GEMMGEN_F16},  {"fp16", GEMMGEN_F16},
-      {"float16", GEMMGEN_F16},   {"half", GEMMGEN_F16}, {"bf16", GEMMGEN_BF16},
-      {"bfloat16", GEMMGEN_BF16}, {"any", GEMMGEN_ANY}};
+  static const Spelling spellings[] = {{"f32", GEMMGEN_F32},
+                                       {"fp32", GEMMGEN_F32},
+                                       {"float32", GEMMGEN_F32},
+                                       {"float", GEMMGEN_F32},
+                                       {"f16", GEMMGEN_F16},
+                                       {"fp16", GEMMGEN_F16},
+                                       {"float16", GEMMGEN_F16},
+                                       {"half", GEMMGEN_F16},
+                                       {"bf16", GEMMGEN_BF16},
+                                       {"bfloat16", GEMMGEN_BF16},
+                                       {"e4m3", GEMMGEN_E4M3},
+                                       {"fp8", GEMMGEN_E4M3},
+                                       {"float8_e4m3fn", GEMMGEN_E4M3},
+                                       {"fp8_e4m3", GEMMGEN_E4M3},
+                                       {"e5m2", GEMMGEN_E5M2},
+                                       {"float8_e5m2", GEMMGEN_E5M2},
+                                       {"fp8_e5m2", GEMMGEN_E5M2},
+                                       {"any", GEMMGEN_ANY}};
   return look_up(strncmp(text, "torch.", 6) == 0 ? text + 6 : text, spellings, COUNT_OF(spellings),
                  dtype);
 }
@@ -102,6 +115,21 @@ bool parse_layout(const char *text, int *layout) {
       {"column", GEMMGEN_COL_MAJOR}, {"column_major", GEMMGEN_COL_MAJOR},
       {"any", GEMMGEN_ANY}};
   return look_up(text, spellings, COUNT_OF(spellings), layout);
+}
+
+bool parse_scales(const char *text, int *kind) {
+  static const Spelling spellings[] = {
+      {"none", GEMMGEN_UNSCALED}, {"tensor", GEMMGEN_PER_TENSOR}, {"line", GEMMGEN_PER_LINE},
+      {"row", GEMMGEN_PER_LINE},  {"rowwise", GEMMGEN_PER_LINE},  {"block", GEMMGEN_PER_BLOCK}};
+  return look_up(text, spellings, COUNT_OF(spellings), kind);
+}
+
+bool parse_compute(const char *text, int *compute) {
+  for (*compute = 0; gemmgen_compute_lookup(*compute); ++*compute)
+    if (same_word(text, gemmgen_compute_lookup(*compute)->name))
+      return true;
+  *compute = 0;
+  return false;
 }
 
 int parse_op(const char *text) {

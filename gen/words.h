@@ -22,6 +22,8 @@ bool parse_float(const char *text, float *value);
 
 bool parse_dtype(const char *text, int *dtype);   /* "any" gives GEMMGEN_ANY. */
 bool parse_layout(const char *text, int *layout); /* Likewise. */
-int parse_op(const char *text);                   /* 0 if it is no step's name. */
+bool parse_scales(const char *text, int *kind);
+bool parse_compute(const char *text, int *compute);
+int parse_op(const char *text); /* 0 if it is no step's name. */
 
 #endif

@@ -454,7 +454,7 @@ extern "C" __global__ void __launch_bounds__(256)
     const int extent = is_b ? size_n(args) : size_m(args);
     const bool k_major = from.column_major == is_b;
     if (from.data)
-      repack(from, is_b ? args.b : args.a, args.batch, k_major ? extent : size_k(args),
+      repack<2>(from, is_b ? args.b : args.a, args.batch, k_major ? extent : size_k(args),
              k_major ? size_k(args) : extent);
   }
 }

@@ -40,6 +40,7 @@ static const char usage[] =
     "         --no-counters            by timing alone, even where Nsight Compute works\n"
     "         --gpu NAME|FILE          the datasheet, for a GPU that gemmgen explain lacks\n"
     "         --csv FILE, --seconds S\n"
+    "       gemmlab errors [--cpu]     each way to compute, and cuBLAS's, against FP64\n"
     "       gemmlab log merge LOG... -o FILE\n"
     "       gemmlab log spec LOG LINE  print the spec on that line of a log\n";
 

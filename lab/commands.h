@@ -11,6 +11,7 @@ int bench_command(int argc, char **argv, Diagnostics *diagnostics);
 int tune_command(int argc, char **argv, Diagnostics *diagnostics);
 int inspect_command(int argc, char **argv, Diagnostics *diagnostics);
 int profile_command(int argc, char **argv, Diagnostics *diagnostics);
+int errors_command(int argc, char **argv, Diagnostics *diagnostics);
 int log_command(int argc, char **argv, Diagnostics *diagnostics);
 
 /* Prints the mistake, if there is one, and the usage. Returns 2. */

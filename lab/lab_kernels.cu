@@ -47,10 +47,10 @@ extern "C" __global__ void product(const __grid_constant__ Job job, int64_t) {
     for (int64_t k = x; k - x < depth; k += DEPTH) {
       for (int i = 0; i < 4; i++) {
         a[x][y + 16 * i] = k < depth && row + 16 * i < rows
-                               ? view_at(&job.a, batch, job.window.row + row + 16 * i, k)
+                               ? a_at(&job, batch, job.window.row + row + 16 * i, k)
                                : 0;
         b[x][y + 16 * i] =
-            k < depth && first + y + 16 * i < width ? view_at(&job.b, batch, k, columns[i]) : 0;
+            k < depth && first + y + 16 * i < width ? b_at(&job, batch, k, columns[i]) : 0;
       }
       __syncthreads();
       for (int step = 0; step < DEPTH; step++)

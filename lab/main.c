@@ -12,7 +12,8 @@ int main(int argc, char **argv) {
     int (*run)(int argc, char **argv, Diagnostics *diagnostics);
   } commands[] = {{"verify", verify_command},   {"bench", bench_command},
                   {"tune", tune_command},       {"inspect", inspect_command},
-                  {"profile", profile_command}, {"log", log_command}};
+                  {"profile", profile_command}, {"errors", errors_command},
+                  {"log", log_command}};
   if (argc < 2)
     return bad_usage("no command was given");
   if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)

@@ -18,7 +18,10 @@ filegroup(
 
 cc_library(
     name = "device_types",
-    hdrs = ["device/types.cuh"],
+    hdrs = [
+        "device/fp8_bits.cuh",
+        "device/types.cuh",
+    ],
     include_prefix = "gemmgen",
     strip_include_prefix = "device",
     deps = [":headers"],

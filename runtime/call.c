@@ -1,6 +1,7 @@
 #include "runtime/call.h"
 
 #include "runtime/error.h"
+#include "runtime/scales.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,7 +18,8 @@ _Static_assert(GEMMGEN_ARG_STEPS == GEMMGEN_MAX_STEPS && GEMMGEN_ARG_INPUTS == G
 #define FIRST_PROBLEM_SIZE (offsetof(gemmgen_problem, scratch_bytes) + sizeof(size_t))
 
 static const uint64_t known_flags =
-    GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT | GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32;
+    GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT | GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32 |
+    GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 | GEMMGEN_ALLOW_FAST_FP8;
 
 static const char *const step_input_names[GEMMGEN_MAX_STEPS] = {
     "steps[0].input", "steps[1].input", "steps[2].input", "steps[3].input",
@@ -99,6 +101,9 @@ static gemmgen_status read_input(Call *call, const char *name, const gemmgen_ten
   const Extents extents = {by_row ? call->problem.m : 1, by_column ? columns : 1};
   TRY(require_row_major(name, tensor));
   TRY(read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
+  if (operand->bytes == 1)
+    return INVALID("%s.dtype is %s; only a, b and d may be FP8", name,
+                   gemmgen_dtype_name(tensor->dtype));
   if (!by_row)
     operand->ld = 0;
   if (!by_column) {
@@ -225,6 +230,7 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));
   TRY(read_output(call));
+  TRY(gemmgen_read_scales(call));
   args->steps_in_place = steps_run_in_place(args);
   call->work = (gemmgen_workload){
       problem->m,

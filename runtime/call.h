@@ -10,6 +10,7 @@ typedef struct Call {
   gemmgen_args args; /* All but what depends on the kernel. */
   gemmgen_workload work;
   int64_t out_columns;
+  int scales; /* The least that a kernel's `scales` must be. */
   bool gated, has_expr;
   bool empty;         /* There is no output. */
   bool reads_product; /* A and B may be read. */

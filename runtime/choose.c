@@ -36,7 +36,8 @@ static void make_key(const Call *call, const Device *device, size_t scratch_byte
                      {args->a.dtype, args->a.column_major, args->a.aligned, args->b.dtype,
                       args->b.column_major, args->b.aligned, args->d.dtype, call->reads_product,
                       (unsigned char)device->index, (unsigned char)call->work.step_count,
-                      call->work.steps_in_place}};
+                      call->work.steps_in_place, (unsigned char)call->scales,
+                      (unsigned char)call->problem.b_scales.kind}};
   memcpy(key->steps, args->steps, sizeof key->steps);
 }
 
@@ -60,22 +61,32 @@ static bool written_for_a_shape(const gemmgen_descriptor *kernel) {
   return kernel->m.max != INT64_MAX || kernel->n.max != INT64_MAX || kernel->k.max != INT64_MAX;
 }
 
+/* A tensor-core kernel for block scales sums block by block, even where a call has none. */
+static bool sums_as_asked(const gemmgen_descriptor *kernel, const Call *call) {
+  return kernel->order == GEMMGEN_FMA_CHAIN ||
+         (kernel->scales == GEMMGEN_PER_BLOCK) == (call->scales == GEMMGEN_PER_BLOCK);
+}
+
 /* Tensor cores serve only if some kernel is sure to be there at every other M. */
 static gemmgen_order invariant_order(const Call *call, const gemmgen_gpu *gpu) {
   for (size_t i = 0; i < gemmgen_kernel_count(); i++) {
     const gemmgen_descriptor *kernel = gemmgen_kernel_at(i)->descriptor;
-    if (kernel->dispatch && kernel->order == GEMMGEN_TENSOR_CHAIN &&
+    if (kernel->dispatch && kernel->order == GEMMGEN_TENSOR_CHAIN && sums_as_asked(kernel, call) &&
         gemmgen_fits_any_m(kernel, call, gpu))
       return GEMMGEN_TENSOR_CHAIN;
   }
   return GEMMGEN_FMA_CHAIN;
 }
 
-static bool is_better(const Selection *candidate, const Selection *best) {
+static bool is_better(const Call *call, const Selection *candidate, const Selection *best) {
   const double ours = breadth(candidate->kernel->descriptor),
                theirs = breadth(best->kernel->descriptor);
   if (ours != theirs)
     return ours < theirs;
+  const bool we_scale = candidate->kernel->descriptor->scales,
+             they_scale = best->kernel->descriptor->scales;
+  if (!call->scales && we_scale != they_scale)
+    return they_scale;
   return candidate->fit.split.predicted_us < best->fit.split.predicted_us;
 }
 
@@ -89,10 +100,11 @@ static Selection weigh_all(const Call *call, const gemmgen_gpu *gpu, size_t scra
     const gemmgen_descriptor *kernel = candidate.kernel->descriptor;
     if (!kernel->dispatch ||
         (gemmgen_compute_lookup(kernel->compute)->flag & ~call->problem.flags) ||
-        (invariant && (kernel->order != order || kernel->min_split != 1)))
+        (invariant &&
+         (kernel->order != order || kernel->min_split != 1 || !sums_as_asked(kernel, call))))
       continue;
     if (gemmgen_fit(kernel, call, gpu, scratch_bytes, false, &candidate.fit) &&
-        (!best.kernel || is_better(&candidate, &best)))
+        (!best.kernel || is_better(call, &candidate, &best)))
       best = candidate;
   }
   if (best.kernel)

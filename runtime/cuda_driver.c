@@ -134,8 +134,9 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
       cudaSetDevice(device);
     result =
         encode(&encoded,
-               request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
-                                           : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+               request->element_bytes == 4   ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+               : request->element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                             : CU_TENSOR_MAP_DATA_TYPE_UINT8,
                3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                swizzle == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B

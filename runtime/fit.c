@@ -73,6 +73,19 @@ static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bo
   return true;
 }
 
+static bool fits_scales(const gemmgen_descriptor *kernel, const Call *call, bool explain) {
+  if (!kernel->scales)
+    return !call->scales || REFUSE("%s", "takes neither FP8 nor scales");
+  if (call->scales > kernel->scales)
+    return REFUSE("takes scales no finer than '%s', not '%s'", gemmgen_scales_name(kernel->scales),
+                  gemmgen_scales_name(call->scales));
+  /* A warpgroup has one scale for each half of its columns. */
+  return !call->gated || !kernel->b_box.columns ||
+         call->problem.b_scales.kind != GEMMGEN_PER_BLOCK ||
+         call->out_columns % GEMMGEN_SCALE_BLOCK == 0 ||
+         REFUSE("needs each half of a gated B to be whole scale blocks; n is %lld", call->args.n);
+}
+
 static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call,
                            const gemmgen_gpu *gpu, bool explain) {
   const gemmgen_args *args = &call->args;
@@ -81,7 +94,8 @@ static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call,
          fits_tensor(kernel, "d", &args->d, kernel->out_dtype, GEMMGEN_ANY, explain) &&
          fits_size(kernel, "n", args->n, kernel->n, explain) &&
          fits_size(kernel, "k", args->k, kernel->k, explain) &&
-         fits_epilogue(kernel, call, explain) && fits_gpu(kernel, gpu, explain);
+         fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
+         fits_gpu(kernel, gpu, explain);
 }
 
 bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call,
@@ -122,8 +136,10 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmg
   fit->scratch_bytes = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,
-                  fit->split.slices ? "to copy an operand whose rows are not 16-byte aligned"
-                                    : "for its slices of K",
+                  !fit->split.slices ? "for its slices of K"
+                  : gemmgen_find_launch(kernel, GEMMGEN_GUARD)
+                      ? "for the range guard's copies of A and B"
+                      : "to copy an operand whose rows are not 16-byte aligned",
                   scratch_bytes);
   return true;
 }

@@ -33,6 +33,9 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
     args->unpacked_b = args->b;
     args->b = scratch.b;
   }
+  for (int side = 0; side < 2 && scratch.guard_flags; side++)
+    args->scales[side].lines = scratch.line_scales[side];
+  args->guard_flags = scratch.guard_flags;
   args->partials = scratch.partials;
   args->split = fit->split.slices;
   /* A device alpha may turn out to be 0, and a repacked B is written by the launch before. */
@@ -57,6 +60,8 @@ static int64_t count_runs(gemmgen_role role, const Call *call) {
   const gemmgen_args *args = &call->args;
   if (role == GEMMGEN_REDUCE)
     return args->partials.data ? args->batch * args->m * gemmgen_ceil_div(call->out_columns, 4) : 0;
+  if (role == GEMMGEN_RESCUE)
+    return args->guard_flags ? gemmgen_ceil_div(args->batch * args->m * args->n, 16) : 0;
   const int64_t rows =
       gemmgen_max(args->unpacked_a.data ? args->m : 0, args->unpacked_b.data ? args->n : 0);
   return gemmgen_ceil_div(args->batch * rows * args->k, 8);
@@ -65,6 +70,8 @@ static int64_t count_runs(gemmgen_role role, const Call *call) {
 static int64_t count_blocks(const gemmgen_descriptor *kernel, const gemmgen_launch_info *info,
                             const Call *call, int64_t resident) {
   const gemmgen_args *args = &call->args;
+  if (info->role == GEMMGEN_GUARD)
+    resident = gemmgen_min(resident, GEMMGEN_GUARD_FLAGS);
   if (info->grid == GEMMGEN_GRID_STRIDE)
     return gemmgen_min(gemmgen_ceil_div(count_runs(info->role, call), info->threads), resident);
   int64_t clusters = gemmgen_cluster_tiles(kernel, args->m, args->n) * args->batch * args->split;

@@ -6,6 +6,8 @@
 
 typedef struct ScratchLayout {
   gemmgen_operand a, b, partials; /* `bytes` is 0 in those that the call does without. */
+  gemmgen_operand line_scales[2]; /* These two are the range guard's. */
+  unsigned *guard_flags;
   size_t total_bytes;
 } ScratchLayout;
 

@@ -23,9 +23,15 @@ cc_library(
 
 cc_library(
     name = "on_machine",
-    srcs = ["on_machine.c"],
-    hdrs = ["on_machine.h"],
-    copts = C_FLAGS,
+    srcs = [
+        "by_hand.c",
+        "on_machine.c",
+    ],
+    hdrs = [
+        "by_hand.h",
+        "on_machine.h",
+    ],
+    copts = C_FLAGS + ["-fno-strict-aliasing"],
     deps = [
         ":support",
         "//lab",
@@ -60,6 +66,10 @@ cc_library(
     "jit_test": [
         ":no_kernels",
         "//jit",
+    ],
+    "low_precision_test": [
+        ":on_machine",
+        "//:gemmgen",
     ],
     "plan_test": [],
     "property_test": [
@@ -224,5 +234,6 @@ script_test(
 ) for name, program, arguments in [
     ("cublas_test", "//lab:gemmlab", "verify"),
     ("contract_gpu_test", ":contract_test", "--gpu"),
+    ("low_precision_gpu_test", ":low_precision_test", "--gpu"),
     ("property_gpu_test", ":property_test", "--gpu 60"),
 ]]

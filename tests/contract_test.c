@@ -1,105 +1,7 @@
 /* Kinds of fault that other GEMM libraries have shipped, each with the one right answer. */
-#include "tests/on_machine.h"
+#include "tests/by_hand.h"
 
 #include <cuda_runtime_api.h>
-
-typedef float (*Formula)(int64_t row, int64_t column);
-
-static void fill(const Tensor *tensor, Formula formula, float constant) {
-  Arena arena = {0};
-  char *host = arena_alloc(&arena, tensor->bytes);
-  View view = tensor->view;
-  view.data = host + (view.data - tensor->memory);
-  machine->copy(host, tensor->memory, tensor->bytes);
-  for (int64_t i = 0; i < view.batches * view.rows * view.columns; i++) {
-    const int64_t row = i / view.columns % view.rows, column = i % view.columns;
-    encode_element(view.dtype, view_address(&view, i / view.columns / view.rows, row, column),
-                   formula ? formula(row, column) : constant);
-  }
-  machine->copy(tensor->memory, host, tensor->bytes);
-  arena_free(&arena);
-}
-
-static Case packed(int dtype, int64_t m, int64_t n, int64_t k) {
-  return (Case){.m = m,
-                .n = n,
-                .k = k,
-                .batch = 1,
-                .a_dtype = dtype,
-                .b_dtype = dtype,
-                .out_dtype = dtype,
-                .input_dtype = dtype,
-                .b_layout = GEMMGEN_COL_MAJOR,
-                .alpha = 1,
-                .strides = STRIDES_TIGHT};
-}
-
-static Operands *operands_for(Case test) {
-  Operands *operands = NEW(&test_arena, Operands);
-  assert_true(make_operands(machine, &test, 1, operands));
-  return operands;
-}
-
-static Operands *all_ones(Case test) {
-  Operands *operands = operands_for(test);
-  for (int i = 0; i < TENSOR_COUNT; i++)
-    if (i != TENSOR_D && operands->tensors[i].memory)
-      fill(&operands->tensors[i], NULL, 1);
-  return operands;
-}
-
-static void give_scratch(gemmgen_kernel *kernel, gemmgen_problem *problem) {
-  assert_int_equal(gemmgen_scratch_bytes(kernel, problem, &problem->scratch_bytes), GEMMGEN_OK);
-  problem->scratch = problem->scratch_bytes ? machine->allocate(problem->scratch_bytes) : NULL;
-}
-
-static void launch_on(gemmgen_stream stream, gemmgen_kernel *kernel,
-                      const gemmgen_problem *problem) {
-  if (gemmgen_launch(kernel, problem, stream) != GEMMGEN_OK)
-    fail_msg("%s", gemmgen_last_error());
-}
-
-static void run(gemmgen_kernel *kernel, Operands *operands) {
-  give_scratch(kernel, &operands->problem);
-  launch_on(machine->stream, kernel, &operands->problem);
-  assert_null(machine->finish());
-}
-
-static View on_host(const Tensor *tensor) {
-  char *host = arena_alloc(&test_arena, tensor->bytes);
-  machine->copy(host, tensor->memory, tensor->bytes);
-  View view = tensor->view;
-  view.data = host + (view.data - tensor->memory);
-  return view;
-}
-
-/* Every output has this value, and every byte round them is untouched. */
-static void expect_all(const Operands *operands, float value, float tolerance) {
-  const Tensor *d = &operands->tensors[TENSOR_D];
-  const View view = on_host(d);
-  for (int64_t i = 0; i < view.batches * view.rows * view.columns; i++) {
-    char *address = view_address(&view, i / view.columns / view.rows, i / view.columns % view.rows,
-                                 i % view.columns);
-    if (!(fabsf(decode_element(view.dtype, address) - value) <= tolerance))
-      fail_msg("output %lld is %g, not %g", (long long)i, decode_element(view.dtype, address),
-               value);
-    memset(address, 0xFF, (size_t)gemmgen_dtype_bytes(view.dtype));
-  }
-  const unsigned char *bytes = (const unsigned char *)view.data - (d->view.data - d->memory);
-  for (size_t i = 0; i < d->bytes; i++)
-    assert_int_equal(bytes[i], 0xFF);
-}
-
-static void gives(gemmgen_kernel *kernel, Operands *operands, float value) {
-  run(kernel, operands);
-  expect_all(operands, value, 0);
-}
-
-#define NEEDS(condition)                                                                           \
-  do {                                                                                             \
-    if (!(condition))                                                                              \
-      skip();                                                                                      \
-  } while (0)
 
 static float column_index(int64_t row __attribute__((unused)), int64_t column) {
   return (float)column;
@@ -365,8 +267,7 @@ TEST(a_chain_gives_the_same_bits_with_and_without_overlap) {
 
 int main(int argc, char **argv) {
   open_machine(argc, argv);
-  const ModelRegion everything = {"memory", NULL, INT64_MAX / 2, 1, 0, 1, 0, true, true};
-  machine->set_rules(&(ModelRules){.regions = &everything, .region_count = 1}, machine->gpu.arch);
+  allow_all_memory();
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_chain_gives_the_same_bits_with_and_without_overlap),
       cmocka_unit_test(the_last_k_tile_comes_from_the_right_buffer),

@@ -71,11 +71,19 @@ static void draw_mma(Text *out) {
 }
 
 static void draw_types(Text *out, const char *family) {
-  const bool simt = strcmp(family, "simt") == 0;
-  const char *type = WORD("bf16", "f16", "f32", simt ? "f32" : "bf16", simt ? "f32" : "f16", "any");
-  text_printf(out, "dtype: {a: %s, out: %s}\n", type, WORD("bf16", "f16", "f32", "any"));
-  if (strcmp(family, "mma") == 0 && strcmp(type, "f32") == 0)
-    text_printf(out, "compute: tf32\n");
+  const bool simt = strcmp(family, "simt") == 0, mma = strcmp(family, "mma") == 0;
+  const char *type =
+      WORD("bf16", "f16", "f32", simt ? "f32" : "bf16", simt ? "f32" : "e4m3", "e5m2", "any");
+  const bool fp8 = *type == 'e';
+  text_printf(out, "dtype: {a: %s, b: %s, out: %s}\n", type, fp8 ? WORD("e4m3", "e5m2") : type,
+              WORD("bf16", "f16", "f32", "any", fp8 ? "e4m3" : "f32"));
+  if (strcmp(type, "f32") == 0 && (mma || strcmp(family, "wgmma") == 0))
+    text_printf(out, "compute: %s\n", mma ? "tf32" : WORD("guarded_f16", "guarded_bf16"));
+  else if (fp8)
+    SOMETIMES(5, out, "compute: fast_fp8\n");
+  SOMETIMES(fp8 ? 1 : 6, out, "scales: %s\n", WORD("tensor", "line", "block"));
+  if (!fp8 || below(8) == 0)
+    text_printf(out, "layout: {a: %s, b: %s}\n", WORD("row", "col"), WORD("row", "col"));
 }
 
 static const char *draw_spec(int index) {
@@ -88,7 +96,6 @@ static const char *draw_spec(int index) {
   const int family = index % COUNT_OF(kinds);
   text_printf(&out, "family: %s\n", kinds[family].name);
   draw_types(&out, kinds[family].name);
-  text_printf(&out, "layout: {a: %s, b: %s}\n", WORD("row", "col"), WORD("row", "col"));
   if (below(8))
     kinds[family].draw(&out);
   SOMETIMES(2, &out, "swizzle: %s\n", WORD("none", "pad", "xor32", "xor64", "xor128"));

@@ -86,6 +86,13 @@ TEST(errors_name_the_argument_and_its_value) {
   const gemmgen_step clamp = {.op = GEMMGEN_CLAMP, .params = {2, 1}},
                      bias = {.op = GEMMGEN_BIAS, .input.dtype = GEMMGEN_F32},
                      gate = {.op = GEMMGEN_SWIGLU};
+  assert_invalid(p.a_scales.kind = 4, "a_scales.kind is 4");
+  assert_invalid(p.b_scales.kind = GEMMGEN_PER_LINE, "b_scales.data is");
+  assert_invalid(p.b_scales.data = (float *)memory, "its kind is GEMMGEN_UNSCALED");
+  assert_invalid((p.a_scales = (gemmgen_scales){(float *)memory, GEMMGEN_PER_LINE, 2, 0, 0}),
+                 "a_scales.line_stride is 2");
+  assert_invalid((p.beta = 1, p.c = (gemmgen_tensor){.data = memory, .dtype = GEMMGEN_E4M3}),
+                 "only a, b and d may be FP8");
   assert_invalid(p.size = 8, "problem.size is 8");
   assert_invalid(p.m = -1, "m is -1");
   assert_invalid(p.a.ld = 31, "a.ld is 31");
@@ -96,7 +103,7 @@ TEST(errors_name_the_argument_and_its_value) {
   assert_invalid(p.d.layout = GEMMGEN_COL_MAJOR, "d.layout is 1");
   assert_invalid(p.beta = 1, "c.data is null");
   assert_invalid(p.batch = 2, "d.batch_stride is 0");
-  assert_invalid(p.flags = 64, "flags is 0x40");
+  assert_invalid(p.flags = 1 << 20, "flags is 0x100000");
   assert_invalid(p.step_count = 9, "step_count is 9");
   assert_invalid((p.steps = &clamp, p.step_count = 1), "steps[0] clamps to [2, 1]");
   assert_invalid((p.steps = &bias, p.step_count = 1), "steps[0].input.data is null");

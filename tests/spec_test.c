@@ -89,7 +89,7 @@ TEST(mistakes_are_named) {
       {"dtype: bf16\nshape: {m: '4.096'}", "a size is a whole number"},
       {"dtype: bf16\narch: sm_90", "did you mean"},
       {"dtype: bf16\nfamily: wgmma\narch: sm_80", "runs only on sm_90a"},
-      {"dtype: f32\nfamily: wgmma", "needs A and B both bf16 or both f16"},
+      {"dtype: f32\nfamily: wgmma", "needs A and B both bf16, both f16"},
       {"dtype: f16\nfamily: wgmma\ntile: 64x64x24", "K of 24 is no multiple of 16"},
       {"dtype: f16\nfamily: wgmma\ntile: {block: 16x104x32, warp: 16x32}",
        "does not divide the block tile's 104, so 8 would be left out"},

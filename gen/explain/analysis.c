@@ -103,22 +103,25 @@ static void find_traffic(Analysis *analysis, const gemmgen_workload *work, doubl
     outputs += gemmgen_op_lookup(question->steps->steps[i].op)->input == GEMMGEN_MATRIX ? d : 0;
   analysis->least_bytes = a + b + outputs;
   const double through_scratch =
-      (kernel->a_box.columns ? 2 * (work->a_unaligned * a + work->b_unaligned * b) : 0) +
+      (is_guarded(&plan->spec) ? a + b
+       : kernel->a_box.columns ? 2 * (work->a_unaligned * a + work->b_unaligned * b)
+                               : 0) +
       (analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
            ? 8 * batch * m * n * analysis->split.slices
            : 0);
   analysis->dram_bytes = operands_from_dram(analysis, a, b) + outputs + through_scratch;
-  analysis->l2_bytes = a * ceil(n / kernel->block_n / kernel->cluster_n) +
-                       b * ceil(m / kernel->block_m / kernel->cluster_m) + outputs +
-                       through_scratch;
+  analysis->l2_bytes = (a * ceil(n / kernel->block_n / kernel->cluster_n) +
+                        b * ceil(m / kernel->block_m / kernel->cluster_m)) /
+                           (is_guarded(&plan->spec) ? 2 : 1) +
+                       outputs + through_scratch;
   analysis->shared_bytes = block_k_tiles * (double)plan->work.bytes_read;
 }
 
 bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   const Datasheet *sheet = question.sheet;
   question.dtype = known(plan->spec.a_dtype, question.dtype ? question.dtype : GEMMGEN_F32);
-  question.out_dtype =
-      known(plan->spec.out_dtype, question.out_dtype ? question.out_dtype : question.dtype);
+  question.out_dtype = known(
+      plan->spec.out_dtype, question.out_dtype ? question.out_dtype : usual_output(question.dtype));
   question.steps = question.steps ? question.steps : &plan->spec.epilogue;
   *analysis = (Analysis){.plan = plan, .question = question};
   find_occupancy(analysis);

@@ -69,9 +69,12 @@ static const char *message(cublasStatus_t status) {
 }
 
 static cudaDataType type_of(const gemmgen_tensor *tensor) {
-  return tensor->dtype == GEMMGEN_F32   ? CUDA_R_32F
-         : tensor->dtype == GEMMGEN_F16 ? CUDA_R_16F
-                                        : CUDA_R_16BF;
+  static const cudaDataType types[] = {[GEMMGEN_F32] = CUDA_R_32F,
+                                       [GEMMGEN_F16] = CUDA_R_16F,
+                                       [GEMMGEN_BF16] = CUDA_R_16BF,
+                                       [GEMMGEN_E4M3] = CUDA_R_8F_E4M3,
+                                       [GEMMGEN_E5M2] = CUDA_R_8F_E5M2};
+  return types[tensor->dtype];
 }
 
 static cublasOperation_t operation_on(const gemmgen_tensor *tensor) {
@@ -82,8 +85,15 @@ static cublasComputeType_t compute_type_of(const gemmgen_problem *problem) {
   return problem->flags & GEMMGEN_ALLOW_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
+bool only_lt_takes(const gemmgen_problem *problem) {
+  return problem->a_scales.kind || problem->b_scales.kind ||
+         gemmgen_dtype_bytes(problem->a.dtype) == 1 || gemmgen_dtype_bytes(problem->d.dtype) == 1;
+}
+
 static const char *gemm(cublasHandle_t handle, const gemmgen_problem *p) {
   void *d = (void *)p->d.data;
+  if (only_lt_takes(p))
+    return "cublasGemmEx takes neither FP8 nor scales";
   if (p->batch > 1)
     return message(blas.cublasGemmStridedBatchedEx_64(
         handle, operation_on(&p->b), operation_on(&p->a), p->n, p->m, p->k, &p->alpha, p->b.data,
@@ -159,10 +169,36 @@ static cublasLtEpilogue_t choose_epilogue(LtPlan *plan, const gemmgen_problem *p
                                   : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
-static void set_bias(const LtPlan *plan, const gemmgen_problem *problem) {
-  if (plan->bias)
-    blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                        &problem->steps[0].input.data, sizeof(void *));
+#define SET_ATTRIBUTE(plan, name, value)                                                           \
+  blas.cublasLtMatmulDescSetAttribute((plan)->operation, CUBLASLT_MATMUL_DESC_##name, &(value),    \
+                                      sizeof(value))
+
+/* cuBLAS's A is our B. */
+static void set_pointers(const LtPlan *plan, const gemmgen_problem *problem) {
+  const void *const bias = plan->bias ? problem->steps[0].input.data : NULL,
+                    *const first = problem->b_scales.data, *const second = problem->a_scales.data;
+  if (bias)
+    SET_ATTRIBUTE(plan, BIAS_POINTER, bias);
+  if (first)
+    SET_ATTRIBUTE(plan, A_SCALE_POINTER, first);
+  if (second)
+    SET_ATTRIBUTE(plan, B_SCALE_POINTER, second);
+}
+
+static void set_fp8_modes(const LtPlan *plan, const gemmgen_problem *problem) {
+  const int8_t fast = (problem->flags & GEMMGEN_ALLOW_FAST_FP8) != 0;
+  const int32_t first = problem->b_scales.kind == GEMMGEN_PER_BLOCK
+                            ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F
+                            : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+  const int32_t second = problem->a_scales.kind == GEMMGEN_PER_BLOCK
+                             ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F
+                             : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+  if (fast)
+    SET_ATTRIBUTE(plan, FAST_ACCUM, fast);
+  if (problem->b_scales.kind > GEMMGEN_PER_TENSOR)
+    SET_ATTRIBUTE(plan, A_SCALE_MODE, first);
+  if (problem->a_scales.kind > GEMMGEN_PER_TENSOR)
+    SET_ATTRIBUTE(plan, B_SCALE_MODE, second);
 }
 
 LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
@@ -172,13 +208,11 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
   const cublasOperation_t first = operation_on(&problem->b), second = operation_on(&problem->a);
   const cublasLtEpilogue_t epilogue = choose_epilogue(plan, problem, most_steps);
   blas.cublasLtMatmulDescCreate(&plan->operation, compute_type_of(problem), CUDA_R_32F);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSA, &first,
-                                      sizeof first);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_TRANSB, &second,
-                                      sizeof second);
-  blas.cublasLtMatmulDescSetAttribute(plan->operation, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue,
-                                      sizeof epilogue);
-  set_bias(plan, problem);
+  SET_ATTRIBUTE(plan, TRANSA, first);
+  SET_ATTRIBUTE(plan, TRANSB, second);
+  SET_ATTRIBUTE(plan, EPILOGUE, epilogue);
+  set_fp8_modes(plan, problem);
+  set_pointers(plan, problem);
   plan->a = layout_of(&problem->a, problem->m, problem->k, problem->batch);
   plan->b = layout_of(&problem->b, problem->k, problem->n, problem->batch);
   plan->d = layout_of(&problem->d, problem->m, problem->n, problem->batch);
@@ -200,7 +234,7 @@ int lt_fused_steps(const LtPlan *plan) { return plan->fused_steps; }
 const char *run_lt(const LtPlan *plan, int candidate, const gemmgen_problem *problem,
                    gemmgen_stream stream) {
   const float beta = plan->residual ? 1 : problem->beta;
-  set_bias(plan, problem);
+  set_pointers(plan, problem);
   return message(blas.cublasLtMatmul(
       blas.lt, plan->operation, &problem->alpha, problem->b.data, plan->b, problem->a.data, plan->a,
       &beta, plan->residual ? problem->steps[plan->bias].input.data : problem->d.data, plan->d,

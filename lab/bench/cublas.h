@@ -17,6 +17,8 @@ const char *cublas_exact_sums(const gemmgen_problem *problem, float *sums, gemmg
 /* D = alpha * A * B + beta * D, as fast as cuBLAS's defaults allow. */
 const char *cublas_gemm_ex(const gemmgen_problem *problem, gemmgen_stream stream);
 
+bool only_lt_takes(const gemmgen_problem *problem);
+
 enum { LT_CANDIDATES = 8 };
 
 typedef struct LtPlan LtPlan;

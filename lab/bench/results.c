@@ -46,6 +46,10 @@ const char *problem_label(Arena *arena, const Case *test) {
     text_printf(&label, ">%s", gemmgen_dtype_name(test->out_dtype));
   text_printf(&label, " %s,%s", gemmgen_layout_name(test->a_layout),
               gemmgen_layout_name(test->b_layout));
+  if (test->b_scales)
+    text_printf(&label, " %s", gemmgen_scales_name(test->b_scales));
+  if (test->compute)
+    text_printf(&label, " %s", gemmgen_compute_lookup(test->compute)->name);
   if (test->batch > 1)
     text_printf(&label, " batch %" PRId64, test->batch);
   if (test->beta != 0)
@@ -122,16 +126,16 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
   text_printf(&out, "suite,dtype,out,a_layout,b_layout,m,n,k,batch,beta,epilogue,scales,kernel,"
                     "ours_us,cublas_us,ratio,noise,"
                     "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
-                    "gb_per_s,host_us,cublas_host_us,split_k,rival,gpu,error\n");
+                    "gb_per_s,host_us,cublas_host_us,split_k,rival,gpu,compute,error\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
     csv_write(&out, result->suite, ',');
-    text_printf(&out, "%s,%s,%s,%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%g,%s,none,%s,",
+    text_printf(&out, "%s,%s,%s,%s,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%g,%s,%s,%s,",
                 gemmgen_dtype_name(test->a_dtype), gemmgen_dtype_name(test->out_dtype),
                 gemmgen_layout_name(test->a_layout), gemmgen_layout_name(test->b_layout), test->m,
                 test->n, test->k, test->batch, test->beta, steps_text(arena, &test->epilogue),
-                result->kernel);
+                gemmgen_scales_name(test->b_scales), result->kernel);
     const double numbers[] = {t[OURS].us,
                               t[RIVAL].us,
                               t[OURS].ratio,
@@ -150,6 +154,7 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
       write_number(&out, result->error ? 0 : numbers[i]);
     csv_write(&out, result->rival ? result->rival : "", ',');
     csv_write(&out, gpu_name, ',');
+    csv_write(&out, gemmgen_compute_lookup(test->compute)->name, ',');
     csv_write(&out, result->error ? result->error : "", '\n');
   }
   return out.data;

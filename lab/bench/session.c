@@ -54,12 +54,15 @@ static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
   problem.d.dtype = test.out_dtype;
   problem.a.layout = test.a_layout;
   problem.b.layout = test.b_layout;
+  problem.a_scales = problem.b_scales = (gemmgen_scales){
+      .data = test.a_scales ? (const float *)stand_in : NULL, .kind = test.a_scales};
   problem.steps = steps;
   problem.step_count = test.epilogue.step_count;
   problem.inputs = inputs;
   problem.input_count = test.epilogue.input_count;
   size_t bytes = 0;
-  return gemmgen_scratch_bytes(kernel, &problem, &bytes) == GEMMGEN_OK;
+  return gemmgen_scratch_bytes(kernel, &problem, &bytes) == GEMMGEN_OK &&
+         test.compute == gemmgen_kernel_descriptor(kernel)->compute;
 }
 
 static void add_row(Session *session, Shape shape, gemmgen_kernel *kernel) {
@@ -189,8 +192,7 @@ Result time_row(Session *session, const Row *row) {
   Result result = {.suite = row->shape.suite,
                    .kernel = row->kernel ? gemmgen_kernel_name(row->kernel) : "",
                    .test = case_for_shape(&row->shape, gemmgen_kernel_descriptor(row->kernel))};
-  const char *problem =
-      arena_printf(arena, "%s, %d", case_text(arena, &result.test), result.test.compute);
+  const char *problem = case_text(arena, &result.test);
   if (!session->workbench_problem || strcmp(problem, session->workbench_problem) != 0) {
     release_workbench(&session->workbench);
     session->workbench_error = make_workbench(session->machine, &result.test, &session->workbench);

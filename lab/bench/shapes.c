@@ -22,14 +22,19 @@ typedef enum Column {
   BETA,
   EPILOGUE,
   SCALES,
+  COMPUTE,
   COLUMN_COUNT
 } Column;
 
-static const char *const headings[] = {"m",        "n",     "k",        "batch",
-                                       "suite",    "dtype", "out",      "a_layout",
-                                       "b_layout", "beta",  "epilogue", "scales"};
-static const Shape unset = {
-    .suite = "", .batch = 1, .a_layout = LAYOUT_UNSET, .b_layout = LAYOUT_UNSET};
+static const char *const headings[] = {"m",        "n",      "k",        "batch",    "suite",
+                                       "dtype",    "out",    "a_layout", "b_layout", "beta",
+                                       "epilogue", "scales", "compute"};
+static const Shape unset = {.suite = "",
+                            .batch = 1,
+                            .a_layout = UNSET,
+                            .b_layout = UNSET,
+                            .scales = UNSET,
+                            .compute = UNSET};
 
 Shape bare_shape(int64_t m, int64_t n, int64_t k) {
   Shape shape = unset;
@@ -69,8 +74,9 @@ static const char *parse_cell(Arena *arena, Column column, const char *cell, Sha
                ? NULL
                : "a whole number above 0, with no separators";
   if (column == DTYPE || column == OUT)
-    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL
-                                                                             : "bf16, f16 or f32";
+    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY
+               ? NULL
+               : "bf16, f16, f32, e4m3 or e5m2";
   if (column == A_LAYOUT || column == B_LAYOUT)
     return parse_layout(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL : "row or col";
   if (column == BETA)
@@ -82,7 +88,11 @@ static const char *parse_cell(Arena *arena, Column column, const char *cell, Sha
                ? NULL
                : "'none', or up to 8 named steps joined by '+', such as bias+relu";
   if (column == SCALES)
-    return same_word(cell, "none") ? NULL : "only 'none'";
+    return parse_scales(cell, &shape->scales) ? NULL : "none, tensor, line or block";
+  if (column == COMPUTE)
+    return parse_compute(cell, &shape->compute)
+               ? NULL
+               : "exact, tf32, guarded_f16, guarded_bf16 or fast_fp8";
   shape->suite = cell;
   return NULL;
 }
@@ -178,23 +188,27 @@ Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
   if (shape->dtype)
     test.a_dtype = test.b_dtype = shape->dtype;
   if (shape->dtype || !kernel || kernel->out_dtype == GEMMGEN_ANY)
-    test.out_dtype = test.a_dtype;
+    test.out_dtype = usual_output(test.a_dtype);
   if (shape->out_dtype)
     test.out_dtype = shape->out_dtype;
-  if (shape->a_layout != LAYOUT_UNSET)
+  if (shape->a_layout != UNSET)
     test.a_layout = shape->a_layout;
-  if (shape->b_layout != LAYOUT_UNSET)
+  if (shape->b_layout != UNSET)
     test.b_layout = shape->b_layout;
+  if (shape->scales != UNSET)
+    test.a_scales = test.b_scales = shape->scales;
+  if (shape->compute != UNSET)
+    test.compute = shape->compute;
   /* A row names only the steps, so a spec with the same ones keeps its own constants. */
   bool same_steps = shape->epilogue.step_count == test.epilogue.step_count;
   for (int i = 0; same_steps && i < test.epilogue.step_count; i++)
     same_steps = shape->epilogue.steps[i].op == test.epilogue.steps[i].op;
   if (shape->has_epilogue && !same_steps)
     test.epilogue = shape->epilogue;
-  test.input_dtype = test.out_dtype;
+  test.input_dtype = usual_output(test.out_dtype);
   test.data = DATA_NORMAL;
   test.strides = STRIDES_TIGHT;
-  test.in_place = shape->beta != 0 && !test.epilogue.gated;
+  test.in_place = shape->beta != 0 && !test.epilogue.gated && !is_fp8(test.out_dtype);
   return test;
 }
 

@@ -5,13 +5,13 @@
 #include "gen/spec.h"
 #include "lab/check/case.h"
 
-enum { LAYOUT_UNSET = -2 };
+enum { UNSET = -2 };
 
 /* What a row leaves out comes from the spec; a dtype is then 0. */
 typedef struct Shape {
   const char *suite;
   int64_t m, n, k, batch;
-  int dtype, out_dtype, a_layout, b_layout;
+  int dtype, out_dtype, a_layout, b_layout, scales, compute;
   float beta;
   bool has_epilogue;
   gemmgen_epilogue epilogue;

@@ -73,6 +73,8 @@ static const char *enqueue_rival(void *context, int call) {
             per_chunk = 16 / gemmgen_dtype_bytes(test->out_dtype);
   if (error || fused == problem.step_count)
     return error;
+  if (per_chunk == 16)
+    return "the rival's elementwise kernel takes no FP8";
   Elementwise work = {.from = problem.d.data,
                       .to = (void *)set_for(rival->bench, call)->problem.d.data,
                       .dtype = test->out_dtype,
@@ -266,5 +268,7 @@ static const char *time_calls(const Machine *machine, Enqueue enqueue, void *con
 const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us,
                       double *cublas_us) {
   const char *error = time_calls(bench->machine, enqueue_ours, &(Ours){bench, kernel, 0}, ours_us);
-  return error ? error : time_calls(bench->machine, enqueue_bare_cublas, bench, cublas_us);
+  return error || only_lt_takes(&bench->sets->problem)
+             ? error
+             : time_calls(bench->machine, enqueue_bare_cublas, bench, cublas_us);
 }

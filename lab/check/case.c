@@ -26,8 +26,8 @@ static int64_t into_range(int64_t size, gemmgen_range range, int64_t tile) {
   return gemmgen_min(size, range.max);
 }
 
-static int pick_dtype(int dtype, int turn) {
-  return dtype == GEMMGEN_ANY ? GEMMGEN_F32 + turn % 3 : dtype;
+static int pick_dtype(int dtype, int scales, int turn) {
+  return dtype == GEMMGEN_ANY ? GEMMGEN_F32 + turn % (scales ? 5 : 3) : dtype;
 }
 static int pick_layout(int layout, int turn) { return layout == GEMMGEN_ANY ? turn % 2 : layout; }
 
@@ -36,21 +36,29 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
                .n = into_range(n, kernel->n, kernel->block_n),
                .k = into_range(k, kernel->k, kernel->block_k),
                .batch = 1,
-               .a_dtype = pick_dtype(kernel->a_dtype, turn),
-               .b_dtype = pick_dtype(kernel->b_dtype, turn + (turn % 5 == 4)),
-               .out_dtype = pick_dtype(kernel->out_dtype, turn + turn / 3),
-               .input_dtype = pick_dtype(GEMMGEN_ANY, turn),
+               .a_dtype = pick_dtype(kernel->a_dtype, kernel->scales, turn),
+               .b_dtype = pick_dtype(kernel->b_dtype, kernel->scales,
+                                     turn + (turn % (kernel->scales ? 7 : 5) == 4)),
+               .out_dtype = pick_dtype(kernel->out_dtype, kernel->scales, turn + turn / 3),
+               .input_dtype = pick_dtype(GEMMGEN_ANY, 0, turn),
                .a_layout = pick_layout(kernel->a_layout, turn / 2),
                .b_layout = pick_layout(kernel->b_layout, turn / 4),
                .compute = kernel->compute,
                .alpha = 1,
                .data = turn % 2 ? DATA_NORMAL : DATA_INTEGERS};
+  /* Mostly the finest scales that the kernel takes; now and then coarser ones on a side. */
+  test.a_scales = turn % 5 == 3 ? turn / 5 % (kernel->scales + 1) : kernel->scales;
+  test.b_scales = turn % 7 == 2 ? turn / 7 % (kernel->scales + 1) : kernel->scales;
+  test.d_scale = kernel->scales && turn % 4 == 1;
   if (!kernel->epilogue.from_call)
     test.epilogue = kernel->epilogue;
   else if (kernel->epilogue.gated)
     add_step(&test.epilogue, turn / 2 % 2 ? GEMMGEN_GEGLU : GEMMGEN_SWIGLU);
   for (int i = 0; i < test.epilogue.step_count; i++)
     give_params(&test.epilogue.steps[i]);
+  if (test.epilogue.gated && test.b_scales == GEMMGEN_PER_BLOCK && kernel->b_box.columns &&
+      turn % 3)
+    test.n = gemmgen_min(gemmgen_round_up(test.n, 256), kernel->n.max);
   if (test.epilogue.gated && test.n % 2)
     test.n += test.n < kernel->n.max ? 1 : -1;
   return test;
@@ -122,8 +130,10 @@ static void add_contract_cases(Builder *builder) {
     test->shared_weights = shared;
     test->strides = shared ? STRIDES_ALIGNED : STRIDES_ODD;
   }
-  with_scalars(add_ragged(builder), 0.5F, 2)->in_place = !builder->kernel->epilogue.gated;
-  with_scalars(add_ragged(builder), 1, 1)->in_place = !builder->kernel->epilogue.gated;
+  for (int i = 0; i < 2; i++) {
+    Case *test = with_scalars(add_ragged(builder), i ? 1 : 0.5F, i ? 1 : 2);
+    test->in_place = !test->epilogue.gated && !is_fp8(test->out_dtype);
+  }
   with_scalars(add_ragged(builder), 0, 2)->flags = GEMMGEN_CONSTANT_WEIGHTS;
   with_scalars(add(builder, 130, 80, 0), 1, 2);
   add(builder, 3, 16, 0);
@@ -190,6 +200,9 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
     return builder.cases;
   add_size_cases(&builder);
   add_contract_cases(&builder);
+  /* Several scale blocks each way, the last ones partial. */
+  for (int i = 0; i < 4 && kernel->scales == GEMMGEN_PER_BLOCK; i++)
+    add(&builder, 11, 300, 700)->batch = 1 + i / 2;
   if (kernel->epilogue.from_call)
     add_epilogue_cases(&builder);
   /* Several tiles for each of a real GPU's blocks, and a long K. */
@@ -212,6 +225,11 @@ const char *case_text(Arena *arena, const Case *test) {
               gemmgen_layout_name(test->b_layout), gemmgen_dtype_name(test->out_dtype), test->alpha,
               test->beta, (const char *[]){"integer", "normal", "NaN and Inf"}[test->data],
               (const char *[]){"aligned", "tight", "wide", "odd"}[test->strides]);
+  if (test->a_scales || test->b_scales)
+    text_printf(&text, ", scales %s and %s", gemmgen_scales_name(test->a_scales),
+                gemmgen_scales_name(test->b_scales));
+  if (test->compute)
+    text_printf(&text, ", %s", gemmgen_compute_lookup(test->compute)->name);
   if (test->epilogue.step_count)
     text_printf(&text, ", %s", epilogue_text(arena, &test->epilogue));
   const struct {
@@ -219,6 +237,7 @@ const char *case_text(Arena *arena, const Case *test) {
     const char *words;
   } traits[] = {{test->offsets, "offset pointers"},
                 {test->in_place, "in place"},
+                {test->d_scale, "a scale for D"},
                 {test->shared_weights, "shared weights"},
                 {test->device_scalars, "device scalars"},
                 {test->no_scratch, "no scratch"},

@@ -17,7 +17,9 @@ enum { OFFSET_A = 1, OFFSET_B = 2, OFFSET_D = 4, OFFSET_INPUTS = 8, OFFSET_ALL =
 typedef struct Case {
   int64_t m, n, k, batch;
   int a_dtype, b_dtype, out_dtype, input_dtype, a_layout, b_layout;
-  int compute; /* The least exact way in which the product may be formed. */
+  int compute;            /* The least exact way in which the product may be formed. */
+  int a_scales, b_scales; /* gemmgen_scale_kind */
+  bool d_scale;
   float alpha, beta;
   gemmgen_epilogue epilogue; /* Every step has its parameters. */
   Data data;

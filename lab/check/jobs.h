@@ -23,7 +23,13 @@ typedef struct View {
   int64_t batch_stride, row_stride, column_stride;
 } View;
 
-typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF } Data;
+typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF, DATA_SCALES } Data;
+
+/* One scale serves 2^line_shift rows of A or columns of B, and 128 values of k. */
+typedef struct Scales {
+  View view; /* [line][block of K]; with no data, all are 1. */
+  int line_shift;
+} Scales;
 
 /* A part of D, in every batch. With a gate, each of its columns stands for two of the product. */
 typedef struct Window {
@@ -52,7 +58,8 @@ typedef enum JobKind {
 
 typedef struct Job {
   View a, b, c, d; /* JOB_FILL and JOB_SWEEP act on `d`. */
-  int data;        /* Data */
+  Scales a_scales, b_scales, d_scale;
+  int data; /* Data */
   uint64_t seed;
 
   Window window;
@@ -81,12 +88,23 @@ JOB_FUNCTION uint32_t float_to_bits(float value) {
   return bits;
 }
 
-/* The nearest value of the type, ties to even. */
+JOB_FUNCTION int bytes_of(int dtype) {
+  return dtype == GEMMGEN_F32 ? 4 : dtype >= GEMMGEN_E4M3 ? 1 : 2;
+}
+
+/* The nearest value of the type, ties to even. FP8 saturates. */
 JOB_FUNCTION float round_to(int dtype, double value) {
+  if (bytes_of(dtype) == 1 && !isnan(value))
+    value = copysign(fmin(fabs(value), dtype == GEMMGEN_E4M3 ? 448.0 : 57344.0), value);
   if (dtype == GEMMGEN_F32 || !isfinite(value))
     return (float)value;
-  const int digits = dtype == GEMMGEN_F16 ? 11 : 8,
-            least_exponent = dtype == GEMMGEN_F16 ? -13 : -125;
+  const int digits = dtype == GEMMGEN_F16    ? 11
+                     : dtype == GEMMGEN_BF16 ? 8
+                     : dtype == GEMMGEN_E4M3 ? 4
+                                             : 3,
+            least_exponent = dtype == GEMMGEN_BF16   ? -125
+                             : dtype == GEMMGEN_E4M3 ? -5
+                                                     : -13;
   int exponent = 0;
   frexp(value, &exponent);
   const int last_place = (exponent < least_exponent ? least_exponent : exponent) - digits;
@@ -98,12 +116,34 @@ JOB_FUNCTION float round_to(int dtype, double value) {
 JOB_FUNCTION char *view_address(const View *view, int64_t batch, int64_t row, int64_t column) {
   return view->data +
          (batch * view->batch_stride + row * view->row_stride + column * view->column_stride) *
-             (view->dtype == GEMMGEN_F32 ? 4 : 2);
+             bytes_of(view->dtype);
+}
+
+JOB_FUNCTION float decode_fp8(int dtype, int code) {
+  const int steps = dtype == GEMMGEN_E4M3 ? 8 : 4, size = code & 0x7F, exponent = size / steps,
+            fraction = size % steps;
+  const int least_place = dtype == GEMMGEN_E4M3 ? -9 : -16;
+  const float magnitude = size > (dtype == GEMMGEN_E4M3 ? 0x7E : 0x7C) ? NAN
+                          : dtype == GEMMGEN_E5M2 && size == 0x7C      ? INFINITY
+                          : exponent ? ldexpf((float)(steps + fraction), least_place + exponent - 1)
+                                     : ldexpf((float)fraction, least_place);
+  return code & 0x80 ? -magnitude : magnitude;
+}
+
+/* Codes rise with their values, so the right one is found by halving. E4M3 has NaN for Inf. */
+JOB_FUNCTION uint8_t encode_fp8(int dtype, double value) {
+  const float wanted = isinf(value) ? INFINITY : fabsf(round_to(dtype, value));
+  int code = 0;
+  for (int bit = 0x40; bit; bit /= 2)
+    code |= decode_fp8(dtype, code | bit) <= wanted ? bit : 0;
+  return (uint8_t)((decode_fp8(dtype, code) == wanted ? code : 0x7F) | (value < 0 ? 0x80 : 0));
 }
 
 JOB_FUNCTION float decode_element(int dtype, const void *address) {
   if (dtype == GEMMGEN_F32)
     return *(const float *)address;
+  if (bytes_of(dtype) == 1)
+    return decode_fp8(dtype, *(const uint8_t *)address);
   const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31,
                  fraction = bits & 1023;
   if (dtype == GEMMGEN_BF16)
@@ -119,6 +159,8 @@ JOB_FUNCTION void encode_element(int dtype, void *address, double value) {
   const uint32_t bits = float_to_bits(rounded), size = bits & 0x7FFFFFFF;
   if (dtype == GEMMGEN_F32)
     *(float *)address = rounded;
+  else if (bytes_of(dtype) == 1)
+    *(uint8_t *)address = encode_fp8(dtype, value);
   else if (dtype == GEMMGEN_BF16 || isnan(rounded))
     *(uint16_t *)address = (uint16_t)(isnan(rounded) ? 0x7FFF : bits >> 16);
   else
@@ -131,6 +173,19 @@ JOB_FUNCTION void encode_element(int dtype, void *address, double value) {
 
 JOB_FUNCTION float view_at(const View *view, int64_t batch, int64_t row, int64_t column) {
   return decode_element(view->dtype, view_address(view, batch, row, column));
+}
+
+JOB_FUNCTION float scale_of(const Scales *scales, int64_t batch, int64_t line, int64_t k) {
+  return scales->view.data ? view_at(&scales->view, batch, line >> scales->line_shift, k / 128) : 1;
+}
+
+/* The tester's scales are powers of two, so these are exact. */
+JOB_FUNCTION float a_at(const Job *job, int64_t batch, int64_t row, int64_t k) {
+  return view_at(&job->a, batch, row, k) * scale_of(&job->a_scales, batch, row, k);
+}
+
+JOB_FUNCTION float b_at(const Job *job, int64_t batch, int64_t k, int64_t column) {
+  return view_at(&job->b, batch, k, column) * scale_of(&job->b_scales, batch, column, k);
 }
 
 /* SplitMix64's finaliser. */
@@ -151,8 +206,9 @@ JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
   const uint64_t random = scramble(scramble(job->seed) + (uint64_t)index);
   const float u = (float)((random >> 40) + 1) / (1 << 24),
               v = (float)(random & 0xFFFFFF) / (1 << 24);
-  float value = job->data == DATA_INTEGERS ? (float)(random % 7) - 3
-                                           : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
+  float value = job->data == DATA_SCALES     ? (float)(1 << random % 5) / 4
+                : job->data == DATA_INTEGERS ? (float)(random % 7) - 3
+                                             : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
   /* About three in a matrix, so that most outputs stay finite and a stray NaN shows. */
   if (job->data == DATA_WITH_NAN_AND_INF && scramble(random) % (uint64_t)(inner * outer + 12) < 3)
     value = random % 3 == 0 ? NAN : random % 3 == 1 ? INFINITY : -INFINITY;
@@ -182,7 +238,7 @@ JOB_FUNCTION uint64_t compare_element(const Job *job, int64_t index) {
   const float got = decode_element(job->d.dtype, address), low = job->bounds[2 * index],
               high = job->bounds[2 * index + 1];
   const bool anything_goes = low == -INFINITY && high == INFINITY;
-  const int bytes = job->d.dtype == GEMMGEN_F32 ? 4 : 2;
+  const int bytes = bytes_of(job->d.dtype);
   if (!(isnan(low) ? isnan(got) : anything_goes || (got >= low && got <= high))) {
     tally_add(&job->tally->wrong, 1);
 #ifdef __CUDACC__

@@ -106,15 +106,14 @@ static void product(const Job *job) {
   for (int64_t batch = 0; batch < job->d.batches; batch++) {
     for (int64_t j = 0; j < width; j++)
       for (int64_t i = 0, column = product_column(job, j); i < k; i++)
-        b[i * width + j] = view_at(&job->b, batch, i, column);
+        b[i * width + j] = b_at(job, batch, i, column);
     for (int64_t row = 0; row < job->window.rows; row++) {
       double *restrict sums = job->sums + (batch * job->window.rows + row) * width;
       float *restrict magnitudes = job->magnitudes + (batch * job->window.rows + row) * width;
       memset(sums, 0, (size_t)width * sizeof *sums);
       memset(magnitudes, 0, (size_t)width * sizeof *magnitudes);
       for (int64_t i = 0; i < k; i++) {
-        const float a = view_at(&job->a, batch, job->window.row + row, i), *restrict b_row =
-                                                                               b + i * width;
+        const float a = a_at(job, batch, job->window.row + row, i), *restrict b_row = b + i * width;
         for (int64_t j = 0; j < width; j++) {
           sums[j] += (double)a * b_row[j];
           magnitudes[j] += fabsf(a * b_row[j]);

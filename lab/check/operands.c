@@ -19,7 +19,7 @@ static int64_t padded(int64_t length, Strides strides, int bytes) {
   const int64_t aligned = gemmgen_round_up(length, 16 / bytes);
   return strides == STRIDES_TIGHT  ? length
          : strides == STRIDES_ODD  ? (length + 2) | 1
-         : strides == STRIDES_WIDE ? aligned + 24
+         : strides == STRIDES_WIDE ? aligned + gemmgen_max(24, 48 / bytes)
                                    : aligned;
 }
 
@@ -29,7 +29,11 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
   const int64_t rows = gemmgen_max(request.rows, 1), columns = gemmgen_max(request.columns, 1),
                 batches = request.shared ? 1 : test->batch;
   const int64_t lines = request.layout ? columns : rows, length = request.layout ? rows : columns;
-  const int64_t ld = request.columns ? padded(length, test->strides, bytes) : 1;
+  const bool is_scale = index >= TENSOR_A_SCALES && index <= TENSOR_D_SCALE;
+  /* cuBLAS wants the rows of block scales padded. */
+  const Strides strides =
+      is_scale && test->strides == STRIDES_TIGHT ? STRIDES_ALIGNED : test->strides;
+  const int64_t ld = request.columns ? padded(length, strides, bytes) : 1;
   if ((double)batches * (double)lines * (double)ld > 1e12)
     return false;
   const int64_t batch_stride = batches > 1 ? padded(lines * ld, test->strides, bytes) : 0;
@@ -69,13 +73,17 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
                                  batch_stride * bytes,
                                  index == TENSOR_D,
                                  index == TENSOR_B && (test->flags & GEMMGEN_CONSTANT_WEIGHTS)};
+  if (!request.columns) { /* Adjacent values, which may be read together. */
+    tensor->region.row_bytes = tensor->region.row_pitch = lines * bytes;
+    tensor->region.rows = 1;
+  }
   /* What the contract says is not read stays NaN, and off limits to the model. */
   const bool unread =
       index <= TENSOR_B ? test->alpha == 0 || test->k == 0 : index == TENSOR_C && test->beta == 0;
   if (unread)
     tensor->region = (ModelRegion){0};
   else if (index != TENSOR_D)
-    fill_view(operands->machine, tensor->view, test->data, tensor->seed);
+    fill_view(operands->machine, tensor->view, is_scale ? DATA_SCALES : test->data, tensor->seed);
   return true;
 }
 
@@ -88,6 +96,31 @@ static bool make_input(Operands *operands, int index, const char *name, int exte
                                extent >= GEMMGEN_PER_COLUMN ? columns : 0, test->shared_weights,
                                OFFSET_INPUTS},
                      seed);
+}
+
+/* Block scales lie as cuBLAS takes them, or with wide and odd strides the other way round. */
+static bool make_scales(Operands *operands, int index, int kind, int64_t lines, uint64_t seed) {
+  const Case *test = &operands->test;
+  const bool by_blocks = kind == GEMMGEN_PER_BLOCK, of_a = index == TENSOR_A_SCALES;
+  const Request request = {index == TENSOR_D_SCALE ? "the scale of D"
+                           : of_a                  ? "the scales of A"
+                                                   : "the scales of B",
+                           GEMMGEN_F32,
+                           by_blocks && of_a == (test->strides <= STRIDES_TIGHT),
+                           kind == GEMMGEN_PER_TENSOR ? 0
+                           : by_blocks && !of_a       ? gemmgen_ceil_div(lines, 128)
+                                                      : lines,
+                           by_blocks ? gemmgen_max(1, gemmgen_ceil_div(test->k, 128)) : 0,
+                           kind == GEMMGEN_PER_TENSOR || (!of_a && test->shared_weights),
+                           OFFSET_INPUTS};
+  return !kind || make_tensor(operands, index, request, seed);
+}
+
+static gemmgen_scales given_scales(const Tensor *tensor, int kind) {
+  const View *view = &tensor->view;
+  const bool by_blocks = kind == GEMMGEN_PER_BLOCK;
+  return (gemmgen_scales){(const float *)view->data, kind, by_blocks * view->row_stride,
+                          by_blocks * view->column_stride, view->batch_stride};
 }
 
 static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
@@ -134,6 +167,9 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
                    (Request){"D", test->out_dtype, GEMMGEN_ROW_MAJOR, test->m, out_columns(test),
                              false, OFFSET_D},
                    seed) ||
+      !make_scales(operands, TENSOR_A_SCALES, test->a_scales, test->m, seed) ||
+      !make_scales(operands, TENSOR_B_SCALES, test->b_scales, test->n, seed) ||
+      !make_scales(operands, TENSOR_D_SCALE, test->d_scale ? GEMMGEN_PER_TENSOR : 0, 1, seed) ||
       !make_epilogue_inputs(operands, seed))
     return false;
   operands->problem =
@@ -153,6 +189,9 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
                         .step_count = test->epilogue.step_count,
                         .input_count = test->epilogue.input_count,
                         .flags = test->flags | gemmgen_compute_lookup(test->compute)->flag};
+  operands->problem.a_scales = given_scales(&tensors[TENSOR_A_SCALES], test->a_scales);
+  operands->problem.b_scales = given_scales(&tensors[TENSOR_B_SCALES], test->b_scales);
+  operands->problem.d_scale = tensors[TENSOR_D_SCALE].given.data;
   if (test->k == 0)
     operands->problem.a.data = operands->problem.b.data = NULL;
   if (test->device_scalars) {

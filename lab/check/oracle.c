@@ -1,5 +1,7 @@
 #include "lab/check/oracle.h"
 
+#include "gen/spec.h"
+
 #include <inttypes.h>
 
 /* Rounding to nearest errs like a random walk, and the tensor cores' truncation like a drift of an
@@ -11,6 +13,15 @@ double sum_error(int64_t k) { return (sqrt((double)k) + 4) / (1 << 23); }
 static double rounding_error(int compute) {
   const int digits = gemmgen_compute_lookup(compute)->digits;
   return digits ? ldexp(2, -digits) + ldexp(1, -2 * digits) : 0;
+}
+
+/* Hopper cuts FP8 products off 13 bits below the largest term of their sum. With promotion that
+ * starts afresh every 128 values of k, so the errors add up as a random walk. */
+static double fp8_error(const Case *test) {
+  if (!is_fp8(test->a_dtype) || !is_fp8(test->b_dtype))
+    return 0;
+  return test->compute == GEMMGEN_FAST_FP8 ? 0x1p-8
+                                           : 0x1p-9 * sqrt(128 / fmax(128, (double)test->k));
 }
 
 Window whole_output(const Case *test) { return (Window){0, test->m, 0, out_columns(test)}; }
@@ -48,19 +59,26 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   const Machine *machine = operands->machine;
   const Case *test = &operands->test;
   const Tensor *tensors = operands->tensors;
-  /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24. */
-  const bool exact = test->data == DATA_INTEGERS && 9 * test->k < 1 << 24;
-  *oracle =
-      (Oracle){.operands = operands,
-               .job = {.a = tensors[TENSOR_A].view,
-                       .b = tensors[TENSOR_B].view,
-                       .c = tensors[TENSOR_C].view,
-                       .d = tensors[TENSOR_D].view,
-                       .window = window,
-                       .halves = test->epilogue.gated ? 2 : 1,
-                       .sum_error = exact ? 0 : sum_error(test->k) + rounding_error(test->compute),
-                       .alpha = test->k ? test->alpha : 0,
-                       .beta = test->beta}};
+  /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24 of their least step.
+   * Block scales spread the steps 256-fold. */
+  const bool by_blocks = test->a_scales == GEMMGEN_PER_BLOCK || test->b_scales == GEMMGEN_PER_BLOCK;
+  const bool exact = test->data == DATA_INTEGERS && (by_blocks ? 9 * 256 : 9) * test->k < 1 << 24;
+  *oracle = (Oracle){
+      .operands = operands,
+      .job = {
+          .a = tensors[TENSOR_A].view,
+          .b = tensors[TENSOR_B].view,
+          .c = tensors[TENSOR_C].view,
+          .d = tensors[TENSOR_D].view,
+          .a_scales = {tensors[TENSOR_A_SCALES].view, 0},
+          .b_scales = {tensors[TENSOR_B_SCALES].view, test->b_scales == GEMMGEN_PER_BLOCK ? 7 : 0},
+          .d_scale = {tensors[TENSOR_D_SCALE].view, 0},
+          .window = window,
+          .halves = test->epilogue.gated ? 2 : 1,
+          .sum_error =
+              exact ? 0 : sum_error(test->k) + rounding_error(test->compute) + fp8_error(test),
+          .alpha = test->k ? test->alpha : 0,
+          .beta = test->beta}};
   Job *job = &oracle->job;
   const size_t outputs = (size_t)window_size(job), sums = outputs * (size_t)job->halves;
   job->sums = machine->allocate(sums * sizeof *job->sums);

@@ -172,9 +172,13 @@ JOB_FUNCTION void expect_element(const Job *job, int64_t index) {
     x = run_steps(job, job->gate_step + 1, job->step_count, combine(EXPR_TIMES, 0, x, halves[1]),
                   batch, row, window->column + j);
   }
+  if (job->d_scale.view.data)
+    x = with_constant(EXPR_TIMES, 0, x, scale_of(&job->d_scale, 0, 0, 0));
+  const int dtype =
+      isinf(x.error) ? GEMMGEN_F32 : job->d.dtype; /* FP8 would make bounds of no bounds. */
   /* Rounding is monotonic, so with no error this asks for the exact bits. */
-  job->bounds[2 * index] = round_to(job->d.dtype, x.value - x.error);
-  job->bounds[2 * index + 1] = round_to(job->d.dtype, x.value + x.error);
+  job->bounds[2 * index] = round_to(dtype, x.value - x.error);
+  job->bounds[2 * index + 1] = round_to(dtype, x.value + x.error);
 }
 
 #endif

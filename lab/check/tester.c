@@ -1,5 +1,6 @@
 #include "lab/check/tester.h"
 
+#include "gen/spec.h"
 #include "lab/bench/cublas.h"
 
 /* In products, with partial tiles counted whole: a second or two of the model's time. */
@@ -123,8 +124,9 @@ static const char *launch_and_check(Run *run, uint64_t *fingerprint) {
 static const char *check_again(Run *run, uint64_t first_fingerprint, Score *score) {
   const Machine *machine = run->tester->machine;
   const Case *test = &run->operands.test;
-  const bool comparable =
-      run->tester->with_cublas && test->a_dtype == test->b_dtype && test->k > 0 && test->alpha != 0;
+  const bool comparable = run->tester->with_cublas && test->a_dtype == test->b_dtype &&
+                          !is_fp8(test->a_dtype) && !test->a_scales && !test->b_scales &&
+                          test->k > 0 && test->alpha != 0;
   float *sums = comparable
                     ? machine->allocate((size_t)(test->batch * test->m * test->n) * sizeof *sums)
                     : NULL;

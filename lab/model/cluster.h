@@ -75,7 +75,7 @@ struct BoxCopy {
 using Lanes = std::array<void *, 32>;
 
 struct Product {
-  gg::Dtype type;
+  gg::Dtype a_type, b_type;
   gg::Major a_major, b_major;
   int n;
   u64 a, b;

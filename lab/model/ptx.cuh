@@ -10,7 +10,7 @@
 #define __builtin_assume(condition) ((condition) ? void() : gg::twin::false_assumption(#condition))
 // NOLINTEND(bugprone-reserved-identifier)
 
-#include "gemmgen/types.cuh"
+#include "gemmgen/fp8_bits.cuh"
 
 extern "C" {
 float fmaf(float, float, float) noexcept;
@@ -40,8 +40,8 @@ void wgmma_wait(int pending);
 void set_registers(int registers, bool grow);
 void load_matrices(u32 *to, Shared row, bool transpose);
 void mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 narrow_k8);
-void wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b,
-           bool accumulate);
+void wgmma(Dtype a_type, Dtype b_type, Major a_major, Major b_major, int n, float *sums, u64 a,
+           u64 b, bool accumulate);
 
 template <class To, class From>
 To bit_cast(From from) {
@@ -65,6 +65,10 @@ inline u32 round_to_tf32(u32 bits) {
   return __builtin_isnan(as_float(bits)) ? 0x7FFFE000 : (bits + 0x1000) & ~0x1FFFU;
 }
 u32 pack(int dtype, float low, float high);
+inline u16 pack_fp8(int dtype, float low, float high) {
+  return u16(round_to_fp8(dtype, as_bits(low)) | round_to_fp8(dtype, as_bits(high)) << 8);
+}
+u32 fp8_to_f16(int dtype, u16 pair);
 
 Shared shared_base();
 template <class T>
@@ -155,10 +159,11 @@ void wgmma_wait() {
 }
 template <int COUNT>
 void pin_registers(float (&)[COUNT]) {}
-template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, int COUNT>
+template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, Dtype B_TYPE = TYPE, int COUNT>
 void wgmma(float (&sums)[COUNT], u64 a, u64 b, bool accumulate) {
   static_assert(COUNT % 4 == 0 && COUNT <= 128, "N is a multiple of 8 up to 256");
-  twin::wgmma(TYPE, A_MAJOR, B_MAJOR, 2 * COUNT, sums, a, b, accumulate);
+  static_assert(!is_fp8(TYPE) || (A_MAJOR == K_MAJOR && B_MAJOR == K_MAJOR), "FP8 is K-major");
+  twin::wgmma(TYPE, B_TYPE, A_MAJOR, B_MAJOR, 2 * COUNT, sums, a, b, accumulate);
 }
 
 } // namespace gg

@@ -1,5 +1,5 @@
 // Twins of the matrix instructions, from the PTX manual's tables. Products are added in FP32 with
-// round-to-nearest, which is not how tensor cores round.
+// round-to-nearest, which is not how tensor cores round; only FP8's far coarser sums are modelled.
 #include "lab/model/cluster.h"
 
 #include <cmath>
@@ -9,12 +9,14 @@ using namespace model;
 
 namespace {
 
-int per_register(gg::Dtype type) { return type == gg::F32 ? 1 : 2; }
+int per_register(gg::Dtype type) { return type == gg::F32 ? 1 : gg::is_fp8(type) ? 4 : 2; }
 
 // Element i of a register. The tensor cores ignore the bits of an FP32 that TF32 lacks.
 float decode(gg::Dtype type, u32 word, int i) {
   if (type == gg::F32)
     return gg::as_float(word & ~0x1FFFU);
+  if (gg::is_fp8(type))
+    return gg::f16_to_float(u16(gg::fp8_to_f16(type, word >> 8 * i & 0xFF)));
   const u16 bits = u16(word >> 16 * i);
   return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits);
 }
@@ -91,7 +93,7 @@ void run_mma(const Lanes &lanes) {
     }
 }
 
-using Panel = float[16][256]; // [k][row of A or column of B]
+using Panel = float[32][256]; // [k][row of A or column of B]
 
 // Reads `count` rows or columns from `first` on, through a shared-memory matrix descriptor.
 void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, int count,
@@ -100,31 +102,62 @@ void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, in
             stride = u32(descriptor >> 32 & 0x3FFF) * 16;
   const int width = std::array{16, 128, 64, 32}[descriptor >> 62], per_row = width / 2;
   const bool k_major = major == gg::K_MAJOR;
+  const int in_word = per_register(type), in_chunk = 4 * in_word;
   for (int index = first; index < first + count; index += k_major ? 1 : 8)
-    for (int k = 0; k < 16; k += k_major ? 8 : 1) {
+    for (int k = 0; k < 2 * in_chunk; k += k_major ? in_chunk : 1) {
       u32 offset = 0;
       if (width == 16)
-        offset = index / 8 * stride + k / 8 * leading + (k_major ? index : k) % 8 * 16;
+        offset = index / 8 * stride + k / in_chunk * leading + (k_major ? index : k) % 8 * 16;
       else if (k_major)
-        offset = index / 8 * stride + index % 8 * width + k * 2;
+        offset = index / 8 * stride + index % 8 * width + k / in_chunk * 16;
       else
         offset = index / per_row * leading + index % per_row * 2 + k / 8 * stride + k % 8 * width;
-      std::array<u16, 8> chunk{};
-      memcpy(chunk.data(), shared_of(*self->block, swizzled(start + offset, width), 16, 16), 16);
-      for (int i = 0; i < 8; i++)
-        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] = decode(type, chunk[i], 0);
+      gg::Chunk chunk;
+      memcpy(&chunk, shared_of(*self->block, swizzled(start + offset, width), 16, 16), 16);
+      for (int i = 0; i < in_chunk; i++)
+        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] =
+            decode(type, chunk.at[i / in_word], i % in_word);
     }
+}
+
+// Hopper lines 32 FP8 products and the sum up with the largest of them, and keeps 13 bits after its
+// point: the figure that published measurements give.
+void add_fp8_products(float *sums, const Panel &a, int row, const Panel &b, int n) {
+  std::array<float, 256> largest, per_unit;
+  std::array<int, 256> units{};
+  for (int column = 0; column < n; column++)
+    largest[column] = std::max(std::fabs(sums[column]), 0x1p-60F);
+  for (int k = 0; k < 32; k++)
+    for (int column = 0; column < n; column++)
+      largest[column] = std::max(largest[column], std::fabs(a[k][row] * b[k][column]));
+  std::array<float, 256> exact;
+  for (int column = 0; column < n; column++) {
+    per_unit[column] = 0x1p13F / gg::as_float(gg::as_bits(largest[column]) & 0x7F800000);
+    exact[column] = sums[column];
+  }
+  for (int k = 0; k <= 32; k++)
+    for (int column = 0; column < n; column++) {
+      const float term = k < 32 ? a[k][row] * b[k][column] : sums[column],
+                  scaled = term * per_unit[column];
+      exact[column] += k < 32 ? term : 0;
+      units[column] += int(std::isnan(scaled) ? 0 : scaled);
+    }
+  for (int column = 0; column < n; column++)
+    sums[column] =
+        std::isfinite(exact[column]) ? float(units[column]) / per_unit[column] : exact[column];
 }
 
 void finish_product(const Product &product) {
   static Panel a, b;
   const int n = product.n;
-  read_operand(product.a, product.type, product.a_major, self->index / 32 % 4 * 16, 16, a);
-  read_operand(product.b, product.type, product.b_major, 0, n, b);
+  read_operand(product.a, product.a_type, product.a_major, self->index / 32 % 4 * 16, 16, a);
+  read_operand(product.b, product.b_type, product.b_major, 0, n, b);
   HiddenSums &hidden = self->warp->hidden[product.registers[0]];
   if (!product.accumulate)
     hidden.values.assign(hidden.values.size(), 0);
-  for (int row = 0; row < 16; row++)
+  for (int row = 0; row < 16 && gg::is_fp8(product.a_type); row++)
+    add_fp8_products(&hidden.values[size_t(row) * n], a, row, b, n);
+  for (int row = 0; row < 16 && !gg::is_fp8(product.a_type); row++)
     for (int k = 0; k < 16; k++) {
       float *sums = &hidden.values[size_t(row) * n];
       const float factor = a[k][row];
@@ -175,6 +208,17 @@ gg::u32 gg::pack(int dtype, float low, float high) {
   return encode(dtype, low) | u32(encode(dtype, high)) << 16;
 }
 
+gg::u32 gg::fp8_to_f16(int dtype, u16 pair) {
+  static const auto e4m3 = [] {
+    std::array<u16, 256> table{};
+    for (u32 code = 0; code < table.size(); code++)
+      table[code] = encode(F16, 256 * f16_to_float(u16(e4m3_over_256(code << 8))));
+    return table;
+  }();
+  const u32 low = pair & 0xFF, high = pair >> 8;
+  return dtype == E5M2 ? low << 8 | high << 24 : e4m3[low] | u32(e4m3[high]) << 16;
+}
+
 void gg::twin::load_matrices(u32 *to, Shared row, bool transpose) {
   MatrixMove move{to, row, transpose, false};
   collective("ldmatrix", &move, move_matrices);
@@ -190,9 +234,9 @@ void gg::twin::mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 
   collective("mma", &mine, run_mma);
 }
 
-void gg::twin::wgmma(Dtype type, Major a_major, Major b_major, int n, float *sums, u64 a, u64 b,
-                     bool accumulate) {
-  const Product product{type, a_major, b_major, n, a, b, accumulate, {}};
+void gg::twin::wgmma(Dtype a_type, Dtype b_type, Major a_major, Major b_major, int n, float *sums,
+                     u64 a, u64 b, bool accumulate) {
+  const Product product{a_type, b_type, a_major, b_major, n, a, b, accumulate, {}};
   Wgmma mine{&product, sums};
   collective("wgmma", &mine, start_product);
 }

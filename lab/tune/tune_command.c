@@ -114,13 +114,21 @@ static int parse_options(int argc, char **argv, Command *command) {
 
 /* The row's own types, layouts and steps replace the spec's. */
 static void apply_row(Spec *spec, const Shape *shape) {
-  if (shape->dtype)
-    spec->a_dtype = spec->b_dtype = spec->out_dtype = shape->dtype;
+  if (shape->dtype) {
+    spec->a_dtype = spec->b_dtype = shape->dtype;
+    spec->out_dtype = usual_output(shape->dtype);
+  }
   if (shape->out_dtype)
     spec->out_dtype = shape->out_dtype;
-  if (shape->a_layout != LAYOUT_UNSET)
+  if (shape->scales != UNSET)
+    spec->scales = shape->scales;
+  if (has_fp8(spec) && !spec->scales)
+    spec->scales = GEMMGEN_PER_TENSOR;
+  if (shape->compute != UNSET)
+    spec->compute = shape->compute;
+  if (shape->a_layout != UNSET)
     spec->a_layout = shape->a_layout;
-  if (shape->b_layout != LAYOUT_UNSET)
+  if (shape->b_layout != UNSET)
     spec->b_layout = shape->b_layout;
   if (!shape->has_epilogue ||
       (spec->epilogue.from_call && !shape->epilogue.step_count && !spec->epilogue.gated))
@@ -140,6 +148,10 @@ static const char *name_for_row(Arena *arena, const Spec *given, const Spec *spe
   if (spec->a_dtype != given->a_dtype || spec->out_dtype != given->out_dtype)
     text_printf(&name, "_%s_%s", gemmgen_dtype_name(spec->a_dtype),
                 gemmgen_dtype_name(spec->out_dtype));
+  if (spec->scales != given->scales)
+    text_printf(&name, "_%s", gemmgen_scales_name(spec->scales));
+  if (spec->compute != given->compute)
+    text_printf(&name, "_%s", gemmgen_compute_lookup(spec->compute)->name);
   if (spec->a_layout != given->a_layout || spec->b_layout != given->b_layout)
     text_printf(&name, "_%s_%s", gemmgen_layout_name(spec->a_layout),
                 gemmgen_layout_name(spec->b_layout));

@@ -1,7 +1,7 @@
 // Conversions, and arithmetic whose rounding must be the same in every kernel.
 #pragma once
 
-#include "gemmgen/types.cuh"
+#include "gemmgen/fp8_bits.cuh"
 
 namespace gg {
 
@@ -69,6 +69,34 @@ GG_DEVICE u32 pack(int dtype, float low, float high) {
   else
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   return pair;
+}
+
+// The same for FP8, saturating at the largest finite value. Before sm_89 there is no instruction.
+GG_DEVICE u16 pack_fp8(int dtype, float low, float high) {
+#if __CUDA_ARCH__ >= 890
+  u16 pair;
+  if (dtype == E4M3)
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  else
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return u16(round_to_fp8(dtype, as_bits(low)) | round_to_fp8(dtype, as_bits(high)) << 8);
+#endif
+}
+
+// Two FP8 values as two FP16 values, which is exact.
+GG_DEVICE u32 fp8_to_f16(int dtype, u16 pair) {
+  const u32 spread = __byte_perm(pair, 0, 0x1404);
+  if (dtype == E5M2)
+    return spread;
+  u32 halves;
+#if __CUDA_ARCH__ >= 890
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(pair));
+#else
+  asm("mul.f16x2 %0, %1, %2;" : "=r"(halves) : "r"(e4m3_over_256(spread)), "r"(0x5C005C00));
+#endif
+  return halves;
 }
 
 } // namespace gg

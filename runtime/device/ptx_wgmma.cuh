@@ -23,7 +23,8 @@ GG_DEVICE void pin_registers(float (&sums)[COUNT]) {
 
 // wgmma<TYPE, A_MAJOR, B_MAJOR>(sums, a, b, accumulate) starts
 //   sums[64xN] = a[64x16] * b[16xN] + (accumulate ? sums : 0)
-// where `sums` has N / 2 elements and a and b are shared-memory descriptors.
+// where `sums` has N / 2 elements and a and b are shared-memory descriptors. With FP8, K is 32, and
+// both operands are K-major.
 // Inline assembly has no operand packs, so each width extends the lists of the one before.
 // clang-format off
 #define GG_FOUR(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
@@ -99,11 +100,22 @@ GG_DEVICE void pin_registers(float (&sums)[COUNT]) {
                : GG_SUMS_##N                                                                       \
                : "l"(a), "l"(b), "r"(int(accumulate)), "n"(int(A_MAJOR)), "n"(int(B_MAJOR)))
 
+#define GG_WGMMA_FP8(types, N, DESCRIPTORS, ACCUMULATE, MAJORS)                                    \
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, " ACCUMULATE ", 0;\n"                               \
+               "wgmma.mma_async.sync.aligned.m64n" #N "k32.f32." types " {"                        \
+               GG_NAMES_##N "}, " DESCRIPTORS ", p, 1, 1; }"                                       \
+               : GG_SUMS_##N                                                                       \
+               : "l"(a), "l"(b), "r"(int(accumulate)))
+
 #define GG_WGMMA(N, ...)                                                                           \
-  template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR>                                              \
+  template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, Dtype B_TYPE = TYPE>                         \
   GG_DEVICE void wgmma(float (&sums)[(N) / 2], u64 a, u64 b, bool accumulate) {                    \
     if constexpr (TYPE == BF16) GG_WGMMA_ASM("bf16", N, __VA_ARGS__);                              \
-    else GG_WGMMA_ASM("f16", N, __VA_ARGS__);                                                      \
+    else if constexpr (TYPE == F16) GG_WGMMA_ASM("f16", N, __VA_ARGS__);                           \
+    else if constexpr (TYPE == E4M3 && B_TYPE == E4M3) GG_WGMMA_FP8("e4m3.e4m3", N, __VA_ARGS__);  \
+    else if constexpr (TYPE == E4M3) GG_WGMMA_FP8("e4m3.e5m2", N, __VA_ARGS__);                    \
+    else if constexpr (B_TYPE == E4M3) GG_WGMMA_FP8("e5m2.e4m3", N, __VA_ARGS__);                  \
+    else GG_WGMMA_FP8("e5m2.e5m2", N, __VA_ARGS__);                                                \
   }
 
 GG_WGMMA(8, "%4, %5", "%6", "%7, %8")

@@ -14,6 +14,7 @@
 
 namespace gg {
 
+using u8 = unsigned char;
 using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
@@ -23,7 +24,9 @@ using i64 = long long;
 using Shared = u32;
 
 // The values are those of gemmgen_dtype.
-enum Dtype { F32 = 1, F16 = 2, BF16 = 3 };
+enum Dtype { F32 = 1, F16 = 2, BF16 = 3, E4M3 = 4, E5M2 = 5 };
+
+GG_DEVICE constexpr bool is_fp8(int dtype) { return dtype == E4M3 || dtype == E5M2; }
 
 // N adjacent values, moved by one instruction.
 template <class T, int N>

@@ -30,7 +30,14 @@ typedef enum gemmgen_status {
   GEMMGEN_OUT_OF_MEMORY = 4
 } gemmgen_status;
 
-typedef enum gemmgen_dtype { GEMMGEN_F32 = 1, GEMMGEN_F16 = 2, GEMMGEN_BF16 = 3 } gemmgen_dtype;
+typedef enum gemmgen_dtype {
+  GEMMGEN_F32 = 1,
+  GEMMGEN_F16 = 2,
+  GEMMGEN_BF16 = 3,
+  /* FP8, for A, B and D only. D saturates at the largest finite value: 448 and 57344. */
+  GEMMGEN_E4M3 = 4,
+  GEMMGEN_E5M2 = 5
+} gemmgen_dtype;
 
 typedef enum gemmgen_layout { GEMMGEN_ROW_MAJOR = 0, GEMMGEN_COL_MAJOR = 1 } gemmgen_layout;
 
@@ -42,6 +49,22 @@ typedef struct gemmgen_tensor {
   int64_t ld;           /* From one row (or column) to the next; 0 means tightly packed. */
   int64_t batch_stride; /* 0 gives every batch the same input. */
 } gemmgen_tensor;
+
+typedef enum gemmgen_scale_kind {
+  GEMMGEN_UNSCALED = 0,
+  GEMMGEN_PER_TENSOR = 1, /* One scale, for all batches. */
+  GEMMGEN_PER_LINE = 2,   /* Adjacent scales, one for each row of A or each column of B. */
+  GEMMGEN_PER_BLOCK = 3   /* One for each 1 x 128 of A, or each 128 x 128 of B. */
+} gemmgen_scale_kind;
+
+/* Factors in device memory: an operand's value is its stored element times its scale. The scale of
+ * row (or group of columns) i in block j of K is data[i * line_stride + j * k_stride]. With both 0
+ * they are packed as [i][j]. */
+typedef struct gemmgen_scales {
+  const float *data;
+  int32_t kind; /* gemmgen_scale_kind */
+  int64_t line_stride, k_stride, batch_stride;
+} gemmgen_scales;
 
 typedef enum gemmgen_op {
   GEMMGEN_BIAS = 1,          /* x + input[column] */
@@ -77,7 +100,12 @@ enum {
   /* Start only when earlier work on the stream has ended (no programmatic dependent launch). */
   GEMMGEN_NO_OVERLAP = 1 << 2,
   /* FP32 operands may be rounded to TF32, which has 11 significant bits. */
-  GEMMGEN_ALLOW_TF32 = 1 << 3
+  GEMMGEN_ALLOW_TF32 = 1 << 3,
+  /* FP32 operands may be scaled into range and rounded to FP16, or to BF16. Needs scratch. */
+  GEMMGEN_ALLOW_GUARDED_F16 = 1 << 4,
+  GEMMGEN_ALLOW_GUARDED_BF16 = 1 << 5,
+  /* FP8 sums may stay in the tensor cores, which keep about 14 bits, for the whole of K. */
+  GEMMGEN_ALLOW_FAST_FP8 = 1 << 6
 };
 
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
@@ -94,6 +122,8 @@ typedef struct gemmgen_problem {
   uint64_t flags;
   void *scratch; /* Optional device memory with any contents; not shared by concurrent calls. */
   size_t scratch_bytes;
+  gemmgen_scales a_scales, b_scales;
+  const float *d_scale; /* In device memory. When set, it multiplies the epilogue's result. */
 } gemmgen_problem;
 
 /* D = A * B on packed tensors of one type, with B stored [N, K] as PyTorch stores weights. */
@@ -119,7 +149,10 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    0,
                                    0,
                                    NULL,
-                                   0};
+                                   0,
+                                   {NULL, 0, 0, 0, 0},
+                                   {NULL, 0, 0, 0, 0},
+                                   NULL};
   return problem;
 }
 

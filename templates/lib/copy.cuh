@@ -6,9 +6,17 @@
 
 namespace gg {
 
-// The first `bytes` of a chunk that is aligned to 2 bytes only, then zeros.
+// The first `bytes` of a chunk that is aligned only to its elements, then zeros.
+template <int ELEMENT_BYTES = 2>
 GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
   Chunk chunk = {};
+  if constexpr (ELEMENT_BYTES == 1) {
+#pragma unroll
+    for (int i = 0; i < 16; ++i)
+      if (i < bytes)
+        chunk.at[i / 4] |= u32(load_global<u8>(from + i)) << (i % 4 * 8);
+    return chunk;
+  }
   if (bytes == 16) {
     // Three whole words lie inside the chunk whichever way it is aligned.
     const bool odd = reinterpret_cast<u64>(from) & 2;
@@ -29,25 +37,27 @@ GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
   return chunk;
 }
 
-// Copies a 16-bit matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
+// Copies a matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
+template <int BYTES>
 GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows,
                       int columns) {
-  constexpr int CHUNKS = 4, SPAN = CHUNKS * 32 * 8;
+  constexpr int CHUNKS = 4, PER_CHUNK = 16 / BYTES, STEP = 32 * PER_CHUNK, SPAN = CHUNKS * STEP;
   const int spans = ceil_div(columns, SPAN), warps = int(blockDim.x / 32);
   const i64 count = (from.batch_stride ? batches : 1) * rows * spans;
   for (i64 work = i64(blockIdx.x) * warps + threadIdx.x / 32; work < count;
        work += i64(gridDim.x) * warps) {
     const i64 line = work / spans, batch = line / rows, row = line - batch * rows;
-    const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * 8;
+    const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * PER_CHUNK;
     Chunk chunks[CHUNKS];
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
-      chunks[i] = load_unaligned_chunk(element_address(from, 2, batch, row, column + i * 256),
-                                       2 * count_inside(column + i * 256, columns, 8));
+      chunks[i] =
+          load_unaligned_chunk<BYTES>(element_address(from, BYTES, batch, row, column + i * STEP),
+                                      BYTES * count_inside(column + i * STEP, columns, PER_CHUNK));
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
-      if (column + i * 256 < columns)
-        store_global(element_address(to, 2, batch, row, column + i * 256), chunks[i]);
+      if (column + i * STEP < columns)
+        store_global(element_address(to, BYTES, batch, row, column + i * STEP), chunks[i]);
   }
 }
 
@@ -119,8 +129,8 @@ class ChunkCopy {
 #pragma unroll
       for (int i = 0; i < BATCH; ++i) {
         const Source source = batched[i] = locate(round + i);
-        chunks[i] =
-            load_unaligned_chunk(source.address + k * k_bytes, bytes_before(k_end, source, k));
+        chunks[i] = load_unaligned_chunk<BYTES>(source.address + k * k_bytes,
+                                                bytes_before(k_end, source, k));
       }
 #pragma unroll
       for (int i = 0; i < BATCH; ++i)

@@ -56,4 +56,18 @@ public:
   }
 };
 
+// sums[16x8] += tall[16x32] * narrow[32x8] in FP8, as two steps in FP16.
+template <Dtype TALL_TYPE, Dtype NARROW_TYPE>
+GG_DEVICE void mma_widening(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k16) {
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const u32 upper = tall[2 * half], lower = tall[2 * half + 1],
+              narrow = half ? narrow_k16 : narrow_k0;
+    mma<F16>(sums,
+             {fp8_to_f16(TALL_TYPE, u16(upper)), fp8_to_f16(TALL_TYPE, u16(lower)),
+              fp8_to_f16(TALL_TYPE, u16(upper >> 16)), fp8_to_f16(TALL_TYPE, u16(lower >> 16))},
+             fp8_to_f16(NARROW_TYPE, u16(narrow)), fp8_to_f16(NARROW_TYPE, u16(narrow >> 16)));
+  }
+}
+
 } // namespace gg

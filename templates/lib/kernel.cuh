@@ -3,8 +3,10 @@
 
 #include "gemmgen/copy.cuh"
 #include "gemmgen/fragments.cuh"
+#include "gemmgen/guard.cuh"
 #include "gemmgen/layout.cuh"
 #include "gemmgen/panel_copy.cuh"
 #include "gemmgen/patch.cuh"
 #include "gemmgen/ptx.cuh"
+#include "gemmgen/scales.cuh"
 #include "gemmgen/steps.cuh"

@@ -73,6 +73,10 @@ struct Patch {
       widen_all(F16, to);
   }
 
+  GG_DEVICE void gather_floats(const gemmgen_operand &operand, Values &to) const {
+    gather_bits<u32>(operand, to);
+  }
+
   // A family that has fetched some input ahead hides this with a version of its own.
   GG_DEVICE void gather_input(const gemmgen_args &args, int slot, Values &to) const {
     gather(args.operands[slot], to);
@@ -84,6 +88,14 @@ struct Patch {
       store_as<u32>(operand, dtype);
     else
       store_as<u16>(operand, dtype);
+  }
+
+  // The same for kernels with scales, whose output may also be FP8.
+  GG_DEVICE void store_scaled(const gemmgen_operand &operand, int dtype) const {
+    if (is_fp8(dtype))
+      store_as<u8>(operand, dtype);
+    else
+      store(operand, dtype);
   }
 
   GG_DEVICE bool moves_whole_runs(const gemmgen_operand &operand) const {
@@ -131,7 +143,9 @@ private:
       Vector<Bits, LENGTH> run;
 #pragma unroll
       for (int j = 0; j < LENGTH; ++j)
-        run.at[j] = Bits(sizeof(Bits) == 4 ? as_bits(value[i + j]) : pack(dtype, value[i + j], 0));
+        run.at[j] = Bits(sizeof(Bits) == 4   ? as_bits(value[i + j])
+                         : sizeof(Bits) == 2 ? pack(dtype, value[i + j], 0)
+                                             : pack_fp8(dtype, value[i + j], 0));
       if (whole_runs && row_of(i) < rows_inside) {
         store_global(to, run);
         continue;

@@ -16,6 +16,20 @@ typedef struct gemmgen_operand {
   unsigned char aligned; /* Every row starts on a 16-byte boundary. */
 } gemmgen_operand;
 
+enum { GEMMGEN_SCALE_BLOCK = 128, GEMMGEN_GUARD_FLAGS = 1024 };
+
+typedef struct gemmgen_block_scales {
+  const float *data;
+  long long line_stride, k_stride, batch_stride;
+} gemmgen_block_scales;
+
+/* At most one of the three is there. */
+typedef struct gemmgen_scale_args {
+  const float *tensor;
+  gemmgen_operand lines;
+  gemmgen_block_scales blocks;
+} gemmgen_scale_args;
+
 typedef struct gemmgen_step_args {
   int op;
   float params[2];
@@ -43,6 +57,9 @@ typedef struct gemmgen_args {
   gemmgen_operand operands[GEMMGEN_ARG_OPERANDS];
   gemmgen_operand unpacked_a, unpacked_b; /* The caller's A and B, where `a` and `b` are copies. */
   gemmgen_tensor_map a_map, b_map, d_map;
+  gemmgen_scale_args scales[2]; /* Of A, then of B. */
+  const float *d_scale;
+  unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
 } gemmgen_args;
 
 #endif

@@ -72,11 +72,12 @@ static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
 static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                       const gemmgen_workload *work, gemmgen_split split) {
   const bool by_tma = kernel->a_box.columns != 0,
-             unaligned = work->a_unaligned || work->b_unaligned;
+             guarded = gemmgen_compute_lookup(kernel->compute)->guarded_dtype != 0,
+             unaligned = !guarded && (work->a_unaligned || work->b_unaligned);
   const double cycles_per_us = GEMMGEN_CYCLES_PER_US, sm_bytes_per_us = by_tma ? 99e3 : 61e3,
                l2_bytes_per_us = GEMMGEN_L2_BYTES_PER_SM_US * gpu->sm_count;
   const gemmgen_costs *costs = &kernel->costs;
-  const int element = gemmgen_dtype_bytes(kernel->b_dtype),
+  const int element = gemmgen_dtype_bytes(gemmgen_staged_dtype(kernel->b_dtype, kernel->compute)),
             sharers = kernel->cluster_m * kernel->cluster_n;
   const int64_t sms = gemmgen_usable_sms(
       gpu, sharers * (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? split.slices : 1));
@@ -133,6 +134,8 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
     us += (double)waves * (0.3 + rows * kernel->block_n * 4 / 29e3);
   if (split.reduce == GEMMGEN_REDUCE_BY_LAUNCH)
     us += 3.8 + 2.4 * outputs * 4 * split.slices / gpu->dram_bytes_per_us;
+  if (guarded) /* Two more launches; the operands are read twice in FP32 and written once. */
+    us += 6 + 5 * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
   if (by_tma && unaligned)
     us += 3 +
           2 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) / gpu->dram_bytes_per_us;

@@ -72,7 +72,8 @@ typedef struct gemmgen_dtype_info {
 } gemmgen_dtype_info;
 
 static inline const gemmgen_dtype_info *gemmgen_dtype_lookup(int dtype) {
-  static const gemmgen_dtype_info table[] = {{"f32", 4}, {"f16", 2}, {"bf16", 2}};
+  static const gemmgen_dtype_info table[] = {
+      {"f32", 4}, {"f16", 2}, {"bf16", 2}, {"e4m3", 1}, {"e5m2", 1}};
   return dtype >= 1 && dtype <= (int)(sizeof table / sizeof *table) ? &table[dtype - 1] : NULL;
 }
 
@@ -88,17 +89,40 @@ static inline int gemmgen_dtype_bytes(int dtype) {
 }
 
 /* How products are formed, where that gives up accuracy for speed. */
-typedef enum gemmgen_compute { GEMMGEN_EXACTLY, GEMMGEN_IN_TF32 } gemmgen_compute;
+typedef enum gemmgen_compute {
+  GEMMGEN_EXACTLY,
+  GEMMGEN_IN_TF32,
+  GEMMGEN_GUARDED_F16,
+  GEMMGEN_GUARDED_BF16,
+  GEMMGEN_FAST_FP8
+} gemmgen_compute;
 
 typedef struct gemmgen_compute_info {
   const char *name;
   uint64_t flag; /* Without which the library does not choose such a kernel. */
-  int digits;    /* The bits of each operand that are kept; 0 for all. */
+  int digits;    /* The bits of each FP32 operand that are kept; 0 for a mode that is for FP8. */
+  int guarded_dtype; /* Into whose range the operands are scaled, in scratch; or 0. */
 } gemmgen_compute_info;
 
 static inline const gemmgen_compute_info *gemmgen_compute_lookup(int compute) {
-  static const gemmgen_compute_info table[] = {{"exact", 0, 0}, {"tf32", GEMMGEN_ALLOW_TF32, 11}};
+  static const gemmgen_compute_info table[] = {
+      {"exact", 0, 0, 0},
+      {"tf32", GEMMGEN_ALLOW_TF32, 11, 0},
+      {"guarded_f16", GEMMGEN_ALLOW_GUARDED_F16, 11, GEMMGEN_F16},
+      {"guarded_bf16", GEMMGEN_ALLOW_GUARDED_BF16, 8, GEMMGEN_BF16},
+      {"fast_fp8", GEMMGEN_ALLOW_FAST_FP8, 0, 0}};
   return compute >= 0 && compute < (int)(sizeof table / sizeof *table) ? &table[compute] : NULL;
+}
+
+/* The type in which A or B reaches the multiplying units. */
+static inline int gemmgen_staged_dtype(int dtype, int compute) {
+  const int guarded = gemmgen_compute_lookup(compute)->guarded_dtype;
+  return guarded ? guarded : dtype;
+}
+
+static inline const char *gemmgen_scales_name(int kind) {
+  static const char *const names[] = {"none", "tensor", "line", "block"};
+  return names[kind];
 }
 
 static inline const char *gemmgen_layout_name(int layout) {
@@ -154,7 +178,9 @@ typedef enum gemmgen_edges {
 typedef enum gemmgen_role {
   GEMMGEN_REPACK,  /* Runs only when A or B is not aligned for TMA: copies it into scratch. */
   GEMMGEN_PRODUCT, /* Always runs. */
-  GEMMGEN_REDUCE   /* Runs only when the slices of K meet in scratch. */
+  GEMMGEN_REDUCE,  /* Runs only when the slices of K meet in scratch. */
+  GEMMGEN_GUARD,   /* Scales A and B into scratch, and flags what it cannot. */
+  GEMMGEN_RESCUE   /* Does the product in FP32 instead, if anything was flagged. */
 } gemmgen_role;
 
 typedef enum gemmgen_grid {
@@ -194,6 +220,7 @@ struct gemmgen_descriptor {
   int32_t ptx_arch;             /* The lowest that can compile the image's PTX, or 0. */
   int32_t a_dtype, b_dtype, out_dtype, a_layout, b_layout;
   int32_t compute; /* gemmgen_compute */
+  int32_t scales;  /* The finest gemmgen_scale_kind taken. With any, also FP8 and d_scale. */
   gemmgen_range m, n, k;
   bool wide_indices; /* Sizes and tile counts may pass 2^30. */
   gemmgen_epilogue epilogue;

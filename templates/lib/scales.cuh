@@ -1,0 +1,60 @@
+// Reading the scales of A and B. A missing scale is 1.
+#pragma once
+
+#include "gemmgen/copy.cuh"
+
+namespace gg {
+
+GG_DEVICE float scale_at(const float *scale) { return scale ? load_global<float>(scale) : 1.0F; }
+
+// The block scales along one row of A or one column of B. Lines and values of k beyond the matrix
+// get the last one's scale.
+class BlockScales {
+  const gemmgen_block_scales &scales;
+  const float *first;
+
+public:
+  template <class Index>
+  GG_DEVICE BlockScales(const gemmgen_args &args, bool of_b, Index batch, Index line, Index lines)
+      : scales(args.scales[of_b].blocks),
+        first(!scales.data ? nullptr
+                           : scales.data + batch * scales.batch_stride +
+                                 smaller<Index>(line, lines - 1) /
+                                     (of_b ? GEMMGEN_SCALE_BLOCK : 1) * scales.line_stride) {}
+
+  template <class Index>
+  GG_DEVICE float at(Index k, Index k_end) const {
+    return first ? load_global<float>(first + smaller<Index>(k, k_end - 1) / GEMMGEN_SCALE_BLOCK *
+                                                  scales.k_stride)
+                 : 1.0F;
+  }
+};
+
+// A DirectLine that also takes FP8, and applies block scales as it reads.
+struct ScaledLine {
+  const char *first;
+  i64 step;
+  int dtype;
+  BlockScales scales;
+
+  template <class Index>
+  GG_DEVICE ScaledLine(const gemmgen_args &args, bool of_b, int type, bool k_major, Index batch,
+                       Index index, bool inside)
+      : dtype(type), scales(args, of_b, batch, inside ? index : 0, Index(of_b ? args.n : args.m)) {
+    const gemmgen_operand &operand = of_b ? args.b : args.a;
+    const i64 line = inside ? index : 0;
+    first = element_address(operand, operand.bytes, batch, k_major ? line : 0, k_major ? 0 : line);
+    step = (k_major ? 1 : operand.ld) * operand.bytes;
+  }
+
+  GG_DEVICE float at(i64 k) const {
+    const char *address = first + k * step;
+    const float value = dtype == F32 ? load_global<float>(address)
+                        : is_fp8(dtype)
+                            ? f16_to_float(u16(fp8_to_f16(dtype, load_global<u8>(address))))
+                            : widen(dtype, load_global<u16>(address));
+    return multiply(value, scales.at(k, k + 1));
+  }
+};
+
+} // namespace gg
