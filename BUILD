@@ -5,6 +5,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     ".bazelversion",
+    "LICENSE",
     "README.md",
     "bazelw",
 ])
@@ -29,4 +30,16 @@ static_archive(
     name = "static",
     out = "libgemmgen.a",
     library = ":gemmgen",
+)
+
+# bazel-bin/release/gemmgen.tar.gz
+alias(
+    name = "release",
+    actual = "//release:archive",
+)
+
+# bazel run //:install -- PREFIX
+alias(
+    name = "install",
+    actual = "//release:install",
 )

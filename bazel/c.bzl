@@ -53,18 +53,27 @@ def _linked_executable(ctx, target):
     ctx.actions.symlink(output = executable, target_file = target, is_executable = True)
     return executable
 
-def _script_test_impl(ctx):
+def _script_impl(ctx):
     runfiles = ctx.runfiles(ctx.files.data).merge_all([d[DefaultInfo].default_runfiles for d in ctx.attr.data])
     return [DefaultInfo(executable = _linked_executable(ctx, ctx.file.src), runfiles = runfiles)]
 
+_SCRIPT_ATTRS = {
+    "data": attr.label_list(allow_files = True),
+    "src": attr.label(allow_single_file = True, mandatory = True),
+}
+
 script_test = rule(
-    _script_test_impl,
+    _script_impl,
     doc = "sh_test left Bazel's core in 9; this needs no rules_shell.",
     test = True,
-    attrs = {
-        "data": attr.label_list(allow_files = True),
-        "src": attr.label(allow_single_file = True, mandatory = True),
-    },
+    attrs = _SCRIPT_ATTRS,
+)
+
+script_binary = rule(
+    _script_impl,
+    doc = "Likewise for sh_binary.",
+    executable = True,
+    attrs = _SCRIPT_ATTRS,
 )
 
 def _sanitize_impl(settings, _attr):

@@ -59,10 +59,34 @@ constraint_value(name = "gpu_present", constraint_setting = ":gpu", visibility =
 
 _gpu = repository_rule(_gpu_impl, environ = ["GEMMGEN_GPU", "PATH"], local = True)
 
+def _find_python(rctx):
+    python = rctx.os.environ.get("GEMMGEN_PYTHON") or rctx.which("python3")
+    check = "import importlib.util as u, sys; assert all(map(u.find_spec, ['torch', 'pytest', 'matplotlib'])); print(sys.executable)"
+    return rctx.execute([python, "-c", check]).stdout.strip() if python else ""
+
+# Programs that only some tests need. A test whose program is missing shows as SKIPPED.
+def _programs_impl(rctx):
+    home = rctx.os.environ.get("CUDA_HOME", "/usr/local/cuda")
+    found = {
+        "CMAKE": rctx.which("pkg-config") and rctx.which("cmake"),
+        "NVDISASM": first_existing(rctx, [home + "/bin/nvdisasm"]) or rctx.which("nvdisasm"),
+        "PYTHON": _find_python(rctx),
+    }
+    rctx.file("BUILD", """constraint_setting(name = "program")
+constraint_value(name = "installed", constraint_setting = ":program", visibility = ["//visibility:public"])
+""")
+    rctx.file("defs.bzl", "".join([
+        "%s = %r\nREQUIRES_%s = [%s]\n" % (name, str(path or ""), name, "" if path else 'Label("//:installed")')
+        for name, path in found.items()
+    ]))
+
+_programs = repository_rule(_programs_impl, environ = ["CUDA_HOME", "GEMMGEN_PYTHON", "PATH"], local = True)
+
 def gemmgen_repositories():
     """Declares what gemmgen needs. Each is set up only when a target uses it."""
     _cuda(name = "gemmgen_cuda")
     _gpu(name = "gemmgen_gpu")
+    _programs(name = "gemmgen_programs")
     c_library_repository(
         name = "gemmgen_yaml",
         library = "yaml",

@@ -10,6 +10,7 @@ cc_library(
         exclude = ["main.c"],
     ) + [
         "//templates:embedded_headers",
+        "//templates:embedded_runtime",
         "//templates:embedded_templates",
     ],
     hdrs = glob(["**/*.h"]),

@@ -16,6 +16,8 @@ static const char usage[] =
     "         --gpu NAME|FILE          H100 (default), H200, A100, A6000, RTX4090, or a YAML file\n"
     "         --draw                   also draw the tiles and the banks\n"
     "         --json                   for programs\n"
+    "       gemmgen export SPEC -o DIR write NAME.cu and NAME.h, which need only nvcc\n"
+    "         --name NAME, --archs LIST\n"
     "       gemmgen --version, --help\n";
 
 int gemmgen_misused(const char *format, ...) {

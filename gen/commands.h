@@ -7,6 +7,7 @@
 
 int generate_command(int argc, char **argv, Diagnostics *diagnostics); /* And `check`. */
 int explain_command(int argc, char **argv, Diagnostics *diagnostics);
+int export_command(int argc, char **argv, Diagnostics *diagnostics);
 
 /* Prints the mistake and the usage. Returns 2. */
 PRINTF_LIKE(1) int gemmgen_misused(const char *format, ...);

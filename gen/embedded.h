@@ -9,5 +9,6 @@ typedef struct EmbeddedFile {
 
 extern const EmbeddedFile embedded_templates[];
 extern const EmbeddedFile embedded_headers[]; /* What emitted kernels include, as gemmgen/NAME. */
+extern const EmbeddedFile embedded_runtime[];
 
 #endif

@@ -108,33 +108,42 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   STRING(spec);
 }
 
+Collection *describe_kernel(Collection *kernels, const Plan *plan) {
+  Collection *kernel = set_record(kernels, NULL);
+  set_text(kernel, "name", plan->spec.name);
+  list_fields(set_list(kernel, "fields"), &plan->descriptor);
+  set_number(kernel, "has_strips", plan->strips != NULL);
+  if (plan->strips)
+    list_fields(set_list(kernel, "strips_fields"), &plan->strips->descriptor);
+  return kernel;
+}
+
 const char *emit_registry(Plans plans, Diagnostics *diagnostics) {
   Collection *values = new_collection(diagnostics->arena), *kernels = set_list(values, "kernels");
-  for (int i = 0; i < plans.count; i++) {
-    Collection *kernel = set_record(kernels, NULL);
-    set_text(kernel, "name", plans.items[i].spec.name);
-    list_fields(set_list(kernel, "fields"), &plans.items[i].descriptor);
-    set_number(kernel, "has_strips", plans.items[i].strips != NULL);
-    if (plans.items[i].strips)
-      list_fields(set_list(kernel, "strips_fields"), &plans.items[i].strips->descriptor);
-  }
+  for (int i = 0; i < plans.count; i++)
+    describe_kernel(kernels, &plans.items[i]);
   set_number(values, "kernel_count", plans.count);
   return render_template(embedded_templates, "registry.c.in", values, diagnostics);
 }
 
+const char *gencode_flags(Arena *arena, ArchSet set) {
+  Text text = text_new(arena);
+  for (int i = 0; i < ARCH_COUNT; i++) {
+    const char *number = archs[i].name + sizeof "sm_" - 1;
+    if (!(set >> i & 1))
+      continue;
+    text_printf(&text, "%s-gencode=arch=compute_%s,code=sm_%s", text.length ? " " : "", number,
+                number);
+    if (archs[i].portable_ptx)
+      text_printf(&text, " -gencode=arch=compute_%s,code=compute_%s", number, number);
+  }
+  return text.data;
+}
+
 const char *emit_manifest(Arena *arena, Plans plans) {
   Text text = text_new(arena);
-  for (int i = 0; i < plans.count; i++) {
-    text_printf(&text, "%s", plans.items[i].spec.name);
-    for (int j = 0; j < ARCH_COUNT; j++) {
-      const char *number = archs[j].name + sizeof "sm_" - 1;
-      if (!(plans.items[i].archs >> j & 1))
-        continue;
-      text_printf(&text, " -gencode=arch=compute_%s,code=sm_%s", number, number);
-      if (archs[j].portable_ptx)
-        text_printf(&text, " -gencode=arch=compute_%s,code=compute_%s", number, number);
-    }
-    text_printf(&text, "\n");
-  }
+  for (int i = 0; i < plans.count; i++)
+    text_printf(&text, "%s %s\n", plans.items[i].spec.name,
+                gencode_flags(arena, plans.items[i].archs));
   return text.data;
 }

@@ -72,6 +72,7 @@ static inline int element_bytes(const Spec *spec) {
 }
 
 bool is_identifier(const char *text);
+const char *name_from_path(Arena *arena, const char *path);
 
 /* The same kernel with no size compiled in or checked. */
 Spec with_free_shape(Spec spec);

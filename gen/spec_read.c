@@ -228,7 +228,7 @@ static bool read_tuned_on(Reader *reader, const Node *node) {
          report(reader->diagnostics, node->at, "'tuned_on' takes the name of a GPU");
 }
 
-static const char *name_from_path(Arena *arena, const char *path) {
+const char *name_from_path(Arena *arena, const char *path) {
   const char *slash = strrchr(path, '/');
   const char *file = slash ? slash + 1 : path;
   const char *dot = strrchr(file, '.');

@@ -12,6 +12,7 @@ filegroup(
     name = "showcases",
     srcs = [
         "infer_m1.cu",
+        "ladder_15_mma.cu",
         "sgemm.cu",
         "train_bf16.cu",
     ],

@@ -3,7 +3,10 @@ load("//bazel:c.bzl", "C_FLAGS")
 
 cc_library(
     name = "jit",
-    srcs = glob(["*.c"]),
+    srcs = glob(
+        ["*.c"],
+        exclude = ["compile_spec.c"],
+    ),
     hdrs = glob(["*.h"]),
     copts = C_FLAGS,
     linkopts = [
@@ -17,4 +20,14 @@ cc_library(
         "//runtime",
         "@gemmgen_cuda//:headers",
     ],
+)
+
+cc_library(
+    name = "compile_spec",
+    srcs = ["compile_spec.c"],
+    copts = C_FLAGS,
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [":jit"],
+    alwayslink = True,
 )

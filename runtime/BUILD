@@ -50,3 +50,19 @@ filegroup(
     name = "header_files",
     srcs = glob(["include/**/*.h"]),
 )
+
+# What `gemmgen export` pastes into its file, and so must also be valid C++.
+filegroup(
+    name = "exported_sources",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+            "include/**/*.h",
+        ],
+        exclude = [
+            "cuda_modules.c",
+            "include/gemmgen/args.h",
+        ],
+    ),
+)

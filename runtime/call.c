@@ -9,8 +9,6 @@
 _Static_assert(GEMMGEN_ARG_STEPS == GEMMGEN_MAX_STEPS && GEMMGEN_ARG_INPUTS == GEMMGEN_MAX_INPUTS,
                "the kernel's parameter must hold what a problem can");
 
-#define INVALID(...) FAIL(GEMMGEN_INVALID_ARGUMENT, __VA_ARGS__)
-
 /* Far above any memory, and low enough that sums of byte offsets cannot overflow. */
 #define MAX_ELEMENTS ((int64_t)1 << 56)
 

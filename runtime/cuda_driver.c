@@ -1,4 +1,5 @@
-/* The driver table for a real GPU: the only file of the runtime that calls CUDA. */
+/* The driver table for a real GPU. Only this and cuda_modules.c call CUDA. */
+#include "runtime/cuda_modules.h"
 #include "runtime/device.h"
 
 #include <cudaTypedefs.h>
@@ -54,14 +55,12 @@ static enum cudaStreamCaptureMode exchange_capture_mode(enum cudaStreamCaptureMo
 static const char *load_module(const gemmgen_descriptor *kernel, const void *image, void **module) {
   (void)kernel;
   const enum cudaStreamCaptureMode mode = exchange_capture_mode(cudaStreamCaptureModeRelaxed);
-  cudaLibrary_t library = NULL;
-  const cudaError_t error = cudaLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0);
+  const cudaError_t error = gemmgen_open_image(image, module);
   exchange_capture_mode(mode);
-  *module = library;
   return message(error);
 }
 
-static void unload_module(void *module) { message(cudaLibraryUnload(module)); }
+static void unload_module(void *module) { message(gemmgen_close_image(module)); }
 
 static cudaLaunchConfig_t configure(const gemmgen_launch_request *request,
                                     cudaLaunchAttribute attributes[2]) {
@@ -70,14 +69,18 @@ static cudaLaunchConfig_t configure(const gemmgen_launch_request *request,
                                .dynamicSmemBytes = (size_t)request->info->shared_bytes,
                                .stream = request->stream,
                                .attrs = attributes};
-  if (request->cluster > 1)
-    attributes[config.numAttrs++] =
-        (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
-                              .val.clusterDim = {(unsigned)request->cluster, 1, 1}};
-  if (request->overlap)
-    attributes[config.numAttrs++] =
-        (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                              .val.programmaticStreamSerializationAllowed = 1};
+  memset(attributes, 0, 2 * sizeof *attributes);
+  if (request->cluster > 1) {
+    cudaLaunchAttribute *cluster = &attributes[config.numAttrs++];
+    cluster->id = cudaLaunchAttributeClusterDimension;
+    cluster->val.clusterDim.x = (unsigned)request->cluster;
+    cluster->val.clusterDim.y = cluster->val.clusterDim.z = 1;
+  }
+  if (request->overlap) {
+    cudaLaunchAttribute *overlap = &attributes[config.numAttrs++];
+    overlap->id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap->val.programmaticStreamSerializationAllowed = 1;
+  }
   return config;
 }
 
@@ -85,8 +88,8 @@ static cudaError_t count_resident(void *function, const gemmgen_launch_info *inf
                                   int *clusters) {
   if (cluster > 1) {
     cudaLaunchAttribute attributes[2];
-    const cudaLaunchConfig_t config = configure(
-        &(gemmgen_launch_request){.info = info, .blocks = cluster, .cluster = cluster}, attributes);
+    const gemmgen_launch_request request = {.info = info, .blocks = cluster, .cluster = cluster};
+    const cudaLaunchConfig_t config = configure(&request, attributes);
     return cudaOccupancyMaxActiveClusters(clusters, function, &config);
   }
   int device = 0, sm_count = 0, per_sm = 0;
@@ -103,15 +106,13 @@ static cudaError_t count_resident(void *function, const gemmgen_launch_info *inf
 static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
                                  void **function, int *resident_clusters) {
   const enum cudaStreamCaptureMode mode = exchange_capture_mode(cudaStreamCaptureModeRelaxed);
-  cudaKernel_t kernel = NULL;
-  cudaError_t error = cudaLibraryGetKernel(&kernel, module, info->entry);
+  cudaError_t error = gemmgen_find_entry(module, info->entry, function);
   if (!error)
-    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+    error = cudaFuncSetAttribute(*function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  info->shared_bytes);
   if (!error)
-    error = count_resident(kernel, info, cluster, resident_clusters);
+    error = count_resident(*function, info, cluster, resident_clusters);
   exchange_capture_mode(mode);
-  *function = kernel;
   return message(error);
 }
 

@@ -7,6 +7,7 @@
 __attribute__((format(printf, 1, 2))) void gemmgen_set_error(const char *format, ...);
 
 #define FAIL(status, ...) (gemmgen_set_error(__VA_ARGS__), (status))
+#define INVALID(...) FAIL(GEMMGEN_INVALID_ARGUMENT, __VA_ARGS__)
 
 #define TRY(call)                                                                                  \
   do {                                                                                             \

@@ -65,7 +65,7 @@ gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const
     return FAIL(GEMMGEN_INVALID_ARGUMENT,
                 "descriptor.version is %d, not %d; generate the kernel again from its spec",
                 descriptor->version, GEMMGEN_DESCRIPTOR_VERSION);
-  *kernel = calloc(1, sizeof **kernel);
+  *kernel = (gemmgen_kernel *)calloc(1, sizeof **kernel);
   if (!*kernel)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory for kernel %s", descriptor->name);
   (*kernel)->descriptor = descriptor;
@@ -112,7 +112,7 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   if (kernel->strips && !kernel->strips->loaded[device->index])
     TRY(load_on_device(kernel->strips, device));
-  LoadedKernel *loaded = calloc(1, sizeof *loaded);
+  LoadedKernel *loaded = (LoadedKernel *)calloc(1, sizeof *loaded);
   if (!loaded)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", descriptor->name);
   const char *problem =

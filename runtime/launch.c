@@ -73,7 +73,8 @@ static int64_t count_blocks(const gemmgen_descriptor *kernel, const gemmgen_laun
   if (info->role == GEMMGEN_GUARD)
     resident = gemmgen_min(resident, GEMMGEN_GUARD_FLAGS);
   if (info->grid == GEMMGEN_GRID_STRIDE)
-    return gemmgen_min(gemmgen_ceil_div(count_runs(info->role, call), info->threads), resident);
+    return gemmgen_min(gemmgen_ceil_div(count_runs((gemmgen_role)info->role, call), info->threads),
+                       resident);
   int64_t clusters = gemmgen_cluster_tiles(kernel, args->m, args->n) * args->batch * args->split;
   /* The fewest clusters that need no further wave: they share more of their operands in L2. */
   if (info->grid == GEMMGEN_GRID_PERSISTENT)

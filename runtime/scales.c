@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#define INVALID(...) FAIL(GEMMGEN_INVALID_ARGUMENT, __VA_ARGS__)
 #define MAX_STRIDE ((int64_t)1 << 32)
 
 gemmgen_operand gemmgen_line_scales(const float *data, bool of_b, int64_t batch_stride) {

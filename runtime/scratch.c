@@ -32,7 +32,8 @@ ScratchLayout gemmgen_lay_out_scratch(const gemmgen_descriptor *kernel, const Ca
       like.dtype = (unsigned char)guarded;
       like.bytes = 2;
       const gemmgen_operand scales = reserve(floats, (Extents){1, lines}, batch, base, &used);
-      layout.line_scales[side] = gemmgen_line_scales(scales.data, side, scales.batch_stride);
+      layout.line_scales[side] =
+          gemmgen_line_scales((const float *)scales.data, side, scales.batch_stride);
     }
     if (guarded || !like.aligned)
       *(side ? &layout.b : &layout.a) = reserve(

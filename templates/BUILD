@@ -11,3 +11,8 @@ embedded_files(
     name = "embedded_headers",
     srcs = glob(["lib/*.cuh"]) + ["//runtime:device_headers"],
 )
+
+embedded_files(
+    name = "embedded_runtime",
+    srcs = ["//runtime:exported_sources"],
+)

@@ -1,4 +1,5 @@
 load("@gemmgen_gpu//:defs.bzl", "REQUIRES_GPU")
+load("@gemmgen_programs//:defs.bzl", "CMAKE", "NVDISASM", "PYTHON", "REQUIRES_CMAKE", "REQUIRES_NVDISASM", "REQUIRES_PYTHON")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//bazel:c.bzl", "C_FLAGS", "sanitized_binary", "script_test")
 
@@ -196,29 +197,85 @@ script_test(
     ],
 )
 
-LIBRARY_TEST_DATA = [
-    "shell.sh",
-    NVCC,
-    "//:libgemmgen.so",
-    "//:static",
-    "//docs",
-    "//runtime:header_files",
-]
-
 script_test(
-    name = "library_test",
-    src = "library_test.sh",
-    args = ["$(rootpath %s)" % NVCC],
-    data = LIBRARY_TEST_DATA,
+    name = "inspect_test",
+    src = "inspect_test.sh",
+    args = [NVDISASM],
+    data = [
+        "shell.sh",
+        ":gemmlab_without_kernels",
+        "//specs",
+    ],
+    target_compatible_with = REQUIRES_NVDISASM,
 )
 
 script_test(
-    name = "library_gpu_test",
-    src = "library_test.sh",
-    args = ["$(rootpath %s) --gpu" % NVCC],
-    data = LIBRARY_TEST_DATA,
-    tags = GPU_TAGS,
-    target_compatible_with = REQUIRES_GPU,
+    name = "export_test",
+    src = "export_test.sh",
+    args = ["$(rootpath %s)" % NVCC],
+    data = [
+        "export_caller.c",
+        "fake_cudart.c",
+        "shell.sh",
+        NVCC,
+        "//gen:gemmgen",
+        "//specs",
+    ],
+)
+
+# What users get, as they get it. With a GPU, the examples' results are checked too.
+[(
+    script_test(
+        name = "release%s_test" % suffix,
+        src = "release_test.sh",
+        args = [
+            "$(rootpath %s)" % NVCC,
+            CMAKE,
+            flag,
+        ],
+        data = [
+            "shell.sh",
+            NVCC,
+            "//examples",
+            "//release:archive",
+            "//release:install.sh",
+        ],
+        tags = tags,
+        target_compatible_with = REQUIRES_CMAKE + requires,
+    ),
+    script_test(
+        name = "python%s_test" % suffix,
+        timeout = "long",
+        src = "python_test.sh",
+        args = [
+            PYTHON,
+            flag,
+        ],
+        data = glob(["python/*.py"]) + [
+            "shell.sh",
+            ":libgemmgen_on_model.so",
+            "//docs",
+            "//python:package",
+        ],
+        tags = tags,
+        target_compatible_with = REQUIRES_PYTHON + requires,
+    ),
+) for suffix, flag, tags, requires in [
+    ("", "--cpu", [], []),
+    ("_gpu", "--gpu", GPU_TAGS, REQUIRES_GPU),
+]]
+
+# The Python package's library, with the CPU model in place of a GPU.
+cc_binary(
+    name = "libgemmgen_on_model.so",
+    srcs = ["on_model.c"],
+    copts = C_FLAGS,
+    linkshared = True,
+    deps = [
+        "//:gemmgen",
+        "//jit:compile_spec",
+        "//lab",
+    ],
 )
 
 # Their programs are always built; only running them needs a GPU.

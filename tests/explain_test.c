@@ -65,6 +65,13 @@ TEST(no_prediction_beats_a_floor_on_any_gpu) {
   }
 }
 
+TEST(a_short_k_is_bound_by_its_output) {
+  const Analysis analysis =
+      analysed("dtype: bf16\nfamily: wgmma\ntile: 128x128x64", "H100", 65536, 1024, 128, false);
+  assert_true(analysis.predicted_us >= analysis.memory_floor_us);
+  assert_int_equal(busiest_unit(load_of(analysis)), UNIT_DRAM);
+}
+
 TEST(advice_names_what_is_wrong_and_is_a_sound_spec) {
   static const struct {
     const char *spec, *key;
@@ -115,6 +122,7 @@ int main(void) {
       cmocka_unit_test(the_floors_of_fp32_on_an_a6000),
       cmocka_unit_test(each_kind_of_limit_is_told_apart),
       cmocka_unit_test(waste_is_counted),
+      cmocka_unit_test(a_short_k_is_bound_by_its_output),
       cmocka_unit_test(no_prediction_beats_a_floor_on_any_gpu),
       cmocka_unit_test(advice_names_what_is_wrong_and_is_a_sound_spec),
       cmocka_unit_test(a_gpu_can_be_described_in_a_file)};

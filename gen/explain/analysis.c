@@ -135,7 +135,6 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
       GEMMGEN_REDUCE_BY_LAUNCH | (gpu.arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0), INT32_MAX);
   if (!split.slices)
     return false;
-  analysis->predicted_us = split.predicted_us;
 
   const double tiles = (double)gemmgen_cluster_tiles(&kernel, split.tiled_m, split.tiled_n) *
                        kernel.cluster_m * kernel.cluster_n * (double)question.batch;
@@ -153,6 +152,9 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   analysis->compute_floor_us =
       analysis->operations / peak_tflops(sheet, question.dtype, plan->spec.compute) / 1e6;
   analysis->memory_floor_us = analysis->least_bytes / sheet->memory_gb_per_s / 1e3;
+
+  /* The model takes stores to hide behind the next tile, which with a short K they cannot. */
+  analysis->predicted_us = fmax(split.predicted_us, analysis->least_bytes / gpu.dram_bytes_per_us);
 
   const double us_per_cycle = block_k_tiles / sheet->sms / cycles_per_us(sheet);
   analysis->busy_us[UNIT_MATH] = math_cycles(plan, sheet) * us_per_cycle;

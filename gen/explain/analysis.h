@@ -1,4 +1,5 @@
-/* What a plan costs on one problem and one GPU. The time is that of gemmgen/cost.h. */
+/* What a plan costs on one problem and one GPU. The time is that of gemmgen/cost.h, but never
+ * less than the least traffic takes. */
 #ifndef GEMMGEN_GEN_EXPLAIN_ANALYSIS_H
 #define GEMMGEN_GEN_EXPLAIN_ANALYSIS_H
 

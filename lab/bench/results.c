@@ -122,11 +122,13 @@ static void write_number(Text *out, double value) {
 }
 
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name) {
+  const Datasheet *sheet = datasheet_of_device(gpu_name);
   Text out = text_new(arena);
   text_printf(&out, "suite,dtype,out,a_layout,b_layout,m,n,k,batch,beta,epilogue,scales,kernel,"
                     "ours_us,cublas_us,ratio,noise,"
                     "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
-                    "gb_per_s,host_us,cublas_host_us,split_k,rival,gpu,compute,error\n");
+                    "gb_per_s,host_us,cublas_host_us,split_k,peak_tflops,peak_gb_per_s,rival,gpu,"
+                    "compute,error\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
@@ -149,7 +151,9 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
                               gigabytes_per_second(result),
                               result->host_us,
                               result->cublas_host_us,
-                              (double)result->split_k};
+                              (double)result->split_k,
+                              sheet ? peak_tflops(sheet, test->a_dtype, test->compute) : 0,
+                              sheet ? sheet->memory_gb_per_s : 0};
     for (int i = 0; i < COUNT_OF(numbers); i++)
       write_number(&out, result->error ? 0 : numbers[i]);
     csv_write(&out, result->rival ? result->rival : "", ',');

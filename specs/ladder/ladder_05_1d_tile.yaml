@@ -2,7 +2,7 @@
 family: simt
 dtype: f32
 layout: {a: row, b: row}
-tile: {block: [64, 32, 8], thread: [8, 1]}
+tile: {block: [64, 32, 32], thread: [8, 1]}
 mapping: across
 staging: shared
 copy: registers

@@ -1,0 +1,5 @@
+filegroup(
+    name = "examples",
+    srcs = glob(["cmake/*"]),
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,118 @@
+#include "jit/compile_spec.h"
+
+#include "gemmgen/driver.h"
+#include "gen/files.h"
+#include "gen/generate.h"
+#include "jit/jit.h"
+#include "jit/parallel.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Compiled {
+  const Plan *plan;
+  int capability;
+  Arena arena;
+  Binary image;
+} Compiled;
+
+static void compile_one(void *context, int index) {
+  Compiled *compiled = (Compiled *)context + index;
+  Diagnostics diagnostics = {.arena = &compiled->arena};
+  const char *source = emit_kernel(compiled->plan, &diagnostics);
+  compiled->image = source ? compile_for_gpu(&compiled->arena, source, compiled->capability)
+                           : (Binary){.log = diagnostics_text(&diagnostics)};
+}
+
+/* Names are identifiers, so they need no escaping. A parameter goes in hexadecimal, to stay exact.
+ */
+static void describe(Text *json, const gemmgen_descriptor *descriptor, gemmgen_kernel *kernel) {
+  const gemmgen_epilogue *epilogue = &descriptor->epilogue;
+  text_printf(json,
+              "{\"handle\": %" PRIuPTR
+              ", \"name\": \"%s\", \"out_dtype\": %d, \"from_call\": %d, \"steps\": [",
+              (uintptr_t)kernel, descriptor->name, descriptor->out_dtype, epilogue->from_call);
+  for (int i = 0; i < epilogue->step_count; i++) {
+    const gemmgen_compiled_step *step = &epilogue->steps[i];
+    text_printf(json, "%s{\"name\": \"%s\", \"constant\": %d, \"params\": [\"%a\", \"%a\"]}",
+                i ? ", " : "", gemmgen_op_lookup(step->op)->name, step->constant, step->params[0],
+                step->params[1]);
+  }
+  text_printf(json, "], \"inputs\": [");
+  for (int i = 0; i < epilogue->input_count; i++)
+    text_printf(json, "%s{\"name\": \"%s\", \"extent\": %d, \"after_gate\": %d}", i ? ", " : "",
+                epilogue->inputs[i].name, epilogue->inputs[i].extent,
+                epilogue->inputs[i].after_gate);
+  text_printf(json, "]}");
+}
+
+static int find_capability(const char *arch, Diagnostics *diagnostics) {
+  for (int i = 0; arch && i < ARCH_COUNT; i++)
+    if (parse_archs(arch) == 1U << i)
+      return archs[i].capability;
+  if (arch)
+    return report(diagnostics, (Location){0}, "arch is '%s'; it takes one of %s",
+                  printable(diagnostics->arena, arch), archs_text(diagnostics->arena, ALL_ARCHS));
+  const gemmgen_driver *driver = gemmgen_current_driver();
+  gemmgen_gpu gpu = {0};
+  int device = 0;
+  const char *problem = driver->current_device(&device);
+  problem = problem ? problem : driver->describe_device(device, &gpu);
+  if (problem || !arch_for_capability(gpu.arch))
+    return report(diagnostics, (Location){0}, "no usable GPU (%s); name an arch to compile for",
+                  problem ? problem : "it is older than the A100");
+  return gpu.arch;
+}
+
+static const char *compile_plans(Plans plans, int capability, Diagnostics *diagnostics) {
+  Compiled *all = NEW_ARRAY(diagnostics->arena, Compiled, plans.count);
+  const gemmgen_gpu gpu = {capability, 1, INT32_MAX, 1};
+  for (int i = 0; i < plans.count; i++) {
+    all[i] = (Compiled){.plan = &plans.items[i], .capability = capability};
+    if (!gemmgen_runs_on(&plans.items[i].descriptor, &gpu))
+      report(diagnostics, plans.items[i].spec.places->arch,
+             "this does not run on compute capability %d.%d", capability / 10, capability % 10);
+  }
+  if (!diagnostics->errors)
+    parallel_for(plans.count, compile_one, all);
+  for (int i = 0; i < plans.count && !diagnostics->errors; i++)
+    if (!all[i].image.data)
+      report(diagnostics, all[i].plan->spec.places->whole, "%s does not compile: %.2000s",
+             all[i].plan->spec.name, all[i].image.log);
+  Text json = text_new(diagnostics->arena);
+  for (int i = 0; i < plans.count && !diagnostics->errors; i++) {
+    gemmgen_kernel *kernel = NULL;
+    const char *image = arena_copy(diagnostics->arena, all[i].image.data, all[i].image.bytes);
+    if (gemmgen_kernel_create(&all[i].plan->descriptor, image, &kernel) != GEMMGEN_OK)
+      report(diagnostics, (Location){0}, "%s", gemmgen_last_error());
+    text_printf(&json, "%s", i ? ", " : "");
+    describe(&json, &all[i].plan->descriptor, kernel);
+  }
+  for (int i = 0; i < plans.count; i++)
+    arena_free(&all[i].arena);
+  return arena_printf(diagnostics->arena, "[%s]", json.data);
+}
+
+gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml, const char *arch,
+                                    char **text) {
+  Arena arena = {0};
+  Diagnostics diagnostics = {.arena = &arena};
+  Plans plans = {0};
+  const int capability = find_capability(arch, &diagnostics);
+  if (strlen(yaml) > MAX_YAML_BYTES)
+    report(&diagnostics, (Location){0}, "%s is larger than the limit of %d bytes",
+           printable(&arena, path), MAX_YAML_BYTES);
+  else if (capability)
+    plan_source(source_from_text(&arena, path, yaml), arch_for_capability(capability), &diagnostics,
+                &plans);
+  const char *json = diagnostics.errors ? NULL : compile_plans(plans, capability, &diagnostics);
+  *text = strdup(diagnostics.errors ? diagnostics_text(&diagnostics) : json);
+  if (diagnostics.errors) /* Otherwise it holds the kernels' descriptors and images. */
+    arena_free(&arena);
+  return !*text               ? GEMMGEN_OUT_OF_MEMORY
+         : diagnostics.errors ? GEMMGEN_INVALID_ARGUMENT
+                              : GEMMGEN_OK;
+}
+
+void gemmgen_free_text(char *text) { free(text); }

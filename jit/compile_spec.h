@@ -1,0 +1,16 @@
+/* A spec's text to kernels, for language bindings. */
+#ifndef GEMMGEN_JIT_COMPILE_SPEC_H
+#define GEMMGEN_JIT_COMPILE_SPEC_H
+
+#include "gemmgen.h"
+
+/* Compiles every variant for `arch`, such as "sm_90a", or with NULL for the current GPU. `path`
+ * names the spec in messages. The kernels last until the process ends.
+ *
+ * `*text` is to be freed with gemmgen_free_text. After a failure it says why. Otherwise it is JSON:
+ * for each kernel its handle, name, types, steps and named inputs. */
+GEMMGEN_API gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml,
+                                                const char *arch, char **text);
+GEMMGEN_API void gemmgen_free_text(char *text);
+
+#endif

@@ -1,0 +1,1 @@
+{ global: gemmgen_*; local: *; };

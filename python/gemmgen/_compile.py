@@ -1,0 +1,147 @@
+"""Kernels from specs, through the cached run-time compiler."""
+
+import ctypes
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from gemmgen import _functions, _library, _op, _steps
+
+_kernels: dict[str, "Kernel"] = {}
+_compiling = threading.Lock()
+
+
+class Kernel:
+    """A spec's kernels. A call takes the variant that fits and is predicted to be fastest."""
+
+    def __init__(self, digest: str, variants: list[dict[str, Any]]) -> None:
+        first = variants[0]
+        if any(
+            variant[key] != first[key]
+            for variant in variants
+            for key in ("from_call", "steps", "inputs")
+        ):
+            raise _library.SpecError("the variants of one Kernel must have the same epilogue")
+        self.names: tuple[str, ...] = tuple(variant["name"] for variant in variants)
+        self._digest = digest
+        self._from_call: bool = bool(first["from_call"])
+        self._steps: list[tuple[str, list[float] | None]] = [
+            (
+                step["name"],
+                [float.fromhex(p) for p in step["params"][: _steps.STEPS[step["name"]][0]]]
+                if step["constant"]
+                else None,
+            )
+            for step in first["steps"]
+        ]
+        self._inputs: list[tuple[str, int, bool]] = [
+            (given["name"], given["extent"], bool(given["after_gate"])) for given in first["inputs"]
+        ]
+        outputs = {variant["out_dtype"] for variant in variants}
+        self._out_dtype = next(
+            (dtype for dtype, code in _library.DTYPES.items() if outputs == {code}), None
+        )
+        _op.compiled[digest] = [variant["handle"] for variant in variants]
+
+    def __repr__(self) -> str:
+        return f"<gemmgen.Kernel {', '.join(self.names)}>"
+
+    def _bind(self, arguments: dict[str, _steps.Argument]) -> _steps.Steps:
+        steps, wanted = _steps.Steps(), []
+        for index, (name, constant) in enumerate(self._steps):
+            if constant is not None or _steps.STEPS[name] == (0, _steps.NO_INPUT):
+                steps.add(name, constant)
+                continue
+            earlier = sum(other == name and fixed is None for other, fixed in self._steps[:index])
+            wanted.append(f"{name}_{earlier + 1}" if earlier else name)
+            if wanted[-1] in arguments:
+                steps.add(name, arguments[wanted[-1]])
+        for name, extent, after_gate in self._inputs:
+            wanted.append(name)
+            tensor = arguments.get(name)
+            if isinstance(tensor, torch.Tensor):
+                steps.inputs.append(_steps.Input(name, tensor, extent, after_gate))
+            elif tensor is not None:
+                raise TypeError(f"the input {name!r} must be a tensor")
+        if set(wanted) != set(arguments):
+            raise TypeError(
+                f"this spec's epilogue takes the arguments {wanted}, not {list(arguments)}"
+            )
+        return steps
+
+    def __call__(
+        self,
+        a: torch.Tensor,
+        b: torch.Tensor,
+        /,
+        *,
+        epilogue: _steps.Epilogue = (),
+        out_dtype: torch.dtype | None = None,
+        alpha: float = 1.0,
+        a_scale: torch.Tensor | None = None,
+        b_scale: torch.Tensor | None = None,
+        out_scale: torch.Tensor | None = None,
+        constant_weights: bool = False,
+        **arguments: _steps.Argument,
+    ) -> torch.Tensor:
+        """As gemmgen.matmul. `arguments` are the inputs and open parameters of the spec's steps."""
+        steps = self._bind(arguments)
+        if epilogue and not self._from_call:
+            raise TypeError(
+                "this spec has its own epilogue; only one with 'epilogue: any' takes the call's"
+            )
+        steps.extend(epilogue)
+        flags = _functions.flags_for("exact", constant_weights, False)
+        call = _functions.Call(
+            steps,
+            out_dtype or self._out_dtype,
+            alpha,
+            a_scale,
+            _functions.by_columns(b_scale),
+            out_scale,
+            flags,
+            self._digest,
+        )
+        return _functions.multiply(a, b, call)
+
+
+def _plain(value: object) -> object:
+    """What json cannot write by itself."""
+    if isinstance(value, torch.dtype):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise _library.SpecError(f"a spec cannot hold {value!r}")
+
+
+def _read(spec: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[bytes, bytes]:
+    if isinstance(spec, Mapping):
+        return b"spec", json.dumps(spec, indent=2, default=_plain).encode()  # JSON is YAML.
+    text = Path(spec).read_bytes()
+    if b"\0" in text:
+        raise _library.SpecError(f"{os.fspath(spec)} holds NUL bytes; save it as UTF-8")
+    return os.fsencode(spec), text
+
+
+def compile(spec: str | os.PathLike[str] | Mapping[str, Any], *, arch: str | None = None) -> Kernel:
+    """Compiles a spec's file, or a dict of its keys, for the current GPU or for `arch`."""
+    path, text = _read(spec)
+    gpu = arch or (torch.cuda.get_device_capability() if torch.cuda.is_available() else None)
+    digest = hashlib.sha256(repr((os.path.basename(path), text, gpu)).encode()).hexdigest()
+    with _compiling:
+        if digest not in _kernels:
+            _library.load_nvrtc()
+            library, answer = _library.load(), ctypes.c_char_p()
+            status = library.gemmgen_compile_spec(path, text, arch and arch.encode(), answer)
+            message = (answer.value or b"out of memory").decode(errors="replace")
+            library.gemmgen_free_text(answer)
+            if status:
+                raise _library.SpecError(message.rstrip())
+            _kernels[digest] = Kernel(digest, json.loads(message))
+        return _kernels[digest]

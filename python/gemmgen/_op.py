@@ -1,0 +1,176 @@
+"""The custom op through which every call goes. Its tensors are [batch, rows, columns]."""
+
+import ctypes
+from typing import Any
+
+import torch
+
+from gemmgen import _device, _library, _steps
+from gemmgen._operands import Operands
+
+# The handles of each compiled spec's kernels, by a digest of the spec. An op can only take text.
+compiled: dict[str, list[int]] = {}
+
+
+def _output_shape(a: torch.Tensor, b: torch.Tensor, codes: list[int]) -> tuple[int, int, int]:
+    return a.shape[0], a.shape[1], b.shape[2] // (2 if _steps.is_gated(codes) else 1)
+
+
+def _set_epilogue(
+    problem: _library.Problem,
+    operands: Operands,
+    codes: list[int],
+    params: list[float],
+    inputs: list[torch.Tensor],
+    extents: list[int],
+    columns: list[int],
+) -> None:
+    described = []
+    for index, (tensor, extent, width) in enumerate(zip(inputs, extents, columns, strict=True)):
+        rows = problem.m if extent in (_steps.PER_ROW, _steps.MATRIX) else 1
+        shape = (problem.batch, rows, width if extent >= _steps.PER_COLUMN else 1)
+        described.append(operands.matrix(f"epilogue input {index}", tensor, shape))
+    steps = (_library.Step * len(codes))()
+    for index, code in enumerate(codes):
+        steps[index].op = code
+        steps[index].params[:2] = params[2 * index : 2 * index + 2]
+        if _steps.STEPS[_steps.NAMES[code - 1]][1] != _steps.NO_INPUT:
+            steps[index].input = described.pop(0)
+    problem.steps, problem.step_count = steps, len(codes)
+    problem.inputs, problem.input_count = (
+        (_library.Tensor * len(described))(*described),
+        len(described),
+    )
+
+
+def _choose(spec: str, problem: _library.Problem) -> int | None:
+    """Of a compiled spec's variants, the one that the cost model rates fastest."""
+    if not spec:
+        return None
+    if spec not in compiled:
+        raise _library.GemmgenError("this process has not compiled the spec that the call needs")
+    if len(compiled[spec]) == 1:
+        return compiled[spec][0]
+    trial = _library.Problem.from_buffer_copy(problem)
+    trial.scratch, trial.scratch_bytes = 256, 1 << 62  # Any will be provided; a query reads none.
+    choice = _library.Choice(ctypes.sizeof(_library.Choice))
+    times, refusals = {}, []
+    for handle in compiled[spec]:
+        if _library.load().gemmgen_query(handle, trial, choice):
+            refusals.append(_library.last_error())
+        else:
+            times[handle] = choice.predicted_us
+    if not times:
+        raise _library.GemmgenError("; ".join(refusals))
+    return min(times, key=times.__getitem__)
+
+
+@torch.library.custom_op("gemmgen::gemm", mutates_args=())
+def gemm(
+    a: torch.Tensor,
+    b: torch.Tensor,
+    inputs: list[torch.Tensor],
+    a_scale: torch.Tensor | None,
+    b_scale: torch.Tensor | None,
+    out_scale: torch.Tensor | None,
+    codes: list[int],
+    params: list[float],
+    extents: list[int],
+    after_gate: list[bool],
+    out_dtype: torch.dtype,
+    alpha: float,
+    flags: int,
+    spec: str,
+) -> torch.Tensor:
+    library, operands = _library.load(), Operands(a.device)
+    (batch, m, k), n = a.shape, b.shape[2]
+    shape = _output_shape(a, b, codes)
+    d = torch.empty(shape, dtype=out_dtype, device=a.device)
+    problem = _library.Problem(ctypes.sizeof(_library.Problem), m, n, k, batch, alpha=alpha)
+    problem.a = operands.matrix("a", a, (batch, m, k), turnable=True)
+    problem.b = operands.matrix("b", b, (batch, k, n), layout=_library.COLUMN_MAJOR, turnable=True)
+    problem.d = operands.matrix("the output", d, shape)
+    problem.a_scales = operands.scales("the first operand's scale", a_scale, m, k, 1)
+    problem.b_scales = operands.scales(
+        "the second operand's scale", b_scale, n, k, _library.SCALE_BLOCK
+    )
+    problem.d_scale = None if out_scale is None else operands.scalar("out_scale", out_scale)
+    _set_epilogue(
+        problem,
+        operands,
+        codes,
+        params,
+        inputs,
+        extents,
+        [shape[2] if after else n for after in after_gate],
+    )
+    # A copy of the weights is written just before it is read.
+    problem.flags = flags & ~_library.CONSTANT_WEIGHTS if "b" in operands.copies else flags
+
+    with _device.current_stream_on(a.device) as stream:
+        kernel, size = _choose(spec, problem), ctypes.c_size_t()
+        _library.check(library.gemmgen_scratch_bytes(kernel, problem, size))
+        if size.value:
+            scratch = torch.empty(size.value, dtype=torch.uint8, device=a.device)
+            problem.scratch, problem.scratch_bytes = scratch.data_ptr(), size.value
+        _library.check(library.gemmgen_launch(kernel, problem, stream))
+    return d
+
+
+@gemm.register_fake
+def _describe_output(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
+    *_, codes, _, _, _, out_dtype, _, _, _ = rest
+    return a.new_empty(_output_shape(a, b, codes), dtype=out_dtype)
+
+
+def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    a, b, ctx.step_inputs, *scales, codes, _, _, _, _, ctx.alpha, ctx.flags, _ = inputs
+    ctx.step_inputs = [tensor.dtype for tensor in ctx.step_inputs]
+    ctx.obstacles = [
+        f"the step {_steps.NAMES[code - 1]!r}"
+        for code in codes
+        if _steps.NAMES[code - 1] not in ("bias", "residual")
+    ]
+    if any(scale is not None for scale in scales) or 1 in (
+        a.element_size(),
+        b.element_size(),
+        output.element_size(),
+    ):
+        ctx.obstacles.append("FP8 or scales")
+    ctx.codes = codes
+    ctx.save_for_backward(a, b)
+
+
+def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
+    if ctx.obstacles:
+        raise NotImplementedError(
+            f"gemmgen has no gradient for {ctx.obstacles[0]}; "
+            "apply that outside the call, or run under torch.no_grad()"
+        )
+    a, b = ctx.saved_tensors
+
+    def product(left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+        flags = ctx.flags & ~_library.CONSTANT_WEIGHTS
+        result: torch.Tensor = gemm(
+            left, right, [], None, None, None, [], [], [], [], dtype, ctx.alpha, flags, ""
+        )
+        return result
+
+    of_a = product(grad, b.mT, a.dtype) if ctx.needs_input_grad[0] else None
+    of_b = None
+    if ctx.needs_input_grad[1]:  # In the weights' own layout, which spares the optimiser a copy.
+        of_b = product(grad.mT, a, b.dtype).mT if b.stride(1) == 1 else product(a.mT, grad, b.dtype)
+    of_inputs = [
+        (
+            grad.sum(1, keepdim=True, dtype=torch.float32)
+            if _steps.NAMES[code - 1] == "bias"
+            else grad
+        ).to(dtype)
+        for code, dtype in zip(ctx.codes, ctx.step_inputs, strict=True)
+    ]
+    # PyTorch takes an empty list of any kind for a list of tensors, and wants one back.
+    of_lists: list[Any] = [None if given else [] for given in (ctx.codes,) * 2 + (of_inputs,) * 2]
+    return of_a, of_b, of_inputs, None, None, None, *of_lists, None, None, None, None
+
+
+gemm.register_autograd(_backward, setup_context=_save_for_backward)

@@ -1,0 +1,104 @@
+"""Epilogues as users write them, and in the flat form that a custom op can take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+NO_INPUT, SCALAR, PER_ROW, PER_COLUMN, MATRIX = range(5)
+
+# In the order of gemmgen_op, each with its number of parameters and the extent of its input.
+STEPS = {
+    "bias": (0, PER_COLUMN),
+    "relu": (0, NO_INPUT),
+    "leaky_relu": (1, NO_INPUT),
+    "clamp": (2, NO_INPUT),
+    "scale": (1, NO_INPUT),
+    "scale_rows": (0, PER_ROW),
+    "scale_columns": (0, PER_COLUMN),
+    "residual": (0, MATRIX),
+    "gelu_tanh": (0, NO_INPUT),
+    "gelu_erf": (0, NO_INPUT),
+    "silu": (0, NO_INPUT),
+    "sigmoid": (0, NO_INPUT),
+    "tanh": (0, NO_INPUT),
+    "swiglu": (0, NO_INPUT),
+    "geglu": (0, NO_INPUT),
+    "expr": (0, NO_INPUT),
+}
+NAMES = tuple(STEPS)
+GATES = ("swiglu", "geglu")
+
+Argument = float | Sequence[float] | torch.Tensor
+Step = str | Mapping[str, Argument] | tuple[str, Argument] | tuple[str, float, float]
+Epilogue = Step | Sequence[Step]
+
+
+@dataclass
+class Input:
+    name: str
+    tensor: torch.Tensor
+    extent: int
+    after_gate: bool
+
+
+@dataclass
+class Steps:
+    codes: list[int] = field(default_factory=list)
+    params: list[float] = field(default_factory=list)  # Two for each step.
+    inputs: list[Input] = field(default_factory=list)  # The steps' own, then those of `expr`.
+
+    def add(self, name: str, argument: Argument | None) -> None:
+        if name not in STEPS:
+            raise ValueError(
+                f"unknown epilogue step {name!r}; the steps are {', '.join(NAMES[:-1])}"
+            )
+        param_count, extent = STEPS[name]
+        numbers: list[float] = []
+        if extent != NO_INPUT:
+            if not isinstance(argument, torch.Tensor):
+                raise TypeError(f"the step {name!r} needs a tensor, as in {{{name!r}: tensor}}")
+            self.inputs.append(Input(name, argument, extent, is_gated(self.codes)))
+        elif isinstance(argument, torch.Tensor):
+            raise TypeError(f"the step {name!r} takes no tensor")
+        elif argument is not None:
+            numbers = (
+                [float(n) for n in argument]
+                if isinstance(argument, Sequence)
+                else [float(argument)]
+            )
+        if len(numbers) != param_count:
+            raise TypeError(f"the step {name!r} takes {param_count} number(s), not {len(numbers)}")
+        self.codes.append(NAMES.index(name) + 1)
+        self.params.extend([*numbers, 0.0, 0.0][:2])
+
+    def extend(self, epilogue: Epilogue) -> None:
+        if isinstance(epilogue, str):
+            self.add(epilogue, None)
+        elif isinstance(epilogue, Mapping):
+            for name, argument in epilogue.items():
+                self.add(name, argument)
+        elif (single := _as_single_step(epilogue)) is not None:
+            self.add(single[0], single[1])
+        else:
+            for step in epilogue:
+                if not isinstance(step, (str, Mapping, tuple, list)):
+                    raise TypeError(
+                        f"a step is a name or {{name: argument}}, not {type(step).__name__}"
+                    )
+                self.extend(step)
+
+
+def _as_single_step(items: Sequence[object]) -> tuple[str, Argument] | None:
+    """("clamp", -6, 6) and ("bias", tensor) are one step each; ("relu", "tanh") is two."""
+    if len(items) < 2 or not isinstance(items[0], str):
+        return None
+    if len(items) == 2 and isinstance(items[1], torch.Tensor):
+        return items[0], items[1]
+    rest = items[1] if len(items) == 2 and isinstance(items[1], (tuple, list)) else items[1:]
+    numbers = [n for n in rest if isinstance(n, (int, float))]
+    return (items[0], numbers) if len(numbers) == len(rest) else None
+
+
+def is_gated(codes: Sequence[int]) -> bool:
+    return any(NAMES[code - 1] in GATES for code in codes)

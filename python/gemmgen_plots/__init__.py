@@ -1,0 +1,1 @@
+"""Plots of the CSV that `gemmlab bench` writes. Needs matplotlib, and not PyTorch."""

@@ -1,0 +1,5 @@
+import sys
+
+from gemmgen_plots.cli import main
+
+sys.exit(main())
