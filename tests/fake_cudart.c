@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are cudart's. */
 
 enum { MOST_FUNCTIONS = 32 };
 static const void *stubs[MOST_FUNCTIONS];
@@ -90,3 +90,4 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
   printf("; ");
   return cudaSuccess;
 }
+/* NOLINTEND(misc-unused-parameters) */

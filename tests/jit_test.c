@@ -81,9 +81,9 @@ TEST(errors_and_spills_are_reported_even_with_no_cache) {
   const Binary broken = compile_for_gpu(&test_arena, "int x = nothing;", 90);
   assert_null(broken.data);
   assert_contains(broken.log, "nothing");
-  const char *starved =
-      replace(source_of("dtype: f32\ntile: {block: 128x128x8, warp: 32x64, thread: 8x8}"),
-              "(THREADS, 1)", "(THREADS, 8)");
+  const char *starved = replace(
+      source_of("dtype: f32\ncopy: convert\ntile: {block: 128x128x8, warp: 32x64, thread: 8x8}"),
+      "(THREADS, 1)", "(THREADS, 8)");
   assert_true(read_resources(compile_for_gpu(&test_arena, starved, 90).log).spilled_bytes > 0);
 }
 

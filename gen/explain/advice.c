@@ -105,7 +105,7 @@ static void try_other_families(Adviser *adviser) {
 static void keep_best(Adviser *adviser, const char *key, Advice *advice) {
   Change change = adviser->best;
   adviser->best.predicted_us = INFINITY;
-  if (change.predicted_us * LEAST_GAIN > adviser->present->predicted_us)
+  if (!change.spec.family || change.predicted_us * LEAST_GAIN > adviser->present->predicted_us)
     return;
   change.key = key;
   change.lines = lines_for(adviser->arena, &adviser->spec, &change.spec);

@@ -5,12 +5,13 @@ set -eu
 cd "$(dirname "$0")/../.."
 work=out/fuzz
 mkdir -p $work/spec $work/template
-cp tests/fuzz/seed.yaml specs/*.yaml specs/library/fallback.yaml $work/spec
+cp tests/fuzz/seed.yaml specs/*.yaml specs/ladder/*_?[13]_* specs/library/*fallback.yaml specs/library/tf32.yaml specs/library/fp8*.yaml specs/library/guarded.yaml $work/spec
 cp tests/fuzz/seed.in $work/template
 bazel/embed.sh $work/templates.c embedded_templates templates/*.in
 flags="-g -O1 -D_GNU_SOURCE -I. -Iruntime/include -fno-sanitize-recover=all"
 for source in gen/*.c $work/templates.c; do
-  [ "$source" = gen/main.c ] || clang $flags -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$work/$(basename "$source").o"
+  case $source in gen/main.c | gen/amalgam.c | gen/*command*) continue ;; esac
+  clang $flags -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$work/$(basename "$source").o"
 done
 for target in spec template; do
   clang $flags -fsanitize=fuzzer,address,undefined tests/fuzz/${target}_fuzzer.c $work/*.o -lyaml -o $work/${target}_fuzzer
