@@ -86,7 +86,7 @@ static void plan_mma(Plan *plan) {
   plan_stored_ring(plan);
   plan_split_k(plan);
   plan_shared_sums(plan, 1, 32);
-  plan_launches(plan, GEMMGEN_GRID_TILES, registers + 2 * copies, 4);
+  plan_launches(plan, GEMMGEN_GRID_TILES, (int)gemmgen_min(255, registers + 2 * copies), 4);
 
   plan->sums = sums;
   plan->owners = (Pattern){{{2, 0, 1},

@@ -171,7 +171,7 @@ using FragmentsB = Fragments<LayoutB, MN_MAJOR, 2, NARROW>;
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1)
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
     ladder_15_mma_gemm(const __grid_constant__ Args args) {
   // A warp multiplies 64 rows of A by 64 columns of B.
   const int warp = int(threadIdx.x / 32), lane = int(threadIdx.x % 32);

@@ -52,9 +52,8 @@ def _row(cells: dict[str, str]) -> Row:
         raise BadResults(f"column '{REQUIRED[numbers.index(None)]}' is empty")
     m, n, k, ours_us, cublas_us = (number or 0 for number in numbers)
     batch, dtype = _number(cells, "batch") or 1, cells.get("dtype") or "bf16"
-    outputs = (0.5 if "glu" in cells.get("epilogue", "") else 1) + (
-        cells.get("beta", "") not in ("", "0")
-    )
+    reads_c = cells.get("beta", "").strip("+-0.") != ""
+    outputs = (0.5 if "glu" in cells.get("epilogue", "") else 1) + reads_c
     least = (m + n) * k * _bytes(cells, "dtype", dtype) + outputs * m * n * _bytes(
         cells, "out", dtype
     )
@@ -94,6 +93,8 @@ def read_rows(path: Path) -> tuple[list[Row], int]:
         reader = csv.reader(file, delimiter=separator)
         for line in reader:
             cells = dict(zip(columns, (cell.strip() for cell in line), strict=False))
+            if line and line[0].strip().lower() == "total":  # A spreadsheet's sums are no result.
+                continue
             try:
                 if cells.get("ours_us"):
                     rows.append(_row(cells))

@@ -7,9 +7,10 @@ from gemmgen_plots.rows import read_rows
 
 RESULTS = """\ufeffsuite,dtype,out,m,n,k,batch,beta,epilogue,kernel,\
 ours_us,cublas_us,ratio,peak_tflops,peak_gb_per_s,gpu,error
-,bf16,bf16,1,1000,1000,1,0,none,small,2,4,2,989,3350,$\\a GPU$,
+,bf16,bf16,1,1000,1000,1,0.0,none,small,2,4,2,989,3350,$\\a GPU$,
 ,f32,f32,1000,1000,1000,1,1,relu,large,100,50,0.5,67,3350,$\\a GPU$,
 ,f32,f32,5,5,5,1,0,none,wrong,,,,,,$\\a GPU$,outputs are wrong
+Total,,,1006,2005,2005,3,1,,,102,54,2.5
 """
 
 
@@ -23,6 +24,7 @@ def results(tmp_path):
 def test_the_figures_show_the_rows(results):
     rows, failed = read_rows(results)
     assert (failed, [row.tflops for row in rows], rows[1].intensity) == (1, [1, 20], 125)
+    assert rows[0].intensity == 1000 / 1002
     ratio = figures.ratio(rows).axes[0]
     assert [bar.get_width() for bar in ratio.patches] == [1, -0.5]
     assert ratio.get_xlabel().endswith("geometric mean 1.000")
