@@ -25,6 +25,14 @@ ArchSet parse_archs(const char *text) {
   return set;
 }
 
+const Arch *find_arch(const char *name) {
+  const ArchSet set = parse_archs(name);
+  for (int i = 0; i < ARCH_COUNT; i++)
+    if (set == 1U << i)
+      return &archs[i];
+  return NULL;
+}
+
 const char *archs_text(Arena *arena, ArchSet set) {
   Text text = text_new(arena);
   for (int i = 0; i < ARCH_COUNT; i++)

@@ -14,6 +14,8 @@ typedef struct Arch {
   bool portable_ptx;       /* Images carry its PTX, which every later GPU can compile. */
 } Arch;
 
+enum { SCHEDULERS = 4 }; /* Of an SM, on all of them. */
+
 enum { ARCH_COUNT = 5 };
 extern const Arch archs[ARCH_COUNT];
 
@@ -28,6 +30,7 @@ enum {
 
 /* One name, or several with commas. 0 if any is unknown. */
 ArchSet parse_archs(const char *text);
+const Arch *find_arch(const char *name); /* NULL unless it names exactly one. */
 const char *archs_text(Arena *arena, ArchSet set);
 
 /* The architecture whose code a GPU of this compute capability runs, or 0. */

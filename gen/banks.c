@@ -7,8 +7,7 @@ int lane_offset(const Access *access, int lane) {
   return tile_offset(access->tile, place.row, place.column);
 }
 
-/* The hardware serves 128 bytes' worth of lanes at a time. */
-static int lanes_served_together(const Access *access) {
+int lanes_served_together(const Access *access) {
   return (int)gemmgen_min(32, 128 / access->bytes);
 }
 

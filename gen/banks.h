@@ -4,6 +4,9 @@
 
 #include "gen/layout.h"
 
+/* The hardware serves 128 bytes' worth of lanes at a time. */
+int lanes_served_together(const Access *access);
+
 /* The most passes through the banks that one part of a warp needs; 1 means no conflicts. */
 int bank_conflict_ways(const Access *access);
 

@@ -150,7 +150,7 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_number(values, "element_bytes", element_bytes(&plan->spec));
   set_number(values, "scaled", kernel->scales != GEMMGEN_UNSCALED);
   set_number(values, "guarded", is_guarded(&plan->spec));
-  set_number(values, "line_scales", kernel->scales >= GEMMGEN_PER_LINE || is_guarded(&plan->spec));
+  set_number(values, "line_scales", takes_line_scales(&plan->spec));
   set_number(values, "block_scales", kernel->scales == GEMMGEN_PER_BLOCK);
   set_text(values, "factor", kernel->scales ? "factor" : "alpha");
   Collection *sizes = set_list(values, "sizes");

@@ -85,14 +85,14 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
     else if (option == 'n')
       prefix = optarg;
     else if (option != 'a')
-      return gemmgen_other_option(option);
+      return other_option(option);
     else if (!archs_argument(optarg, &build))
       return 2;
   if (!*directory || argc - optind != 1)
-    return gemmgen_misused("export takes one spec, and -o with a folder");
+    return bad_usage("export takes one spec, and -o with a folder");
   if (prefix && (!is_identifier(prefix) || strlen(prefix) > MAX_NAME_LENGTH))
-    return gemmgen_misused("--name takes a letter followed by letters, digits and '_', %d at most",
-                           MAX_NAME_LENGTH);
+    return bad_usage("--name takes a letter followed by letters, digits and '_', %d at most",
+                     MAX_NAME_LENGTH);
   const Plans plans = plan_files(argv + optind, 1, build, diagnostics);
   if (diagnostics->errors)
     return 1;
@@ -100,7 +100,7 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
     prefix = plans.count == 1 ? plans.items->spec.name
                               : name_from_path(diagnostics->arena, argv[optind]);
   if (strcmp(prefix, "gemmgen") == 0)
-    return gemmgen_misused("the name 'gemmgen' is the library's; give another with --name");
+    return bad_usage("the name 'gemmgen' is the library's; give another with --name");
   for (int i = 0; i < plans.count && plans.count > 1; i++)
     for (int step = 0; step < plans.items[i].spec.epilogue.step_count; step++)
       if (plans.items[i].spec.epilogue.steps[step].expr)

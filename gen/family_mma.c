@@ -5,8 +5,6 @@
 
 enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 40 };
 
-static int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
-
 static bool check_tiles(Plan *plan) {
   const Spec *spec = &plan->spec;
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;

@@ -7,7 +7,7 @@ enum { SPARE_REGISTERS = 32 };
 static Side make_side(const Spec *spec, int dimension, int halves) {
   const int warp = spec->settings[KEY_WARP].v[dimension],
             thread = spec->settings[KEY_THREAD].v[dimension], outputs = thread / halves;
-  const int widest = outputs % 4 == 0 ? 4 : outputs % 2 == 0 ? 2 : 1;
+  const int widest = widest_vector(outputs);
   const int strip = setting(spec, KEY_VECTORS) == VECTORS_NONE ? 1 : widest, lanes = warp / thread;
   const bool interleaved = setting(spec, KEY_MAPPING) >= MAPPING_STRIPS;
   return (Side){.warps = spec->settings[KEY_BLOCK].v[dimension] / warp,

@@ -23,6 +23,9 @@ typedef struct Simt {
   PanelCopy a_copy, b_copy;
 } Simt;
 
+/* The most words, of so many adjacent ones, that each access can move. */
+static inline int widest_vector(int words) { return words % 4 == 0 ? 4 : words % 2 == 0 ? 2 : 1; }
+
 /* Whether the operands can be copied as they are, with no conversion. */
 static inline bool is_plain_f32(const Spec *spec) {
   return spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32 &&

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { LOOP_INSTRUCTIONS = 30, SCHEDULERS = 4 };
+enum { LOOP_INSTRUCTIONS = 30 };
 
 static Access converted_stores(const char *what, SharedTile tile, bool k_major) {
   const Digit along_k = {tile.rows, 1, 0}, across = {tile.row_bytes / 4, 0, 4};
@@ -32,7 +32,7 @@ static Access fragment_loads(const Plan *plan, const Simt *simt, bool of_a) {
    */
   Digit *adjacent = &digits[of_a ? 5 : 3];
   const int run = of_a ? setting(&plan->spec, KEY_UNROLL) : simt->interleaved ? 1 : side->strips;
-  const int merged = run % 4 == 0 ? 4 : run % 2 == 0 ? 2 : 1;
+  const int merged = widest_vector(run);
   *adjacent = (Digit){adjacent->count / merged, 0, adjacent->column_step * merged};
   access.bytes *= merged;
   return access;

@@ -71,7 +71,7 @@ static int parse_options(int argc, char **argv, Command *command) {
     case 'o':
       command->directory = optarg;
       if (!*optarg)
-        return gemmgen_misused("-o needs a folder");
+        return bad_usage("-o needs a folder");
       break;
     case 'a':
       if (!archs_argument(optarg, &command->archs))
@@ -87,13 +87,13 @@ static int parse_options(int argc, char **argv, Command *command) {
       puts("gemmgen " GEMMGEN_VERSION);
       return 0;
     default:
-      return gemmgen_other_option(option);
+      return other_option(option);
     }
   command->check = optind < argc && strcmp(argv[optind], "check") == 0;
   optind += command->check;
   if (command->check && (command->directory || command->registry_only))
-    return gemmgen_misused("check writes nothing, so it takes neither -o nor --registry-only");
-  return optind == argc ? gemmgen_misused("no spec was given") : -1;
+    return bad_usage("check writes nothing, so it takes neither -o nor --registry-only");
+  return optind == argc ? bad_usage("no spec was given") : -1;
 }
 
 int generate_command(int argc, char **argv, Diagnostics *diagnostics) {

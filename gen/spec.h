@@ -71,6 +71,14 @@ static inline int element_bytes(const Spec *spec) {
   return gemmgen_dtype_bytes(gemmgen_staged_dtype(spec->a_dtype, spec->compute));
 }
 
+/* The values of k in one tensor-core instruction. */
+static inline int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
+
+/* The range guard undoes its own scaling by lines. */
+static inline bool takes_line_scales(const Spec *spec) {
+  return spec->scales >= GEMMGEN_PER_LINE || is_guarded(spec);
+}
+
 bool is_identifier(const char *text);
 const char *name_from_path(Arena *arena, const char *path);
 

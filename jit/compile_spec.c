@@ -48,9 +48,9 @@ static void describe(Text *json, const gemmgen_descriptor *descriptor, gemmgen_k
 }
 
 static int find_capability(const char *arch, Diagnostics *diagnostics) {
-  for (int i = 0; arch && i < ARCH_COUNT; i++)
-    if (parse_archs(arch) == 1U << i)
-      return archs[i].capability;
+  const Arch *named = arch ? find_arch(arch) : NULL;
+  if (named)
+    return named->capability;
   if (arch)
     return report(diagnostics, (Location){0}, "arch is '%s'; it takes one of %s",
                   printable(diagnostics->arena, arch), archs_text(diagnostics->arena, ALL_ARCHS));

@@ -44,8 +44,7 @@ Operands *all_ones(Case test) {
 }
 
 void give_scratch(gemmgen_kernel *kernel, gemmgen_problem *problem) {
-  assert_int_equal(gemmgen_scratch_bytes(kernel, problem, &problem->scratch_bytes), GEMMGEN_OK);
-  problem->scratch = problem->scratch_bytes ? machine->allocate(problem->scratch_bytes) : NULL;
+  assert_int_equal(allocate_scratch(machine, kernel, problem), GEMMGEN_OK);
 }
 
 void launch_on(gemmgen_stream stream, gemmgen_kernel *kernel, const gemmgen_problem *problem) {
@@ -86,9 +85,4 @@ void expect_all(const Operands *operands, float value, float tolerance) {
 void gives(gemmgen_kernel *kernel, Operands *operands, float value) {
   run(kernel, operands);
   expect_all(operands, value, 0);
-}
-
-void allow_all_memory(void) {
-  static const ModelRegion everything = {"memory", NULL, INT64_MAX / 2, 1, 0, 1, 0, true, true};
-  machine->set_rules(&(ModelRules){.regions = &everything, .region_count = 1}, machine->gpu.arch);
 }

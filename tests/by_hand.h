@@ -12,10 +12,6 @@
 
 typedef float (*Formula)(int64_t row, int64_t column);
 
-/* These launches do not go through the tester, which would tell the model where the operands are.
- */
-void allow_all_memory(void);
-
 Case packed(int dtype, int64_t m, int64_t n, int64_t k);
 Operands *operands_for(Case test);
 Operands *all_ones(Case test);

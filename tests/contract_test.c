@@ -267,7 +267,7 @@ TEST(a_chain_gives_the_same_bits_with_and_without_overlap) {
 
 int main(int argc, char **argv) {
   open_machine(argc, argv);
-  allow_all_memory();
+  allow_all_memory(machine);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_chain_gives_the_same_bits_with_and_without_overlap),
       cmocka_unit_test(the_last_k_tile_comes_from_the_right_buffer),

@@ -190,7 +190,7 @@ TEST(scaled_rows_do_not_depend_on_m_in_batch_invariant_mode) {
 
 int main(int argc, char **argv) {
   open_machine(argc, argv);
-  allow_all_memory();
+  allow_all_memory(machine);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_partial_last_scale_block_is_taken),
       cmocka_unit_test(each_slice_of_k_uses_its_own_scales),

@@ -1,6 +1,6 @@
 #include "gen/explain/analysis.h"
 
-enum { MOST_BLOCKS_PER_SM = 16, SCHEDULERS = 4 };
+enum { MOST_BLOCKS_PER_SM = 16 };
 
 static int known(int dtype, int from_call) { return dtype == GEMMGEN_ANY ? from_call : dtype; }
 
@@ -54,10 +54,11 @@ static gemmgen_workload workload_of(const Plan *plan, const Question *question) 
 static void find_occupancy(Analysis *analysis) {
   const Plan *plan = analysis->plan;
   const Arch *arch = analysis->question.sheet->arch;
-  analysis->registers = register_budget(plan->threads, plan->descriptor.costs.blocks_per_sm);
+  /* The most that ptxas may give a thread at entry. */
+  const int registers = register_budget(plan->threads, plan->descriptor.costs.blocks_per_sm);
   int by_registers = 1;
   while (by_registers < MOST_BLOCKS_PER_SM &&
-         register_budget(plan->threads, by_registers + 1) >= analysis->registers)
+         register_budget(plan->threads, by_registers + 1) >= registers)
     by_registers++;
   const struct {
     const char *name;

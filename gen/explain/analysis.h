@@ -25,7 +25,6 @@ typedef struct Analysis {
   double dram_bytes, l2_bytes, shared_bytes; /* As planned. */
   double compute_floor_us, memory_floor_us;
 
-  int registers; /* The most that ptxas may give a thread at entry. */
   int blocks_per_sm;
   const char *occupancy_cap;
   double occupancy;

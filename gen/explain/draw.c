@@ -45,7 +45,7 @@ static void draw_tiles(Text *out, const Plan *plan) {
 }
 
 static void draw_banks(Text *out, const Access *access) {
-  const int together = (int)gemmgen_min(32, 128 / access->bytes);
+  const int together = lanes_served_together(access);
   text_printf(out, "  %s: %d bytes a lane, %d passes\n  ", access->what, access->bytes,
               bank_passes(access));
   for (int lane = 0; lane < 32; lane++)

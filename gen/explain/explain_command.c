@@ -78,16 +78,16 @@ static int parse_options(int argc, char **argv, Explain *explain, Diagnostics *d
   for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
     switch (option) {
     case 's':
-      if (parse_counts(optarg, sizes, 3) != 3 || !sizes[0] || !sizes[1] || !sizes[2])
-        return gemmgen_misused("--shape takes MxNxK with sizes above 0; not '%s'", optarg);
+      if (!shape_argument(optarg, sizes))
+        return 2;
       break;
     case 'n':
       if (!parse_count(optarg, &question->batch) || !question->batch)
-        return gemmgen_misused("--batch takes a whole number above 0; not '%s'", optarg);
+        return bad_usage("--batch takes a whole number above 0; not '%s'", optarg);
       break;
     case 'b':
       if (!parse_float(optarg, &beta))
-        return gemmgen_misused("--beta takes a number; not '%s'", optarg);
+        return bad_usage("--beta takes a number; not '%s'", optarg);
       break;
     case 'g':
       question->sheet = find_datasheet(optarg, diagnostics);
@@ -99,13 +99,13 @@ static int parse_options(int argc, char **argv, Explain *explain, Diagnostics *d
       explain->draw = true;
       break;
     default:
-      return gemmgen_other_option(option);
+      return other_option(option);
     }
   *question = (Question){question->sheet, sizes[0],        sizes[1],
                          sizes[2],        question->batch, .reads_c = beta != 0};
   if (explain->json && explain->draw)
-    return gemmgen_misused("--draw is for people and --json for programs; give one");
-  return optind == argc ? gemmgen_misused("explain needs a spec") : diagnostics->errors ? 1 : -1;
+    return bad_usage("--draw is for people and --json for programs; give one");
+  return optind == argc ? bad_usage("explain needs a spec") : diagnostics->errors ? 1 : -1;
 }
 
 int explain_command(int argc, char **argv, Diagnostics *diagnostics) {

@@ -63,9 +63,7 @@ static const Datasheet *read_datasheet(const char *path, Diagnostics *diagnostic
   const Node *name = find_value(root, "name"), *arch = required(root, "arch", diagnostics),
              *sms = required(root, "sms", diagnostics);
   sheet->name = sheet->device_name = printable(diagnostics->arena, name ? name->text : path);
-  for (int i = 0; arch && i < ARCH_COUNT; i++)
-    if (parse_archs(arch->text) == 1U << i)
-      sheet->arch = &archs[i];
+  sheet->arch = arch ? find_arch(arch->text) : NULL;
   if (arch && !sheet->arch)
     report(diagnostics, arch->at, "'arch' takes one of %s",
            archs_text(diagnostics->arena, ALL_ARCHS));

@@ -78,9 +78,7 @@ static void measure(const Machine *machine, const Mode *mode, int64_t k, Diagnos
   if (!make_operands(machine, &test, 1, &operands) ||
       !make_oracle(&operands, whole_output(&test), &oracle)) {
     report(diagnostics, (Location){0}, "the operands do not fit in memory");
-  } else if (kernel &&
-             gemmgen_scratch_bytes(kernel, problem, &problem->scratch_bytes) == GEMMGEN_OK) {
-    problem->scratch = problem->scratch_bytes ? machine->allocate(problem->scratch_bytes) : NULL;
+  } else if (kernel && allocate_scratch(machine, kernel, problem) == GEMMGEN_OK) {
     if (gemmgen_launch(kernel, problem, machine->stream) != GEMMGEN_OK)
       report(diagnostics, (Location){0}, "%s", gemmgen_last_error());
     ours = error_text(diagnostics->arena, &oracle);
@@ -106,8 +104,7 @@ int errors_command(int argc, char **argv, Diagnostics *diagnostics) {
   const Machine *machine = cpu ? open_model(diagnostics) : open_gpu(diagnostics);
   if (!machine || (!cpu && !load_cublas(diagnostics)))
     return 1;
-  static const ModelRegion everything = {"memory", NULL, INT64_MAX / 2, 1, 0, 1, 0, true, true};
-  machine->set_rules(&(ModelRules){.regions = &everything, .region_count = 1}, machine->gpu.arch);
+  allow_all_memory(machine);
   printf("RMS error over RMS result, on %s: %dx%dxK, normal data, FP32 output\n%-20s",
          machine->name, SIDE, SIDE, "mode");
   for (int i = 0; i < COUNT_OF(depths); i++)

@@ -33,6 +33,13 @@ typedef struct Machine {
 const Machine *open_gpu(Diagnostics *diagnostics);
 const Machine *open_model(Diagnostics *diagnostics);
 
+/* For launches with no tester: the model then checks no global access against an operand. */
+void allow_all_memory(const Machine *machine);
+
+/* Gives the problem the scratch that it can use, if any, for the caller to release. */
+gemmgen_status allocate_scratch(const Machine *machine, gemmgen_kernel *kernel,
+                                gemmgen_problem *problem);
+
 /* Launches one of the lab's own kernels (lab/lab_kernels.cu) on the GPU. */
 void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **parameters,
                        gemmgen_stream stream);

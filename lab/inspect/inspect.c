@@ -126,7 +126,7 @@ static int parse_options(int argc, char **argv, Inspect *inspect) {
   for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
     if (option == 'a') {
       inspect->arch = parse_archs(optarg);
-      if (!inspect->arch || inspect->arch & (inspect->arch - 1))
+      if (!find_arch(optarg))
         return bad_usage("--arch takes one of %s; not '%s'",
                          archs_text(inspect->diagnostics->arena, ALL_ARCHS), optarg);
     } else if (option == 'n') {

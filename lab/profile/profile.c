@@ -42,12 +42,11 @@ static bool launch_once(const Machine *machine, const Row *row) {
   const Case test = case_for_shape(&row->shape, gemmgen_kernel_descriptor(row->kernel));
   Operands operands;
   gemmgen_problem *problem = &operands.problem;
-  bool ok = make_operands(machine, &test, 0, &operands) &&
-            gemmgen_scratch_bytes(row->kernel, problem, &problem->scratch_bytes) == GEMMGEN_OK;
-  problem->scratch =
-      ok && problem->scratch_bytes ? machine->allocate(problem->scratch_bytes) : NULL;
-  ok = ok && !machine->finish() && cudaProfilerStart() == cudaSuccess &&
-       gemmgen_launch(row->kernel, problem, machine->stream) == GEMMGEN_OK && !machine->finish();
+  const bool ok = make_operands(machine, &test, 0, &operands) &&
+                  allocate_scratch(machine, row->kernel, problem) == GEMMGEN_OK &&
+                  !machine->finish() && cudaProfilerStart() == cudaSuccess &&
+                  gemmgen_launch(row->kernel, problem, machine->stream) == GEMMGEN_OK &&
+                  !machine->finish();
   cudaProfilerStop();
   if (problem->scratch)
     machine->release(problem->scratch);
