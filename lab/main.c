@@ -18,6 +18,7 @@ static const char usage[] =
     "       gemmlab bench [SPEC...]    time kernels against cuBLAS (default: the library's own "
     "choice)\n"
     "         --suite NAME|all, --shapes FILE, --shape MxNxK\n"
+    "         --random SEED            200 random 16-bit problems\n"
     "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"
     "         --constant-weights       also time with the promise that the weights are constant\n"

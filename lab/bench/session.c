@@ -2,8 +2,10 @@
 
 #include "gen/family.h"
 #include "gen/files.h"
+#include "gen/words.h"
 #include "lab/bench/cublas.h"
 #include "lab/bench/ladder.h"
+#include "lab/bench/random_shapes.h"
 #include "lab/commands.h"
 
 #include <stdio.h>
@@ -21,6 +23,11 @@ int read_session_option(Session *session, int option) {
     if (!shape_argument(optarg, sizes))
       return 2;
     add_shape(session->diagnostics->arena, &session->shapes, sizes);
+    return -1;
+  case 'd':
+    if (!parse_count(optarg, sizes))
+      return bad_usage("--random takes a seed, which is a whole number; not '%s'", optarg);
+    add_random_shapes(session->diagnostics->arena, (uint64_t)sizes[0], &session->shapes);
     return -1;
   case 'l':
     session->ladder = true;
@@ -127,7 +134,7 @@ int open_session(Session *session, char *const *paths, int count) {
   if (session->ladder && count)
     return bad_usage("--ladder takes the built-in rungs, and no spec");
   if (!session->ladder && !count && !session->shapes.count)
-    return bad_usage("give a spec, --ladder, --suite, --shapes or --shape");
+    return bad_usage("give a spec, --ladder, --suite, --random, --shapes or --shape");
   session->machine = open_gpu(diagnostics);
   const Plans plans = plan_files(
       paths, count, session->machine ? session->machine->archs : DEFAULT_ARCHS, diagnostics);
