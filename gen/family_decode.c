@@ -112,7 +112,8 @@ static void plan_decode(Plan *plan) {
                                                                             : 80),
                                                  (stage_bytes + conflicts * fragment_bytes) / 100);
   kernel->costs.chain_cycles =
-      150 + 20 * copies + (element < 4 ? warp_k / 16 * (24 + 2 * sums) : warp_k * (4 + sums));
+      545 + 73 * copies +
+      (element < 4 ? warp_k / 16 * (87 + 7 * sums) : warp_k * (4 + sums) * 7 / 2);
   kernel->costs.patches = 1 + sums / 4 / warps_k;
   kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
 

@@ -109,6 +109,8 @@ static void plan_mma(Plan *plan) {
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, step_k);
+  set_number(plan->values, "copy_parts", COPY_PARTS);
+  set_serpentine(plan->values, "products", warp_m / 16, warp_n / 8, true);
 }
 
 static void offer_blocks(const Spec *spec, Options *options) {

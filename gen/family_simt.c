@@ -45,9 +45,17 @@ static PanelCopy make_copy(const Spec *spec, const Simt *simt, int dimension) {
   return panel;
 }
 
+/* Padding serves only a transposing copy. It makes any other write each line of global memory
+ * across two lines of shared memory, which takes cp.async over twice the passes. */
+static SharedTile tile_by_k(const Spec *spec, const PanelCopy *copy, int extent) {
+  const int swizzle = setting(spec, KEY_SWIZZLE);
+  const bool as_stored = !copy->transposes && setting(spec, KEY_COPY) != COPY_CONVERT;
+  return shared_tile(spec->settings[KEY_BLOCK].v[2], extent * 4,
+                     as_stored && swizzle == SWIZZLE_PAD ? SWIZZLE_NONE : swizzle);
+}
+
 static Simt make_simt(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *thread = spec->settings[KEY_THREAD].v;
-  const int swizzle = setting(spec, KEY_SWIZZLE);
   Simt simt = {.halves = spec->epilogue.gated ? 2 : 1,
                .sums = thread[0] * thread[1],
                .loaders = setting(spec, KEY_LOADERS) - LOADERS_NONE,
@@ -58,11 +66,11 @@ static Simt make_simt(const Spec *spec) {
   simt.n = make_side(spec, 1, simt.halves);
   number_lanes(&simt, setting(spec, KEY_MAPPING));
   simt.copy_threads = 32 * (simt.loaders ? simt.loaders : simt.m.warps * simt.n.warps);
-  simt.a = simt.a_by_k ? shared_tile(block[2], block[0] * 4, swizzle)
-                       : shared_tile(block[0], block[2] * 4, swizzle);
-  simt.b = shared_tile(block[2], block[1] * 4, swizzle);
   simt.a_copy = make_copy(spec, &simt, 0);
   simt.b_copy = make_copy(spec, &simt, 1);
+  simt.a = simt.a_by_k ? tile_by_k(spec, &simt.a_copy, block[0])
+                       : shared_tile(block[0], block[2] * 4, setting(spec, KEY_SWIZZLE));
+  simt.b = tile_by_k(spec, &simt.b_copy, block[1]);
   return simt;
 }
 
@@ -134,6 +142,12 @@ static void set_values(Plan *plan, const Simt *simt) {
                  {"unroll", setting(spec, KEY_UNROLL)}};
   for (int i = 0; i < COUNT_OF(numbers); i++)
     set_number(values, numbers[i].name, numbers[i].value);
+  const bool spreads = setting(spec, KEY_COPY) == COPY_ASYNC && !simt->loaders &&
+                       plan->descriptor.stages > 1 &&
+                       setting(spec, KEY_UNROLL) == plan->descriptor.block_k;
+  set_number(values, "copy_parts", spreads ? gemmgen_min(COPY_PARTS, plan->descriptor.block_k) : 0);
+  set_serpentine(values, "fmas", spec->settings[KEY_THREAD].v[0], spec->settings[KEY_THREAD].v[1],
+                 false);
   set_tile(values, "a_tile", simt->a);
   set_tile(values, "b_tile", simt->b);
   set_copy(values, "a_copy", simt->a_copy);

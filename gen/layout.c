@@ -92,3 +92,15 @@ void set_copy(Collection *values, const char *name, PanelCopy copy) {
   set_number(record, "width", copy.width);
   set_number(record, "across", copy.across);
 }
+
+void set_serpentine(Collection *values, const char *name, int rows, int columns, bool by_columns) {
+  Collection *places = set_list(values, name);
+  const int length = by_columns ? rows : columns;
+  for (int index = 0; places && index < rows * columns; index++) {
+    const int line = index / length,
+              along = line % 2 ? length - 1 - index % length : index % length;
+    Collection *place = set_record(places, NULL);
+    set_number(place, "i", by_columns ? along : line);
+    set_number(place, "j", by_columns ? line : along);
+  }
+}

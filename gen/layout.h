@@ -64,4 +64,12 @@ PanelCopy share_out_copy(PanelCopy copy, int extent, int block_k, int threads);
 Access copy_access(const char *what, PanelCopy copy, SharedTile tile);
 void set_copy(Collection *values, const char *name, PanelCopy copy);
 
+/* Over how many steps of the math a K tile's asynchronous copies are spread. With more, ptxas pulls
+ * the loads of later steps forward and runs out of registers. */
+enum { COPY_PARTS = 2 };
+
+/* Lists the places (i, j) of an outer product, row by row or else column by column, turning at each
+ * end. Each product then shares an operand with the one before, and reads one register fewer. */
+void set_serpentine(Collection *values, const char *name, int rows, int columns, bool by_columns);
+
 #endif

@@ -56,17 +56,40 @@ void search_plans(const Spec *spec, const Search *search) {
   }
 }
 
+gemmgen_workload packed_workload(const Spec *spec, Product product) {
+  const int element = gemmgen_dtype_bytes(product.dtype);
+  /* A single row's length addresses nothing. */
+  const int64_t a_row = !a_is_k_major(spec) ? product.m * element
+                        : product.m > 1     ? product.k * element
+                                            : 0,
+                b_row = (b_is_k_major(spec) ? product.k : product.n) * element,
+                d_row = product.n / (product.steps->gated ? 2 : 1) *
+                        gemmgen_dtype_bytes(product.out_dtype);
+  return (gemmgen_workload){.m = product.m,
+                            .n = product.n,
+                            .k = product.k,
+                            .batch = product.batch,
+                            .a_unaligned = a_row % 16,
+                            .b_unaligned = b_row % 16,
+                            .step_count = product.steps->step_count + product.reads_c,
+                            .steps_in_place = may_run_in_place(product.steps) && !product.reads_c,
+                            .d_unaligned = product.m > 1 && d_row % 16,
+                            .a_skew = gemmgen_skew((uint64_t)a_row),
+                            .b_skew = gemmgen_skew((uint64_t)b_row)};
+}
+
+/* A range holds sizes of every alignment, and the aligned ones matter most. */
+static int64_t size_to_weigh(gemmgen_range range) {
+  const int64_t most = 1 << 24; /* Beyond this the order of the candidates no longer changes. */
+  const int64_t size = gemmgen_min(typical_size(range), most);
+  return range.min == range.max || size < 64 ? size : size / 64 * 64;
+}
+
 double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
   const Spec *spec = &plan->spec;
-  const int64_t most = 1 << 24; /* Beyond this the order of the candidates no longer changes. */
-  const gemmgen_workload work = {gemmgen_min(typical_size(spec->m), most),
-                                 gemmgen_min(typical_size(spec->n), most),
-                                 gemmgen_min(typical_size(spec->k), most),
-                                 batch,
-                                 false,
-                                 false,
-                                 spec->epilogue.step_count,
-                                 may_run_in_place(&spec->epilogue)};
+  const gemmgen_workload work = packed_workload(
+      spec, (Product){size_to_weigh(spec->m), size_to_weigh(spec->n), size_to_weigh(spec->k), batch,
+                      spec->a_dtype, spec->out_dtype, false, &spec->epilogue});
   return gemmgen_best_split(&plan->descriptor, gpu, &work,
                             GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX)
       .predicted_us;

@@ -28,4 +28,14 @@ Spec complete_spec(const Spec *spec, ArchSet build);
 /* Adds the nearest tiles that pass every rule under the last error. */
 void suggest_tiles(const Spec *spec, ArchSet build, Diagnostics *diagnostics);
 
+typedef struct Product {
+  int64_t m, n, k, batch;
+  int dtype, out_dtype;
+  bool reads_c;
+  const gemmgen_epilogue *steps;
+} Product;
+
+/* For tightly packed operands in the spec's layouts. */
+gemmgen_workload packed_workload(const Spec *spec, Product product);
+
 #endif

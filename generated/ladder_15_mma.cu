@@ -229,71 +229,81 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   u32 b_even[4][4], b_odd[4][4] = {};
   const auto multiply_step = [&](const auto &a, const auto &b) {
     mma<BF16>(sums_m0_n0, a[0], b[0][0], b[0][1]);
-    mma<BF16>(sums_m0_n8, a[0], b[0][2], b[0][3]);
-    mma<BF16>(sums_m0_n16, a[0], b[1][0], b[1][1]);
-    mma<BF16>(sums_m0_n24, a[0], b[1][2], b[1][3]);
-    mma<BF16>(sums_m0_n32, a[0], b[2][0], b[2][1]);
-    mma<BF16>(sums_m0_n40, a[0], b[2][2], b[2][3]);
-    mma<BF16>(sums_m0_n48, a[0], b[3][0], b[3][1]);
-    mma<BF16>(sums_m0_n56, a[0], b[3][2], b[3][3]);
     mma<BF16>(sums_m16_n0, a[1], b[0][0], b[0][1]);
-    mma<BF16>(sums_m16_n8, a[1], b[0][2], b[0][3]);
-    mma<BF16>(sums_m16_n16, a[1], b[1][0], b[1][1]);
-    mma<BF16>(sums_m16_n24, a[1], b[1][2], b[1][3]);
-    mma<BF16>(sums_m16_n32, a[1], b[2][0], b[2][1]);
-    mma<BF16>(sums_m16_n40, a[1], b[2][2], b[2][3]);
-    mma<BF16>(sums_m16_n48, a[1], b[3][0], b[3][1]);
-    mma<BF16>(sums_m16_n56, a[1], b[3][2], b[3][3]);
     mma<BF16>(sums_m32_n0, a[2], b[0][0], b[0][1]);
-    mma<BF16>(sums_m32_n8, a[2], b[0][2], b[0][3]);
-    mma<BF16>(sums_m32_n16, a[2], b[1][0], b[1][1]);
-    mma<BF16>(sums_m32_n24, a[2], b[1][2], b[1][3]);
-    mma<BF16>(sums_m32_n32, a[2], b[2][0], b[2][1]);
-    mma<BF16>(sums_m32_n40, a[2], b[2][2], b[2][3]);
-    mma<BF16>(sums_m32_n48, a[2], b[3][0], b[3][1]);
-    mma<BF16>(sums_m32_n56, a[2], b[3][2], b[3][3]);
     mma<BF16>(sums_m48_n0, a[3], b[0][0], b[0][1]);
     mma<BF16>(sums_m48_n8, a[3], b[0][2], b[0][3]);
+    mma<BF16>(sums_m32_n8, a[2], b[0][2], b[0][3]);
+    mma<BF16>(sums_m16_n8, a[1], b[0][2], b[0][3]);
+    mma<BF16>(sums_m0_n8, a[0], b[0][2], b[0][3]);
+    mma<BF16>(sums_m0_n16, a[0], b[1][0], b[1][1]);
+    mma<BF16>(sums_m16_n16, a[1], b[1][0], b[1][1]);
+    mma<BF16>(sums_m32_n16, a[2], b[1][0], b[1][1]);
     mma<BF16>(sums_m48_n16, a[3], b[1][0], b[1][1]);
     mma<BF16>(sums_m48_n24, a[3], b[1][2], b[1][3]);
+    mma<BF16>(sums_m32_n24, a[2], b[1][2], b[1][3]);
+    mma<BF16>(sums_m16_n24, a[1], b[1][2], b[1][3]);
+    mma<BF16>(sums_m0_n24, a[0], b[1][2], b[1][3]);
+    mma<BF16>(sums_m0_n32, a[0], b[2][0], b[2][1]);
+    mma<BF16>(sums_m16_n32, a[1], b[2][0], b[2][1]);
+    mma<BF16>(sums_m32_n32, a[2], b[2][0], b[2][1]);
     mma<BF16>(sums_m48_n32, a[3], b[2][0], b[2][1]);
     mma<BF16>(sums_m48_n40, a[3], b[2][2], b[2][3]);
+    mma<BF16>(sums_m32_n40, a[2], b[2][2], b[2][3]);
+    mma<BF16>(sums_m16_n40, a[1], b[2][2], b[2][3]);
+    mma<BF16>(sums_m0_n40, a[0], b[2][2], b[2][3]);
+    mma<BF16>(sums_m0_n48, a[0], b[3][0], b[3][1]);
+    mma<BF16>(sums_m16_n48, a[1], b[3][0], b[3][1]);
+    mma<BF16>(sums_m32_n48, a[2], b[3][0], b[3][1]);
     mma<BF16>(sums_m48_n48, a[3], b[3][0], b[3][1]);
     mma<BF16>(sums_m48_n56, a[3], b[3][2], b[3][3]);
+    mma<BF16>(sums_m32_n56, a[2], b[3][2], b[3][3]);
+    mma<BF16>(sums_m16_n56, a[1], b[3][2], b[3][3]);
+    mma<BF16>(sums_m0_n56, a[0], b[3][2], b[3][3]);
   };
 
   RingCursor<STAGES> filling, reading;
-  const auto request = [&](int k_tile) {
+#pragma unroll 1
+  for (int k_tile = 0; k_tile < STAGES - 1; ++k_tile, filling.advance()) {
     if (k_tile < k_tiles) {
-      const Shared stage = ring + filling.stage * STAGE_BYTES;
-      copy_a.start(stage, tile.k + k_tile * BLOCK_K, size_k(args));
-      copy_b.start(stage + A_BYTES, tile.k + k_tile * BLOCK_K, size_k(args));
+      const Shared to = ring + filling.stage * STAGE_BYTES;
+      copy_a.start(to, tile.k + k_tile * BLOCK_K, size_k(args));
+      copy_b.start(to + A_BYTES, tile.k + k_tile * BLOCK_K, size_k(args));
     }
     copy_async_commit();
-    filling.advance();
-  };
-#pragma unroll 1
-  for (int k_tile = 0; k_tile < STAGES - 1; ++k_tile)
-    request(k_tile);
+  }
 
 #pragma unroll 1
-  for (int k_tile = 0; k_tile < k_tiles; ++k_tile, reading.advance()) {
+  for (int k_tile = 0; k_tile < k_tiles; ++k_tile, reading.advance(), filling.advance()) {
     copy_async_wait<STAGES - 2>();
     sync_block();
     const Shared a = ring + reading.stage * STAGE_BYTES, b = a + A_BYTES;
+    // Tile `ahead` goes to the stage that the tile before this one has left.
+    const int ahead = k_tile + STAGES - 1;
+    const Shared to = ring + filling.stage * STAGE_BYTES;
+    copy_a.begin(to, tile.k + ahead * BLOCK_K, size_k(args), ahead < k_tiles);
+    copy_b.begin(to + A_BYTES, tile.k + ahead * BLOCK_K, size_k(args), ahead < k_tiles);
+
     fragments_a.load(a_even, a, 0);
     fragments_b.load(b_even, b, 0);
+    copy_a.start_part<0, 2>(to);
+    copy_b.start_part<0, 2>(to + A_BYTES);
     multiply_step(a_odd, b_odd);
-    request(k_tile + STAGES - 1); // into the stage that the tile before has left
+
     fragments_a.load(a_odd, a, 16);
     fragments_b.load(b_odd, b, 16);
+    copy_a.start_part<1, 2>(to);
+    copy_b.start_part<1, 2>(to + A_BYTES);
     multiply_step(a_even, b_even);
+
     fragments_a.load(a_even, a, 32);
     fragments_b.load(b_even, b, 32);
     multiply_step(a_odd, b_odd);
+
     fragments_a.load(a_odd, a, 48);
     fragments_b.load(b_odd, b, 48);
     multiply_step(a_even, b_even);
+    copy_async_commit();
   }
   multiply_step(a_odd, b_odd);
   sync_block();
@@ -336,5 +346,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   put(48, 40, sums_m48_n40);
   put(48, 48, sums_m48_n48);
   put(48, 56, sums_m48_n56);
+  if (k_slices(args) == 1 && args.step_count == 0 && epilogue.beta == 0 && args.d.aligned &&
+      tile.row + BLOCK_M <= size_m(args) && tile.column + BLOCK_N <= size_n(args)) {
+    // With nothing to test or apply, several runs can be on their way at once.
+    sync_block();
+#pragma unroll 8
+    for (u32 run = threadIdx.x; run < BLOCK_M * BLOCK_N / 4; run += THREADS) {
+      const u32 row = run / (BLOCK_N / 4), column = run % (BLOCK_N / 4) * 4;
+      Run out;
+      out.take<0>(load_shared<Four>(ring + SumsLayout::at(row, 4 * column)).at, epilogue.alpha);
+      out.place_inside(tile.batch, tile.row + row, tile.column + column);
+      out.store(args.d, BF16);
+    }
+    return;
+  }
   finish_from_shared<THREADS>(epilogue, tile, ring);
 }

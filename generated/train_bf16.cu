@@ -217,6 +217,10 @@ struct StagedStore {
         (column + width <= out_columns(args) || out_columns(args) * OUT_BYTES % 16 == 0);
   }
 
+  GG_DEVICE Route route_for(int piece_column) const {
+    return tma_can_store(piece_column, PIECE_N) ? BY_TMA : BY_ELEMENTS;
+  }
+
   GG_DEVICE Shared buffer() const { return buffers + current * BUFFER_BYTES; }
 
   GG_DEVICE void begin_piece() const {
@@ -259,14 +263,24 @@ struct StagedStore {
   GG_DEVICE void copy_out(int batch, int first_row, int first_column) const {
     const int rows = count_inside(first_row, size_m(args), 16),
         columns = count_inside(first_column, out_columns(args), PIECE_N);
-    using Bits = u16;
+    // A row's aligned chunks in D straddle those in the buffer. The few outputs before and after
+    // them go singly.
+    constexpr int CHUNKS = PIECE_N / 8;
+    const int chunk = lane % CHUNKS;
 #pragma unroll 1
-    for (int column = lane; column < columns; column += 32) {
-      char *address = element_address(args.d, OUT_BYTES, batch, first_row, first_column + column);
-#pragma unroll 4
-      for (int row = 0; row < rows; ++row, address += args.d.ld * OUT_BYTES)
-        store_global(address,
-                     load_shared<Bits>(buffer() + PieceLayout::at(row, column * OUT_BYTES)));
+    for (int row = lane / CHUNKS; row < rows; row += 32 / CHUNKS) {
+      char *to = element_address(args.d, 2, batch, first_row + row, first_column);
+      const int head = smaller(int(-misalignment(to) % 16 / 2), columns), whole = (columns - head) & ~7;
+      const auto at = [&](int column) { return buffer() + PieceLayout::at(row, 2 * column); };
+      if (8 * chunk < whole)
+        store_global(to + 2 * head + 16 * chunk,
+                     straddle(load_shared<Chunk>(at(8 * chunk)),
+                              load_shared<Chunk>(at((8 * chunk + 8) % PIECE_N)), 2 * head));
+#pragma unroll 1
+      for (int single = chunk; single < columns - whole; single += CHUNKS) {
+        const int column = single < head ? single : single + whole;
+        store_global(to + 2 * column, load_shared<u16>(at(column)));
+      }
     }
   }
 };
@@ -300,7 +314,8 @@ struct HeldOutput {
     case 2: put<2>(store); break;
     case 3: put<3>(store); break;
     }
-    store.end_piece(batch, row + next / 4 * 64, column + next % 4 * PIECE_N, BY_TMA);
+    const int at = column + next % 4 * PIECE_N;
+    store.end_piece(batch, row + next / 4 * 64, at, store.route_for(at));
     ++next;
   }
 
@@ -374,7 +389,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
     const int row = tile.row + warp_row + warp % 4 * 16, column = tile.column + warp_column;
     Fragment out;
     held.send_the_rest(store);
-    if (epilogue.alpha == 1 && epilogue.beta == 0 && store.tma_can_store(column, 256)) {
+    if (epilogue.alpha == 1 && epilogue.beta == 0 && true) {
       held.hold<0>(sums_m0);
       held.batch = tile.batch;
       held.row = row;
@@ -398,8 +413,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
       const int down = patch / 8 * 64, across = patch % 8 * PATCH_N;
       epilogue.apply(out, tile.batch, row + down + lane / 4, column + across + lane % 4 * 2);
       store.put(out, tile.batch, row + down, column + across, across % PIECE_N,
-                store.tma_can_store(column + across / PIECE_N * PIECE_N, PIECE_N) ? BY_TMA
-                    : BY_ELEMENTS);
+                store.route_for(column + across / PIECE_N * PIECE_N));
     }
     held = {}; // Tells the compiler that the loop above may use its registers.
   }

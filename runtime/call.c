@@ -183,6 +183,10 @@ static gemmgen_status read_output(Call *call) {
   return GEMMGEN_OK;
 }
 
+static int32_t skew_of(const gemmgen_operand *operand) {
+  return gemmgen_skew((uintptr_t)operand->data | (uint64_t)(operand->ld * operand->bytes));
+}
+
 static gemmgen_status check_scalars(const gemmgen_problem *problem) {
   const struct {
     const char *name;
@@ -230,15 +234,17 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   TRY(read_output(call));
   TRY(gemmgen_read_scales(call));
   args->steps_in_place = steps_run_in_place(args);
-  call->work = (gemmgen_workload){
-      problem->m,
-      problem->n,
-      call->reads_product ? problem->k : 0,
-      problem->batch,
-      !args->a.aligned,
-      !args->b.aligned,
-      problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0) + !args->d.aligned,
-      args->steps_in_place && args->d.aligned && !(args->operand_mask >> GEMMGEN_ARG_C)};
+  call->work = (gemmgen_workload){problem->m,
+                                  problem->n,
+                                  call->reads_product ? problem->k : 0,
+                                  problem->batch,
+                                  !args->a.aligned,
+                                  !args->b.aligned,
+                                  problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0),
+                                  args->steps_in_place && !(args->operand_mask >> GEMMGEN_ARG_C),
+                                  !args->d.aligned,
+                                  skew_of(&args->a),
+                                  skew_of(&args->b)};
   return GEMMGEN_OK;
 }
 

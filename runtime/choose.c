@@ -37,7 +37,8 @@ static void make_key(const Call *call, const Device *device, size_t scratch_byte
                       args->b.column_major, args->b.aligned, args->d.dtype, call->reads_product,
                       (unsigned char)device->index, (unsigned char)call->work.step_count,
                       call->work.steps_in_place, (unsigned char)call->scales,
-                      (unsigned char)call->problem.b_scales.kind}};
+                      (unsigned char)call->problem.b_scales.kind, call->work.d_unaligned,
+                      (unsigned char)call->work.a_skew, (unsigned char)call->work.b_skew}};
   memcpy(key->steps, args->steps, sizeof key->steps);
 }
 

@@ -126,6 +126,12 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
   const PFN_cuTensorMapEncodeTiled_v12000 encode = encode_tiled;
   if (!encode)
     return "the driver lacks cuTensorMapEncodeTiled";
+  /* Fetching 256 bytes at a time helps to stream weights. On rows that straddle those units it
+   * loads L2 so much that a large product takes a sixth longer. */
+  const CUtensorMapL2promotion promotion =
+      ((uintptr_t)request->data | (uintptr_t)request->row_bytes) % 256
+          ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
+          : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
   CUtensorMap encoded;
   CUresult result = CUDA_ERROR_INVALID_CONTEXT;
   for (int attempt = 0; attempt < 2 && result == CUDA_ERROR_INVALID_CONTEXT; attempt++) {
@@ -143,7 +149,7 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
                : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                                : CU_TENSOR_MAP_SWIZZLE_NONE,
-               CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+               promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   }
   memcpy(map, &encoded, sizeof *map);
   return result == CUDA_SUCCESS ? NULL : "cuTensorMapEncodeTiled refused its sizes or strides";

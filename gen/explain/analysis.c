@@ -1,5 +1,7 @@
 #include "gen/explain/analysis.h"
 
+#include "gen/search.h"
+
 enum { MOST_BLOCKS_PER_SM = 16 };
 
 static int known(int dtype, int from_call) { return dtype == GEMMGEN_ANY ? from_call : dtype; }
@@ -32,23 +34,6 @@ static gemmgen_descriptor costed_for(const Plan *plan, const Datasheet *sheet) {
       (int)fmin(1e9, round(slowness * fmax(costs->k_tile_cycles, math_cycles(plan, sheet))));
   costs->chain_cycles = (int)fmin(1e9, round(slowness * costs->chain_cycles));
   return kernel;
-}
-
-static gemmgen_workload workload_of(const Plan *plan, const Question *question) {
-  const Spec *spec = &plan->spec;
-  const gemmgen_epilogue *steps = question->steps;
-  const int element = gemmgen_dtype_bytes(question->dtype);
-  const bool d_unaligned =
-      question->n / (steps->gated ? 2 : 1) * gemmgen_dtype_bytes(question->out_dtype) % 16;
-  return (gemmgen_workload){question->m,
-                            question->n,
-                            question->k,
-                            question->batch,
-                            question->m > 1 &&
-                                (a_is_k_major(spec) ? question->k : question->m) * element % 16,
-                            (b_is_k_major(spec) ? question->k : question->n) * element % 16 != 0,
-                            steps->step_count + question->reads_c + d_unaligned,
-                            may_run_in_place(steps) && !d_unaligned && !question->reads_c};
 }
 
 static void find_occupancy(Analysis *analysis) {
@@ -130,7 +115,9 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   kernel.costs.blocks_per_sm =
       (int)gemmgen_max(1, gemmgen_min(kernel.costs.blocks_per_sm, analysis->blocks_per_sm));
   const gemmgen_gpu gpu = gpu_of(sheet);
-  const gemmgen_workload work = workload_of(plan, &question);
+  const gemmgen_workload work = packed_workload(
+      &plan->spec, (Product){question.m, question.n, question.k, question.batch, question.dtype,
+                             question.out_dtype, question.reads_c, question.steps});
   const gemmgen_split split = analysis->split = gemmgen_best_split(
       &kernel, &gpu, &work,
       GEMMGEN_REDUCE_BY_LAUNCH | (gpu.arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0), INT32_MAX);
@@ -154,10 +141,13 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
       analysis->operations / peak_tflops(sheet, question.dtype, plan->spec.compute) / 1e6;
   analysis->memory_floor_us = analysis->least_bytes / sheet->memory_gb_per_s / 1e3;
 
-  /* The model takes stores to hide behind the next tile, which with a short K they cannot. */
+  /* The model's job is to rank kernels, and a floor would tie them. */
   analysis->predicted_us = fmax(split.predicted_us, analysis->least_bytes / gpu.dram_bytes_per_us);
 
-  const double us_per_cycle = block_k_tiles / sheet->sms / cycles_per_us(sheet);
+  /* Only the tensor cores draw enough power to pull the clock down. */
+  const double us_per_cycle =
+      block_k_tiles / sheet->sms /
+      (plan->tensor_cores ? cycles_per_us(sheet) : boost_cycles_per_us(sheet));
   analysis->busy_us[UNIT_MATH] = math_cycles(plan, sheet) * us_per_cycle;
   analysis->busy_us[UNIT_ISSUE] = (double)plan->work.instructions / SCHEDULERS * us_per_cycle;
   analysis->busy_us[UNIT_SHARED] = plan->work.memory_cycles * us_per_cycle;
@@ -167,8 +157,10 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
 }
 
 Load load_over(const Analysis *analysis, double us) {
+  /* Counters see a launch alone, whose start and end no neighbour overlaps. */
+  const double alone_us = us + 2.5;
   Load load;
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-    load.busy[unit] = fmin(1, analysis->busy_us[unit] / us);
+    load.busy[unit] = fmin(1, analysis->busy_us[unit] / alone_us);
   return load;
 }

@@ -122,6 +122,15 @@ static void add_size_cases(Builder *builder) {
 static void add_contract_cases(Builder *builder) {
   for (Strides strides = STRIDES_TIGHT; strides <= STRIDES_ODD; strides++)
     with_scalars(add_ragged(builder), 1, 1)->strides = strides;
+  /* Unaligned, with tiles that have a neighbour on every side, and with rows of a single element.
+   */
+  for (int i = 0; i < 4; i++) {
+    const int even = i == 3;
+    Case *test = add(builder, i ? 5 + even : 1, 2 * builder->tile_n + 13 + even,
+                     2 * builder->tile_k + 45 + even);
+    test->strides = i == 2 ? STRIDES_ODD : STRIDES_TIGHT;
+    test->offsets = i ? 0 : OFFSET_A | OFFSET_B;
+  }
   for (unsigned offsets = OFFSET_A; offsets < OFFSET_ALL; offsets *= 2)
     with_scalars(add_ragged(builder), 2, offsets == OFFSET_INPUTS)->offsets = offsets;
   for (int shared = 0; shared < 2; shared++) {
@@ -164,9 +173,12 @@ static void add_epilogue_cases(Builder *builder) {
       {GEMMGEN_BIAS, GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL},
       {GEMMGEN_SCALE, GEMMGEN_BIAS, GEMMGEN_GELU_TANH, GEMMGEN_RESIDUAL},
       {GEMMGEN_SCALE, GEMMGEN_SILU, GEMMGEN_BIAS, GEMMGEN_RELU}};
-  for (int list = 0; list < COUNT_OF(common); list++) {
-    Case *test = add(builder, builder->tile_m + 11, 2 * builder->tile_n + 16, 24);
+  for (int turn = 0; turn < 2 * COUNT_OF(common); turn++) {
+    const int list = turn / 2, odd = turn % 2;
+    Case *test =
+        add(builder, odd ? 11 : builder->tile_m + 11, 2 * builder->tile_n + 16 - 3 * odd, 24);
     test->data = DATA_WITH_NAN_AND_INF;
+    test->strides = odd && list == 2 ? STRIDES_TIGHT : STRIDES_ALIGNED;
     test->input_dtype = GEMMGEN_BF16 - list;
     for (int i = 0; i < COUNT_OF(common[0]) && !gated; i++)
       add_step(&test->epilogue, common[list][i]);

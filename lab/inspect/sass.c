@@ -81,7 +81,8 @@ Listing read_sass(Arena *arena, const char *text, const char *entry) {
 static double score_loop(const Instruction *first, const Instruction *last, InstructionClass math) {
   double count = 0;
   for (const Instruction *at = first; at <= last; at++) {
-    if (is_one_of(at->opcode, "STG") || strncmp(at->opcode, "MUFU.EX2", 8) == 0)
+    if (math == CLASS_FMA &&
+        (is_one_of(at->opcode, "STG") || strncmp(at->opcode, "MUFU.EX2", 8) == 0))
       return 0;
     count += at->kind == math;
   }
@@ -89,9 +90,9 @@ static double score_loop(const Instruction *first, const Instruction *last, Inst
 }
 
 /* The usual way is the one with the most arithmetic and copying that avoids what serves ragged
- * or unaligned tiles: the loops within, and plain loads beside asynchronous ones. Of two such ways
- * it is the shorter. */
-static void mark_usual_way(Arena *arena, Listing loop, int origin) {
+ * or unaligned tiles: the loops within, plain loads beside asynchronous ones, and copies of single
+ * words for the tensor cores. Of two such ways it is the shorter. */
+static void mark_usual_way(Arena *arena, Listing loop, int origin, InstructionClass math) {
   enum { WEIGHT = 1000 };
   int64_t *gain = NEW_ARRAY(arena, int64_t, loop.count + 1);
   int *next = NEW_ARRAY(arena, int, loop.count);
@@ -107,7 +108,9 @@ static void mark_usual_way(Arena *arena, Listing loop, int origin) {
     const bool jumps =
         target > i && target < loop.count && (!at->conditional || gain[target] > gain[i + 1]);
     next[i] = jumps ? target : i + 1;
-    const bool unaligned = asynchronous && strncmp(at->opcode, "LDG.", 4) == 0;
+    const bool unaligned =
+        (asynchronous && strncmp(at->opcode, "LDG.", 4) == 0) ||
+        (math != CLASS_FMA && is_one_of(at->opcode, "LDGSTS") && !strstr(at->opcode, ".128"));
     gain[i] = gain[next[i]] + (i >= inner_start || unaligned ? -WEIGHT
                                : at->kind < CLASS_SPILL      ? WEIGHT
                                                              : -1);
@@ -130,6 +133,6 @@ Listing find_main_loop(Arena *arena, Listing code, InstructionClass math) {
     }
   }
   if (loop.count)
-    mark_usual_way(arena, loop, (int)(loop.items - code.items));
+    mark_usual_way(arena, loop, (int)(loop.items - code.items), math);
   return loop;
 }

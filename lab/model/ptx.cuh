@@ -89,11 +89,22 @@ void store_global(void *address, T value) {
 }
 template <class T>
 void keep(T &) {}
+template <class T>
+u32 load_global_if(bool wanted, const void *address) {
+  return wanted ? load_global<T>(address) : 0;
+}
 inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, false); }
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }
 Vector<float, 4> load_from_peer(Shared address, int rank);
 void copy_async(Shared to, const void *from, int bytes, CachePolicy policy);
 void copy_word_async(Shared to, const void *from, int bytes);
+template <int BYTES>
+void copy_async_if(bool wanted, Shared to, const void *from, bool inside) {
+  if (wanted && BYTES == 4)
+    copy_word_async(to, from, inside ? 4 : 0);
+  else if (wanted)
+    copy_async(to, from, inside ? 16 : 0, EVICT_NORMAL);
+}
 void copy_async_commit();
 template <int PENDING>
 void copy_async_wait() {

@@ -17,6 +17,8 @@ bool contains(const ModelRegion &region, const char *address, int bytes) {
     offset %= region.batch_pitch;
   if (!region.row_pitch)
     return offset + bytes <= region.row_bytes;
+  if (region.row_pitch == region.row_bytes) // With no padding, an access may span rows.
+    return offset + bytes <= region.rows * region.row_bytes;
   return offset / region.row_pitch < region.rows &&
          offset % region.row_pitch + bytes <= region.row_bytes;
 }

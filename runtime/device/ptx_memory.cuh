@@ -28,6 +28,23 @@ GG_DEVICE T load_global(const void *address) {
   return *static_cast<const T *>(address);
 }
 
+// A word or half word, or else 0. A predicate, where the compiler might branch and then wait.
+template <class T>
+GG_DEVICE u32 load_global_if(bool wanted, const void *address) {
+  u32 value = 0;
+  if constexpr (sizeof(T) == 4)
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u32 %0, [%1]; }"
+                 : "+r"(value)
+                 : "l"(address), "r"(u32(wanted))
+                 : "memory");
+  else
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u16 %0, [%1]; }"
+                 : "+r"(value)
+                 : "l"(address), "r"(u32(wanted))
+                 : "memory");
+  return value;
+}
+
 template <class T>
 GG_DEVICE void store_global(void *address, T value) {
   __builtin_assume(__isGlobal(address));
@@ -82,6 +99,22 @@ GG_DEVICE void copy_async(Shared to, const void *from, int bytes, CachePolicy po
 GG_DEVICE void copy_word_async(Shared to, const void *from, int bytes) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes)
                : "memory");
+}
+
+// If `wanted`, copies a word or a chunk that is `inside`, and writes zeros for one that is not.
+// With no branch, it can stand among the math.
+template <int BYTES>
+GG_DEVICE void copy_async_if(bool wanted, Shared to, const void *from, bool inside) {
+  if constexpr (BYTES == 4)
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0;\n"
+                 "  @p cp.async.ca.shared.global [%0], [%1], 4, %2; }" ::"r"(to),
+                 "l"(from), "r"(inside ? 4 : 0), "r"(u32(wanted))
+                 : "memory");
+  else
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0;\n"
+                 "  @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2; }" ::"r"(to),
+                 "l"(from), "r"(inside ? 16 : 0), "r"(u32(wanted))
+                 : "memory");
 }
 
 GG_DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }

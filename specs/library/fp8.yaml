@@ -18,6 +18,16 @@ variants:
         - {a: e4m3, out: e4m3}
         - {a: e5m2, b: e4m3, out: bf16}
   - {name: 128x160_line, tile: {block: [128, 160, 128]}, scales: line}
+  - {name: 128x192_line, tile: {block: [128, 192, 128]}, scales: line}
+  # A warpgroup sums its two slabs of 64 rows in turn, so one set of partial sums serves both.
+  - {name: 128x256_line, tile: {block: [128, 256, 128], warp: [128, 128]}, scales: line}
+  - {name: 256x128_block, tile: {block: [256, 128, 128]}, cluster: [1, 2], scales: block}
+  - name: 128x64
+    tile: {block: [128, 64, 128]}
+    cluster: [1, 1]
+    split_k: auto
+    variants: {scales: [line, block]}
+  - {name: 64x112_line, tile: {block: [64, 112, 128]}, cluster: [1, 1], scales: line}
   - name: 64x64
     tile: {block: [64, 64, 128], warp: [64, 32]}
     cluster: [1, 1]

@@ -5,7 +5,7 @@ split_k: auto
 epilogue: any
 variants:
   - name: 16x32
-    tile: {block: [16, 32, 1024], warp: [16, 32, 128]}
+    tile: {block: [16, 32, 512], warp: [16, 16, 128]}
     stages: 4
     variants: &scales {scales: [line, block]}
   - {name: 16x112, tile: {block: [16, 112, 256], warp: [16, 16, 256]}, stages: 7, variants: *scales}

@@ -1,12 +1,10 @@
-# Large products on the tensor cores of any GPU from the A100 on. The library leaves these out of its
-# choice until `gemmlab verify` has passed on a GPU; launch them by name.
+# Large products on the tensor cores of any GPU from the A100 on.
 family: mma
 dtype: {a: bf16, out: any}
 tile: {block: [128, 128, 64], warp: [64, 64]}
 stages: 3
 split_k: 1
 epilogue: any
-dispatch: false
 variants:
   - name: bf16
     variants: &layouts

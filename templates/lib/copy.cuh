@@ -6,34 +6,68 @@
 
 namespace gg {
 
-// The first `bytes` of a chunk that is aligned only to its elements, then zeros.
-template <int ELEMENT_BYTES = 2>
-GG_DEVICE Chunk load_unaligned_chunk(const char *from, int bytes) {
-  Chunk chunk = {};
-  if constexpr (ELEMENT_BYTES == 1) {
+GG_DEVICE u32 misalignment(const char *address) { return u32(reinterpret_cast<u64>(address) % 16); }
+
+// The first `bytes` of a chunk that is aligned only to its elements, then zeros. Making one asks
+// for the bytes with no branch and no wait, so the loads of several are in flight together.
+template <int ELEMENT_BYTES>
+class UnalignedChunk {
+  Chunk words = {};       // the aligned words that lie wholly inside
+  u32 head = 0, tail = 0; // the half words before and after them
+  int skipped = 0, tail_at = 0;
+
+public:
+  UnalignedChunk() = default;
+
+  GG_DEVICE UnalignedChunk(const char *from, int bytes) {
+    if constexpr (ELEMENT_BYTES == 1) {
 #pragma unroll
-    for (int i = 0; i < 16; ++i)
-      if (i < bytes)
-        chunk.at[i / 4] |= u32(load_global<u8>(from + i)) << (i % 4 * 8);
+      for (int i = 0; i < 16; ++i)
+        if (i < bytes)
+          words.at[i / 4] |= u32(load_global<u8>(from + i)) << (i % 4 * 8);
+      return;
+    }
+    skipped = ELEMENT_BYTES == 2 && bytes ? int(misalignment(from) & 2) : 0;
+    const int rest = bytes - skipped;
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      words.at[i] = load_global_if<u32>(4 * i + 4 <= rest, from + skipped + 4 * i);
+    if constexpr (ELEMENT_BYTES == 2) {
+      head = load_global_if<u16>(skipped, from);
+      tail = load_global_if<u16>(rest & 2, from + bytes - 2);
+      tail_at = rest >> 2;
+    }
+  }
+
+  GG_DEVICE Chunk get() const {
+    Chunk chunk;
+    u32 before = head << 16;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const u32 word = words.at[i] | (i == tail_at ? tail : 0);
+      chunk.at[i] = skipped ? before >> 16 | word << 16 : word;
+      before = word;
+    }
     return chunk;
   }
-  if (bytes == 16) {
-    // Three whole words lie inside the chunk whichever way it is aligned.
-    const bool odd = reinterpret_cast<u64>(from) & 2;
-    const char *words = from + (odd ? 2 : 0);
-    const u32 w0 = load_global<u32>(words), w1 = load_global<u32>(words + 4),
-              w2 = load_global<u32>(words + 8);
-    const u32 spare = load_global<u16>(from + (odd ? 0 : 12)), last = load_global<u16>(from + 14);
-    chunk.at[0] = odd ? spare | w0 << 16 : w0;
-    chunk.at[1] = odd ? w0 >> 16 | w1 << 16 : w1;
-    chunk.at[2] = odd ? w1 >> 16 | w2 << 16 : w2;
-    chunk.at[3] = (odd ? w2 >> 16 : spare) | last << 16;
-    return chunk;
-  }
+};
+
+// The 16 bytes from the `first`, of 0 to 15, of two adjoining chunks.
+GG_DEVICE Chunk straddle(Chunk low, Chunk high, u32 first) {
+  u32 words[8];
 #pragma unroll
-  for (int i = 0; i < 7; ++i)
-    if (2 * i < bytes)
-      chunk.at[i / 2] |= u32(load_global<u16>(from + 2 * i)) << (i % 2 * 16);
+  for (int i = 0; i < 8; ++i)
+    words[i] = i < 4 ? low.at[i % 4] : high.at[i % 4];
+#pragma unroll
+  for (int i = 0; i < 6; ++i)
+    words[i] = first & 8 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; ++i)
+    words[i] = first & 4 ? words[i + 1] : words[i];
+  Chunk chunk;
+#pragma unroll
+  for (int i = 0; i < 4; ++i)
+    chunk.at[i] = u32((u64(words[i + 1]) << 32 | words[i]) >> first % 4 * 8);
   return chunk;
 }
 
@@ -48,16 +82,15 @@ GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i6
        work += i64(gridDim.x) * warps) {
     const i64 line = work / spans, batch = line / rows, row = line - batch * rows;
     const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * PER_CHUNK;
-    Chunk chunks[CHUNKS];
+    UnalignedChunk<BYTES> chunks[CHUNKS];
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
-      chunks[i] =
-          load_unaligned_chunk<BYTES>(element_address(from, BYTES, batch, row, column + i * STEP),
-                                      BYTES * count_inside(column + i * STEP, columns, PER_CHUNK));
+      chunks[i] = {element_address(from, BYTES, batch, row, column + i * STEP),
+                   BYTES * count_inside(column + i * STEP, columns, PER_CHUNK)};
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
       if (column + i * STEP < columns)
-        store_global(element_address(to, BYTES, batch, row, column + i * STEP), chunks[i]);
+        store_global(element_address(to, BYTES, batch, row, column + i * STEP), chunks[i].get());
   }
 }
 
@@ -95,7 +128,7 @@ class ChunkCopy {
   const gemmgen_operand &operand;
   i64 batch, k_bytes;
   Panel<EXTENT, HALVES> panel;
-  bool aligned;
+  bool aligned, in_words, margins_across;
   Source sources[ROUNDS]; // Worked out once, which leaves a copy three instructions.
 
   GG_DEVICE Source locate(int round) const {
@@ -119,23 +152,75 @@ class ChunkCopy {
                                                             : 0);
   }
 
-  // For rows that cp.async cannot read.
-  GG_DEVICE void copy_through_registers(Shared stage, int k, int k_end) const {
-    constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
+  // For rows that are aligned to 4 bytes. A warp takes adjoining words, as L1 spends a cycle on
+  // each line that a copy touches.
+  GG_DEVICE void start_words(Shared stage, int k) const {
+    constexpr int PER_WORD = 4 / BYTES, ROW_WORDS = 4 * ROW_CHUNKS;
+    u32 thread = threadIdx.x;
+    keep(thread); // Or all that follows from it would hold registers throughout the loop over K.
+    __builtin_assume(thread < THREADS);
+#pragma unroll 4
+    for (int round = 0; round < 4 * ROUNDS; ++round) {
+      const u32 word = thread + round * THREADS;
+      const int row = int(word / ROW_WORDS), column = int(word % ROW_WORDS) * PER_WORD;
+      const int bytes =
+          MAJOR == K_MAJOR ? panel.inside(row, 1) * 4 : panel.inside(column, PER_WORD) * BYTES;
+      const char *from = MAJOR == K_MAJOR
+                             ? element_address(operand, BYTES, batch, panel.index(row), k + column)
+                             : element_address(operand, BYTES, batch, k + row, panel.index(column));
+      if (word < 4 * CHUNKS && bytes)
+        copy_word_async(stage + Layout::at(row, column * BYTES), from, bytes);
+    }
+  }
+
+  // Rows that cp.async cannot read go through registers, BATCH chunks at a time.
+  static constexpr int BATCH = ROUNDS < 4 ? ROUNDS : 4;
+
+  // Whether the aligned chunks round each of this tile's lie inside the matrix.
+  GG_DEVICE bool has_margins(int k, int k_end) const {
+    return margins_across && k >= PER_CHUNK && k + BLOCK_K + 2 * PER_CHUNK <= k_end;
+  }
+
+  // Two wide loads ask a third as much of L1 as the narrow ones do. The thread waits for them, so
+  // it also has a later tile brought as far as L2.
+  GG_DEVICE void copy_with_margins(Shared stage, int k, int k_end) const {
+    constexpr int FAR = BLOCK_K * (EXTENT * BLOCK_K < 8192 ? 4 : 2);
+    const bool prefetches = threadIdx.x % 4 == 0 && k + FAR + BLOCK_K <= k_end;
+#pragma unroll
+    for (int first = 0; first < ROUNDS; first += BATCH) {
+      Chunk low[BATCH] = {}, high[BATCH] = {};
+#pragma unroll
+      for (int i = 0; i < BATCH && first + i < ROUNDS; ++i) {
+        const char *from = sources[first + i].address + k * k_bytes;
+        if (sources[first + i].bytes) {
+          low[i] = load_global<Chunk>(from - misalignment(from));
+          high[i] = load_global<Chunk>(from - misalignment(from) + 16);
+          if (prefetches)
+            prefetch_to_l2(from + FAR * k_bytes);
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < BATCH && first + i < ROUNDS; ++i)
+        if (const Source &source = sources[first + i]; source.bytes)
+          store_shared(stage + source.offset,
+                       straddle(low[i], high[i], misalignment(source.address + k * k_bytes)));
+    }
+  }
+
+  GG_DEVICE void copy_exactly(Shared stage, int k, int k_end) const {
 #pragma unroll 1
     for (int round = 0; round < ROUNDS; round += BATCH) {
-      Chunk chunks[BATCH];
+      UnalignedChunk<BYTES> chunks[BATCH];
       Source batched[BATCH];
 #pragma unroll
       for (int i = 0; i < BATCH; ++i) {
         const Source source = batched[i] = locate(round + i);
-        chunks[i] = load_unaligned_chunk<BYTES>(source.address + k * k_bytes,
-                                                bytes_before(k_end, source, k));
+        chunks[i] = {source.address + k * k_bytes, bytes_before(k_end, source, k)};
       }
 #pragma unroll
       for (int i = 0; i < BATCH; ++i)
         if (batched[i].bytes)
-          store_shared(stage + batched[i].offset, chunks[i]);
+          store_shared(stage + batched[i].offset, chunks[i].get());
     }
   }
 
@@ -144,7 +229,16 @@ public:
       : operand(from), batch(at_batch), k_bytes((MAJOR == K_MAJOR ? 1 : from.ld) * BYTES),
         panel(part),
         // The second half of a gated tile can start inside a chunk.
-        aligned(from.aligned && (MAJOR == K_MAJOR || HALVES == 1 || part.end % PER_CHUNK == 0)) {
+        aligned(from.aligned && (MAJOR == K_MAJOR || HALVES == 1 || part.end % PER_CHUNK == 0)),
+        in_words((reinterpret_cast<u64>(from.data) |
+                  (from.ld | from.batch_stride | (HALVES > 1 && MAJOR == MN_MAJOR ? part.end : 0)) *
+                      BYTES) %
+                     4 ==
+                 0),
+        // With no padding, the margins of one row are the ends of its neighbours.
+        margins_across(
+            MAJOR == K_MAJOR || from.ld == HALVES * part.end ||
+            (part.first >= PER_CHUNK && part.first + EXTENT / HALVES + PER_CHUNK <= part.end)) {
 #pragma unroll
     for (int round = 0; round < ROUNDS; ++round) {
       sources[round] = locate(round);
@@ -155,7 +249,12 @@ public:
 
   GG_DEVICE void start(Shared stage, int k, int k_end, CachePolicy policy) const {
     if (!aligned) {
-      copy_through_registers(stage, k, k_end);
+      if (in_words && k + BLOCK_K <= k_end)
+        start_words(stage, k);
+      else if (has_margins(k, k_end))
+        copy_with_margins(stage, k, k_end);
+      else
+        copy_exactly(stage, k, k_end);
       return;
     }
     if (k + BLOCK_K > k_end) {

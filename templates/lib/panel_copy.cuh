@@ -24,9 +24,11 @@ class PanelCopy {
   i64 batch;
   Panel<EXTENT, HALVES> panel;
   bool regular;
-  u32 line, place;  // of this thread's first run
-  const char *next; // that run, in the next K tile
-  int left;         // rows of A, or columns of B, from that run to the end of the panel
+  u32 line, place;              // of this thread's first run
+  const char *next;             // that run, in the next K tile
+  const char *walker = nullptr; // the first run of the line that is being copied
+  bool in_parts = false;        // whether `begin` has left the tile to `start_part`
+  int left;                     // rows of A, or columns of B, from that run to the end of the panel
   Run in_transit[HALVES * PASSES * RUNS];
 
   static GG_DEVICE u32 offset(u32 at_line, u32 at_place, u32 down = 0, u32 along = 0) {
@@ -34,27 +36,28 @@ class PanelCopy {
                                  : Layout::at(at_line, BYTES * at_place, down, BYTES * along);
   }
 
-  // Calls visit(slot, address, inside, down, along) for each of this thread's runs. `inside` is for
-  // a predicate: a branch round each copy would cost more than the copy.
-  template <class Visit>
-  GG_DEVICE void for_each_run(Visit visit) const {
+  // Calls visit(slot, address, inside, down, along) for one of PARTS shares of this thread's runs;
+  // the shares must come in order. `inside` is for a predicate: a branch round each copy would cost
+  // more than the copy.
+  template <int PART = 0, int PARTS = 1, class Visit>
+  GG_DEVICE void for_each_run(Visit visit) {
+    constexpr int PER_HALF = PASSES * RUNS;
     if (THREADS % ACROSS != 0 && line >= DOWN)
       return;
 #pragma unroll
-    for (int half = 0; half < HALVES; ++half) {
-      const char *from = next + half * panel.end * (ALONG_K ? operand.ld : 1) * BYTES;
-#pragma unroll
-      for (int slot = 0; slot < PASSES * RUNS; ++slot) {
-        const u32 down = slot / RUNS * DOWN, along = slot % RUNS * ACROSS * WIDTH;
-        if (slot > 0 && along == 0) {
-          from += DOWN * operand.ld * BYTES;
-          keep(from);
-        }
-        if (down + DOWN <= LINES || line + down < LINES)
-          visit(half * PASSES * RUNS + slot, from + along * BYTES,
-                int(ALONG_K ? down : along) < left, down + (ALONG_K ? half * HALF : 0),
-                along + (ALONG_K ? 0 : half * HALF));
+    for (int slot = HALVES * PER_HALF * PART / PARTS; slot < HALVES * PER_HALF * (PART + 1) / PARTS;
+         ++slot) {
+      const int half = slot / PER_HALF;
+      const u32 down = slot % PER_HALF / RUNS * DOWN, along = slot % RUNS * ACROSS * WIDTH;
+      if (down == 0 && along == 0) {
+        walker = next + half * panel.end * (ALONG_K ? operand.ld : 1) * BYTES;
+      } else if (along == 0) {
+        walker += DOWN * operand.ld * BYTES;
+        keep(walker);
       }
+      if (down + DOWN <= LINES || line + down < LINES)
+        visit(slot, walker + along * BYTES, int(ALONG_K ? down : along) < left,
+              down + (ALONG_K ? half * HALF : 0), along + (ALONG_K ? 0 : half * HALF));
     }
   }
 
@@ -83,6 +86,23 @@ class PanelCopy {
 
   GG_DEVICE void advance() { next += (ALONG_K ? 1 : operand.ld) * BLOCK_K * BYTES; }
 
+  template <int PART, int PARTS>
+  GG_DEVICE void start_runs(Shared stage, bool wanted) {
+    for_each_run<PART, PARTS>([&](int, const char *from, bool inside, u32 down, u32 along) {
+      copy_async_if<sizeof(Run)>(wanted, stage + offset(line, place, down, along), from, inside);
+    });
+  }
+
+  template <class Index>
+  GG_DEVICE void start_pieces(Shared stage, Index k, Index k_end) const {
+    for_each_piece(stage, k, k_end, [](Shared to, const char *from, int bytes) {
+      if constexpr (BYTES == 4)
+        copy_word_async(to, from, bytes);
+      else
+        store_shared(to, UnalignedChunk<BYTES>(from, bytes).get());
+    });
+  }
+
 public:
   GG_DEVICE PanelCopy(const gemmgen_operand &from, i64 at_batch, Panel<EXTENT, HALVES> part, i64 k)
       : operand(from), batch(at_batch), panel(part), line(threadIdx.x / ACROSS),
@@ -101,20 +121,25 @@ public:
   template <class Index>
   GG_DEVICE void start(Shared stage, Index k, Index k_end) {
     if (is_plain(k, k_end))
-      for_each_run([&](int, const char *from, bool inside, u32 down, u32 along) {
-        if constexpr (sizeof(Run) == 4)
-          copy_word_async(stage + offset(line, place, down, along), from, inside ? 4 : 0);
-        else
-          copy_async(stage + offset(line, place, down, along), from, inside ? 16 : 0, EVICT_NORMAL);
-      });
+      start_runs<0, 1>(stage, true);
     else
-      for_each_piece(stage, k, k_end, [](Shared to, const char *from, int bytes) {
-        if constexpr (BYTES == 4)
-          copy_word_async(to, from, bytes);
-        else
-          store_shared(to, load_unaligned_chunk(from, bytes));
-      });
+      start_pieces(stage, k, k_end);
     advance();
+  }
+
+  // The same spread among the math, which then never pauses: `begin`, and then each part in turn.
+  template <class Index>
+  GG_DEVICE void begin(Shared stage, Index k, Index k_end, bool wanted) {
+    in_parts = wanted && is_plain(k, k_end);
+    if (wanted && !in_parts)
+      start_pieces(stage, k, k_end);
+  }
+
+  template <int PART, int PARTS>
+  GG_DEVICE void start_part(Shared stage) {
+    start_runs<PART, PARTS>(stage, in_parts);
+    if (PART + 1 == PARTS)
+      advance();
   }
 
   // The same in two steps, through registers. Only for 4-byte elements.
@@ -128,7 +153,7 @@ public:
   }
 
   template <class Index>
-  GG_DEVICE void deposit(Shared stage, Index k, Index k_end) const {
+  GG_DEVICE void deposit(Shared stage, Index k, Index k_end) {
     if (is_plain(k, k_end))
       for_each_run([&](int slot, const char *, bool, u32 down, u32 along) {
         if constexpr (PLACING == TRANSPOSED) {

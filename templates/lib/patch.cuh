@@ -37,6 +37,15 @@ struct Patch {
     columns_inside = count_inside(at_column, columns, WIDTH);
   }
 
+  // For a patch that is known to lie wholly inside.
+  GG_DEVICE void place_inside(i64 at_batch, i64 at_row, i64 at_column) {
+    batch = at_batch;
+    row = at_row;
+    column = at_column;
+    rows_inside = HEIGHT;
+    columns_inside = WIDTH;
+  }
+
   template <int FIRST, int COUNT>
   GG_DEVICE void take(const float (&sums)[COUNT]) {
 #pragma unroll

@@ -7,8 +7,19 @@ namespace gg {
 
 GG_DEVICE float scale_at(const float *scale) { return scale ? load_global<float>(scale) : 1.0F; }
 
-// The block scales along one row of A or one column of B. Lines and values of k beyond the matrix
-// get the last one's scale.
+// The first block scale of a row of A or a column of B, or null. Lines beyond the matrix get the
+// last one's.
+template <class Index>
+GG_DEVICE const float *block_scales_of(const gemmgen_args &args, bool of_b, Index batch, Index line,
+                                       Index lines) {
+  const gemmgen_block_scales &scales = args.scales[of_b].blocks;
+  return !scales.data ? nullptr
+                      : scales.data + batch * scales.batch_stride +
+                            smaller<Index>(line, lines - 1) / (of_b ? GEMMGEN_SCALE_BLOCK : 1) *
+                                scales.line_stride;
+}
+
+// The block scales along one line. Values of k beyond the matrix get the last one's scale.
 class BlockScales {
   const gemmgen_block_scales &scales;
   const float *first;
@@ -16,11 +27,7 @@ class BlockScales {
 public:
   template <class Index>
   GG_DEVICE BlockScales(const gemmgen_args &args, bool of_b, Index batch, Index line, Index lines)
-      : scales(args.scales[of_b].blocks),
-        first(!scales.data ? nullptr
-                           : scales.data + batch * scales.batch_stride +
-                                 smaller<Index>(line, lines - 1) /
-                                     (of_b ? GEMMGEN_SCALE_BLOCK : 1) * scales.line_stride) {}
+      : scales(args.scales[of_b].blocks), first(block_scales_of(args, of_b, batch, line, lines)) {}
 
   template <class Index>
   GG_DEVICE float at(Index k, Index k_end) const {
