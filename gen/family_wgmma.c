@@ -324,9 +324,11 @@ static void plan_wgmma(Plan *plan) {
   kernel->costs.k_tile_cycles = instructions * cycles;
   kernel->costs.chain_cycles = instructions / (groups_m * groups_n) * cycles + 60;
 
-  /* Only another warpgroup's product can hide the adding. */
-  if (promotes(spec))
+  /* Each K tile is waited for, and only another warpgroup's product can hide the adding. */
+  if (promotes(spec)) {
     kernel->costs.k_tile_cycles += groups_m * groups_n > 1 ? 100 : 2 * sums + 100;
+    kernel->costs.chain_cycles += 700;
+  }
   const int read_bytes = instructions * (64 + warp_n) * 32;
   plan->tensor_cores = true;
   plan->work = (TileWork){

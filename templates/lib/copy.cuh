@@ -152,25 +152,16 @@ class ChunkCopy {
                                                             : 0);
   }
 
-  // For rows that are aligned to 4 bytes. A warp takes adjoining words, as L1 spends a cycle on
-  // each line that a copy touches.
+  // For rows that are aligned to 4 bytes. Giving a warp adjoining words would spare L1, but working
+  // out their addresses costs more.
   GG_DEVICE void start_words(Shared stage, int k) const {
-    constexpr int PER_WORD = 4 / BYTES, ROW_WORDS = 4 * ROW_CHUNKS;
-    u32 thread = threadIdx.x;
-    keep(thread); // Or all that follows from it would hold registers throughout the loop over K.
-    __builtin_assume(thread < THREADS);
-#pragma unroll 4
-    for (int round = 0; round < 4 * ROUNDS; ++round) {
-      const u32 word = thread + round * THREADS;
-      const int row = int(word / ROW_WORDS), column = int(word % ROW_WORDS) * PER_WORD;
-      const int bytes =
-          MAJOR == K_MAJOR ? panel.inside(row, 1) * 4 : panel.inside(column, PER_WORD) * BYTES;
-      const char *from = MAJOR == K_MAJOR
-                             ? element_address(operand, BYTES, batch, panel.index(row), k + column)
-                             : element_address(operand, BYTES, batch, k + row, panel.index(column));
-      if (word < 4 * CHUNKS && bytes)
-        copy_word_async(stage + Layout::at(row, column * BYTES), from, bytes);
-    }
+#pragma unroll
+    for (const Source &source : sources)
+#pragma unroll
+      for (int byte = 0; byte < 16; byte += 4)
+        if (source.bytes > (MAJOR == K_MAJOR ? 0 : byte))
+          copy_word_async(stage + source.offset + byte, source.address + k * k_bytes + byte,
+                          MAJOR == K_MAJOR ? 4 : smaller(source.bytes - byte, 4));
   }
 
   // Rows that cp.async cannot read go through registers, BATCH chunks at a time.

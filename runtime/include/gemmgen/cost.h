@@ -114,22 +114,22 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                                0, 0};
   /* DRAM is at its best on long runs, which TMA makes of short ones by fetching ahead. */
   cost.dram_us = cost.bytes *
-                 (0.92 + (box_bytes ? 4.9 / (along_k ? depth : mean) / element : 15 / run_bytes)) /
+                 (0.92 + (box_bytes ? 5.5 / (along_k ? depth : mean) / element : 13 / run_bytes)) /
                  gpu->dram_bytes_per_us;
   const bool splits_sectors = skew > 96, in_words = skew <= 124;
-  cost.l2_us =
-      mean / widest * (requests + 0.9 * splits_sectors * lines / sharers) / 1e3 / gpu->sm_count;
+  cost.l2_us = mean / widest * (0.78 * requests + 1.7 * splits_sectors * lines / sharers) / 1e3 /
+               gpu->sm_count;
   if (box_bytes) {
     cost.sm_us = (1.14 * lines + 0.2 * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */
-    cost.l2_us += 0.042 * (lines_in_stage - lines) / sharers / 1e3 / (1 + cost.bytes / 6e6);
+    cost.l2_us += 0.047 * (lines_in_stage - lines) / sharers / 1e3 / (1 + cost.bytes / 4e6);
     return cost;
   }
-  cost.sm_us = (!unaligned ? 2.8 : in_words ? 5.7 : 4.5) * lines_in_stage / 1e3;
+  cost.sm_us = (!unaligned ? 3.1 : in_words ? 5.5 : 5) * lines_in_stage / 1e3;
   if (unaligned && !in_words)
     cost.wait_us =
-        0.19 * ceil(2 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads) +
-        0.44 * lines_in_stage / 128;
+        0.29 * ceil(2 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads) +
+        0.37 * lines_in_stage / 128;
   return cost;
 }
 
@@ -137,21 +137,19 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
 static inline double gemmgen_steps_us(const gemmgen_descriptor *kernel,
                                       const gemmgen_workload *work) {
   const bool by_tma = kernel->d_box.columns != 0;
-  const double for_steps = !work->step_count ? 0
-                           : work->steps_in_place && kernel->a_box.columns
-                               ? 120.0 * work->step_count
-                               : 700.0 + 150 * work->step_count;
-  return kernel->costs.patches * (for_steps + work->d_unaligned * by_tma * 810) /
+  const bool in_place = work->steps_in_place && kernel->a_box.columns;
+  const double for_steps = !work->step_count ? 0 : (in_place ? 150 : 700) + 150 * work->step_count;
+  return kernel->costs.patches * (for_steps + work->d_unaligned * by_tma * 1100) /
          GEMMGEN_CYCLES_PER_US;
 }
 
 /* What adding up the slices of K costs. */
 static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split split, double outputs,
                                        double outputs_per_sm) {
-  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? 1.11 * outputs_per_sm / 1e4
+  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? 1 * outputs_per_sm / 1e4
          : split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
-             ? 1.51 + 0.12 * split.slices + 0.79 * outputs_per_sm / 1e4 +
-                   1.3 * outputs * 4 * split.slices / gpu->dram_bytes_per_us
+             ? 1.35 + 0.14 * split.slices + 0.67 * outputs_per_sm / 1e4 +
+                   1.21 * outputs * 4 * split.slices / gpu->dram_bytes_per_us
              : 0;
 }
 
@@ -167,8 +165,8 @@ static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const g
   const int64_t rows =
       work->a_unaligned * (kernel->a_layout == GEMMGEN_ROW_MAJOR ? work->m : work->k) +
       work->b_unaligned * (kernel->b_layout == GEMMGEN_ROW_MAJOR ? work->k : work->n);
-  return 2.7 + 2.9 * (double)rows / 1e4 +
-         1.98 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) /
+  return 3.5 + 2.19 * (double)rows / 1e4 +
+         1.87 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) /
              gpu->dram_bytes_per_us;
 }
 
@@ -193,21 +191,21 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
       gemmgen_dtype_bytes(kernel->out_dtype == GEMMGEN_ANY ? kernel->a_dtype : kernel->out_dtype);
   /* Each wave's output is written during the next. */
   const double write_us = outputs * out_bytes / (double)waves / gpu->dram_bytes_per_us;
-  const double dram_us = a.dram_us + b.dram_us + 1.21 * (double)(waves - 1) * write_us;
+  const double dram_us = a.dram_us + b.dram_us + 1.29 * (double)(waves - 1) * write_us;
   const double product_us = k_tiles * costs->k_tile_cycles / GEMMGEN_CYCLES_PER_US;
   const double wait_us = a.wait_us + b.wait_us +
-                         gemmgen_larger(0.93 / (double)gemmgen_max(1, kernel->stages - 1),
+                         gemmgen_larger(0.98 / (double)gemmgen_max(1, kernel->stages - 1),
                                         0.47 * costs->chain_cycles / GEMMGEN_CYCLES_PER_US);
 
   /* All waves but the last are full, except that a persistent grid is cut so that they are even. */
   const bool even = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid == GEMMGEN_GRID_PERSISTENT;
   const int64_t usual = even ? gemmgen_ceil_div(blocks, waves) : slots;
   const double start_us =
-      1.27 * by_tma + 0.5 * (cluster > 1) + 0.54 * (k_tiles > 1) * (a.wait_us + b.wait_us);
+      1.2 * by_tma + 0.7 * (cluster > 1) + 0.57 * (k_tiles > 1) * (a.wait_us + b.wait_us);
   const double between_waves_us =
-      even ? 0.32 / costs->blocks_per_sm + 0.12 * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
-           : (by_tma ? 0.67 : 1.91) + 1.47 * tile_outputs / split.slices / 1e4;
-  double us = start_us + (double)waves * between_waves_us + 1.47 * write_us;
+      even ? 0.34 / costs->blocks_per_sm + 0.14 * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
+           : (by_tma ? 0.55 : 1.86) + 2.8 * tile_outputs / split.slices / 1e4;
+  double us = start_us + (double)waves * between_waves_us + 1.59 * write_us;
   for (int last = 0; last < 2; last++) {
     const int64_t active = last && !even ? blocks - (waves - 1) * slots : usual;
     const double per_sm = (double)gemmgen_ceil_div(active, sms),
@@ -216,11 +214,11 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
                              dram_us * (double)active / (double)blocks, k_tiles * wait_us};
     /* Traffic in L2 never quite hides: it takes power, and delays every load. */
     us += (last ? 1 : (double)(waves - 1)) *
-          (gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) + 0.26 * l2_us);
+          (gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) + 0.2 * l2_us);
   }
   /* Blocks that share a tile of B drift apart from wave to wave, unless the grid is persistent. */
   if (by_tma && !even && work->m > kernel->block_m)
-    us += 1.58 * (double)(waves - 1);
+    us += 1.71 * (double)(waves - 1);
   const double steps_us = gemmgen_steps_us(kernel, work);
   us += steps_us +
         (double)(waves - 1) * gemmgen_larger(0, steps_us - costs->hides_steps * product_us);
