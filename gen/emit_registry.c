@@ -103,6 +103,7 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(costs.finish_cycles);
   NUMBER(costs.patches);
   NUMBER(costs.hides_steps);
+  NUMBER(costs.copies_singly);
   NUMBER(costs.blocks_per_sm);
   list_arrays(fields, kernel);
   STRING(spec);

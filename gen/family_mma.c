@@ -103,6 +103,7 @@ static void plan_mma(Plan *plan) {
   plan->work.instructions += all_steps;
   kernel->costs.k_tile_cycles = 40 + (int)gemmgen_max(all_steps * 4L / 5, plan->work.memory_cycles);
   kernel->costs.chain_cycles = 100 + 8 * copies + 4 * steps;
+  kernel->costs.copies_singly = element == 2;
   kernel->costs.patches = sums / 4;
   kernel->costs.finish_cycles = 600 + 60 * sums;
 

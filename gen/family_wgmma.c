@@ -326,7 +326,7 @@ static void plan_wgmma(Plan *plan) {
 
   /* Each K tile is waited for, and only another warpgroup's product can hide the adding. */
   if (promotes(spec)) {
-    kernel->costs.k_tile_cycles += groups_m * groups_n > 1 ? 100 : 2 * sums + 100;
+    kernel->costs.k_tile_cycles += groups_m * groups_n > 1 ? warp_m / 64 * 100 : 2 * sums + 100;
     kernel->costs.chain_cycles += 700;
   }
   const int read_bytes = instructions * (64 + warp_n) * 32;

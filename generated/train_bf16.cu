@@ -389,7 +389,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
     const int row = tile.row + warp_row + warp % 4 * 16, column = tile.column + warp_column;
     Fragment out;
     held.send_the_rest(store);
-    if (epilogue.alpha == 1 && epilogue.beta == 0 && true) {
+    if (epilogue.alpha == 1 && epilogue.beta == 0) {
       held.hold<0>(sums_m0);
       held.batch = tile.batch;
       held.row = row;

@@ -3,7 +3,10 @@ load("//bazel:c.bzl", "C_FLAGS", "embedded_files")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["main.c"])
+exports_files([
+    "bench/suites.csv",
+    "main.c",
+])
 
 # PTX for the oldest architecture covers every GPU; the H100's own code spares it a compilation.
 genrule(

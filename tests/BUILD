@@ -255,6 +255,7 @@ script_test(
             "shell.sh",
             ":libgemmgen_on_model.so",
             "//docs",
+            "//lab:bench/suites.csv",
             "//python:package",
         ],
         tags = tags,

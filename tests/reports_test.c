@@ -1,5 +1,6 @@
 /* What inspect, profile and the ladder make of their inputs. The times and counters are made up. */
 #include "lab/bench/ladder.h"
+#include "lab/bench/random_shapes.h"
 #include "lab/bench/session.h"
 #include "lab/inspect/sass.h"
 #include "lab/profile/findings.h"
@@ -113,10 +114,38 @@ TEST(missing_counters_are_explained) {
       "no value for sm__pipe_fma");
 }
 
+TEST(random_problems_follow_their_seed_and_their_suite) {
+  Shapes shapes = {0};
+  for (int turn = 0; turn < 3; turn++)
+    add_random_shapes(&test_arena, turn / 2, &shapes);
+  assert_int_equal(shapes.count, 3 * RANDOM_SHAPES);
+  int unaligned = 0, few_rows = 0, repeated = 0;
+  unsigned kinds = 0;
+  for (const Shape *shape = shapes.items; shape < shapes.items + RANDOM_SHAPES; shape++) {
+    const Shape *again = shape + RANDOM_SHAPES, *other = again + RANDOM_SHAPES;
+    assert_true(shape->m == again->m && shape->n == again->n && shape->k == again->k);
+    repeated += shape->n == other->n && shape->k == other->k;
+    assert_in_range(shape->m, 1, 16384);
+    assert_in_range(shape->n, 64, 32768);
+    assert_in_range(shape->k, 64, 32768);
+    const bool ragged =
+        (shape->n | shape->k | (shape->a_layout == GEMMGEN_COL_MAJOR ? shape->m : 0)) % 8;
+    assert_string_equal(shape->suite, ragged ? "unaligned" : "aligned");
+    unaligned += ragged;
+    few_rows += shape->m <= 128;
+    kinds |= 1U << (4 * (shape->dtype == GEMMGEN_F16) + 2 * shape->a_layout + shape->b_layout);
+  }
+  assert_int_equal(unaligned, RANDOM_SHAPES / 3);
+  assert_in_range(few_rows, 80, 120);
+  assert_int_equal(kinds, 0xFF);
+  assert_int_equal(repeated, 0);
+}
+
 int main(int argc, char **argv) {
   open_machine(argc, argv);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_main_loop_is_found_and_its_rare_paths_are_left_out),
+      cmocka_unit_test(random_problems_follow_their_seed_and_their_suite),
       cmocka_unit_test(the_ladder_runs_every_rung_in_order),
       cmocka_unit_test(a_profile_is_ordered_by_loss_and_shows_disagreements),
       cmocka_unit_test(missing_counters_are_explained)};

@@ -153,6 +153,22 @@ TEST(close_calls_go_to_the_faster_kernel) {
   assert_int_equal(chosen(HOPPER, &problem)->cluster_m, 2);
 }
 
+TEST(the_choice_knows_how_rows_are_aligned) {
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 4096, 4096, 4096);
+  gemmgen_choice aligned = {.size = sizeof aligned}, skewed = aligned;
+  device = HOPPER;
+  assert_int_equal(gemmgen_query(NULL, &problem, &aligned), GEMMGEN_OK);
+  assert_string_equal(chosen(ADA, &problem)->family, "mma");
+
+  /* Only the pointer differs, so the remembered choice must not serve. */
+  problem.b.data = memory + 16;
+  device = HOPPER;
+  assert_int_equal(gemmgen_query(NULL, &problem, &skewed), GEMMGEN_OK);
+  assert_true(skewed.predicted_us > aligned.predicted_us);
+  problem.k = 4095;
+  assert_string_equal(chosen(ADA, &problem)->family, "decode");
+}
+
 TEST(kernels_made_at_run_time_join_the_choice_unless_kept_out) {
   const gemmgen_problem problem = problem_of(GEMMGEN_F32, 77, 78, 79);
   static const char *const specs[] = {"name: hidden\ndtype: f32\nshape: 77x78x79\ndispatch: false",
@@ -263,6 +279,7 @@ int main(void) {
       cmocka_unit_test(a_newer_callers_struct_is_taken_unless_it_uses_the_new_fields),
       cmocka_unit_test(an_empty_output_launches_nothing),
       cmocka_unit_test(the_narrowest_spec_wins_and_then_the_cost_model),
+      cmocka_unit_test(the_choice_knows_how_rows_are_aligned),
       cmocka_unit_test(kernels_made_at_run_time_join_the_choice_unless_kept_out),
       cmocka_unit_test(close_calls_go_to_the_faster_kernel),
       cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),

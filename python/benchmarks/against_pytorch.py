@@ -126,7 +126,7 @@ def time_row(row: Row, seconds: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="+", choices=["fused", "ragged", "middle"])
+    parser.add_argument("suites", nargs="+", choices=["fused", "ragged"])
     parser.add_argument("--seconds", type=float, default=1.0, help="for each row")
     arguments = parser.parse_args()
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")

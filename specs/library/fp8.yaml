@@ -20,8 +20,9 @@ variants:
   - {name: 128x160_line, tile: {block: [128, 160, 128]}, scales: line}
   - {name: 128x192_line, tile: {block: [128, 192, 128]}, scales: line}
   # A warpgroup sums its two slabs of 64 rows in turn, so one set of partial sums serves both.
-  - {name: 128x256_line, tile: {block: [128, 256, 128], warp: [128, 128]}, scales: line}
-  - {name: 256x128_block, tile: {block: [256, 128, 128]}, cluster: [1, 2], scales: block}
+  - name: 128x256
+    tile: {block: [128, 256, 128], warp: [128, 128]}
+    variants: {scales: [line, block]}
   - name: 128x64
     tile: {block: [128, 64, 128]}
     cluster: [1, 1]

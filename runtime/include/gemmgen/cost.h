@@ -126,10 +126,11 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
     return cost;
   }
   cost.sm_us = (!unaligned ? 3.1 : in_words ? 5.5 : 5) * lines_in_stage / 1e3;
-  if (unaligned && !in_words)
-    cost.wait_us =
-        0.29 * ceil(2 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads) +
-        0.37 * lines_in_stage / 128;
+  const double chunks = 8 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads;
+  if (unaligned && kernel->costs.copies_singly)
+    cost.wait_us = 0.5 * chunks;
+  else if (unaligned && !in_words)
+    cost.wait_us = 0.29 * ceil(chunks / 4) + 0.37 * lines_in_stage / 128;
   return cost;
 }
 

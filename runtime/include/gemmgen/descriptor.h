@@ -204,8 +204,9 @@ typedef struct gemmgen_costs {
   int32_t k_tile_cycles; /* How long one K tile occupies an SM's math or shared-memory pipes. */
   int32_t chain_cycles;  /* How long one K tile takes a block that has the SM to itself. */
   int32_t finish_cycles; /* The part of a tile's epilogue that nothing hides. */
-  int32_t patches;  /* How many times in a row a thread runs the epilogue's steps for a tile. */
-  bool hides_steps; /* They run beside the next tile's product. */
+  int32_t patches;    /* How many times in a row a thread runs the epilogue's steps for a tile. */
+  bool hides_steps;   /* They run beside the next tile's product. */
+  bool copies_singly; /* A thread waits for each chunk of an unaligned operand before the next. */
   int32_t blocks_per_sm;
 } gemmgen_costs;
 

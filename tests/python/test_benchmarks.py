@@ -1,0 +1,27 @@
+import pytest
+import torch
+from benchmarks import against_pytorch, timing
+
+ROWS = against_pytorch.read_rows(["fused", "ragged"])
+
+
+@pytest.mark.parametrize("steps", sorted({tuple(row.steps) for row in ROWS}))
+def test_both_sides_of_a_row_compute_the_same(steps):
+    operands = [torch.randn(shape) for shape in [(5, 32), (16, 32), (16,), (5, 16)]]
+    ours = against_pytorch.in_gemmgen(steps)(*operands)
+    torch.testing.assert_close(
+        ours, against_pytorch.in_pytorch(steps)(*operands), rtol=1e-4, atol=1e-4
+    )
+
+
+def test_a_ratio_is_the_median_of_pairs():
+    assert timing.paired_ratio({"a": [2, 30, 4], "b": [1, 10, 4]}, "a", "b") == 2
+
+
+def test_a_race_tells_twice_the_work(gpu):
+    data = torch.randn(1 << 26)
+    graphs = {
+        str(count): timing.capture(lambda count=count: [data.neg_() for _ in range(count)])
+        for count in (2, 4)
+    }
+    assert 1.5 < timing.paired_ratio(timing.race(graphs, 0.05), "4", "2") < 2.5
