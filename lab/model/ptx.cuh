@@ -90,8 +90,8 @@ void store_global(void *address, T value) {
 template <class T>
 void keep(T &) {}
 template <class T>
-u32 load_global_if(bool wanted, const void *address) {
-  return wanted ? load_global<T>(address) : 0;
+u32 load_global_if(bool wanted, const char *base, int offset = 0) {
+  return wanted ? load_global<T>(base + offset) : 0;
 }
 inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, false); }
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }

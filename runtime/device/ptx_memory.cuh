@@ -30,7 +30,8 @@ GG_DEVICE T load_global(const void *address) {
 
 // A word or half word, or else 0. A predicate, where the compiler might branch and then wait.
 template <class T>
-GG_DEVICE u32 load_global_if(bool wanted, const void *address) {
+GG_DEVICE u32 load_global_if(bool wanted, const char *base, int offset = 0) {
+  const char *address = base + offset;
   u32 value = 0;
   if constexpr (sizeof(T) == 4)
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u32 %0, [%1]; }"

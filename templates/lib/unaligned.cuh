@@ -33,7 +33,7 @@ public:
       words.at[i] = load_global_if<u32>(4 * i + 4 <= rest, from + skipped + 4 * i);
     if constexpr (ELEMENT_BYTES == 2) {
       head = load_global_if<u16>(skipped, from);
-      tail = load_global_if<u16>(rest & 2, from + bytes - 2);
+      tail = load_global_if<u16>(rest & 2, from + bytes, -2);
       tail_at = rest >> 2;
     }
   }
