@@ -125,9 +125,9 @@ TEST(random_problems_follow_their_seed_and_their_suite) {
     const Shape *again = shape + RANDOM_SHAPES, *other = again + RANDOM_SHAPES;
     assert_true(shape->m == again->m && shape->n == again->n && shape->k == again->k);
     repeated += shape->n == other->n && shape->k == other->k;
-    assert_in_range(shape->m, 1, 16384);
-    assert_in_range(shape->n, 64, 32768);
-    assert_in_range(shape->k, 64, 32768);
+    assert_true(shape->m >= 1 && shape->m <= 16384);
+    assert_true(shape->n >= 64 && shape->n <= 32768);
+    assert_true(shape->k >= 64 && shape->k <= 32768);
     const bool ragged =
         (shape->n | shape->k | (shape->a_layout == GEMMGEN_COL_MAJOR ? shape->m : 0)) % 8;
     assert_string_equal(shape->suite, ragged ? "unaligned" : "aligned");
@@ -136,7 +136,7 @@ TEST(random_problems_follow_their_seed_and_their_suite) {
     kinds |= 1U << (4 * (shape->dtype == GEMMGEN_F16) + 2 * shape->a_layout + shape->b_layout);
   }
   assert_int_equal(unaligned, RANDOM_SHAPES / 3);
-  assert_in_range(few_rows, 80, 120);
+  assert_true(few_rows >= 80 && few_rows <= 120);
   assert_int_equal(kinds, 0xFF);
   assert_int_equal(repeated, 0);
 }

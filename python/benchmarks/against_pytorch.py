@@ -11,9 +11,8 @@ from typing import Any
 
 import gemmgen
 import torch
-from torch.nn import functional
-
 from benchmarks.timing import capture, paired_ratio, race
+from torch.nn import functional
 
 SUITES = Path(__file__).parents[2] / "lab/bench/suites.csv"
 SLOPE, LIMITS = 0.1, (-6.0, 6.0)

@@ -1,4 +1,4 @@
-"""A random Llama of Llama-3 8B's sizes, with and without swapped layers: its error and its speed."""
+"""A random Llama of Llama-3 8B's sizes, with and without swapped layers: error and speed."""
 
 import argparse
 import copy
@@ -7,9 +7,8 @@ from typing import Any
 
 import gemmgen
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM, StaticCache
-
 from benchmarks.timing import capture, paired_ratio, race
+from transformers import LlamaConfig, LlamaForCausalLM, StaticCache
 
 SIZES: dict[str, Any] = {
     "hidden_size": 4096,
@@ -24,7 +23,7 @@ PROMPT = 128
 def make_models(layers: int) -> dict[str, Any]:
     """One set of BF16 weights, under three models."""
     torch.set_default_dtype(torch.bfloat16)
-    plain = LlamaForCausalLM(LlamaConfig(num_hidden_layers=layers, **SIZES)).eval()
+    plain = LlamaForCausalLM(LlamaConfig(num_hidden_layers=layers, **SIZES)).train(False)
     torch.set_default_dtype(torch.float32)
     models = {"PyTorch": plain}
     for name, constant in ("swapped", False), ("constant weights", True):
@@ -42,7 +41,8 @@ class Decoder:
         self.prompt_logits: torch.Tensor = model(
             tokens[:, :PROMPT], past_key_values=self.cache, logits_to_keep=8
         ).logits
-        self.lengths = [layer.cumulative_length for layer in self.cache.layers]
+        layers: list[Any] = self.cache.layers
+        self.lengths: list[torch.Tensor] = [layer.cumulative_length for layer in layers]
         self.after_prompt = [length.clone() for length in self.lengths]
         self.logits = torch.empty(0)
 
