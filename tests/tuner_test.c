@@ -167,6 +167,13 @@ TEST(the_budget_is_honoured) {
   assert_true(wall_seconds() - start < 3 && log_at("budget.yaml.log.csv").count < 25);
 }
 
+TEST(a_spent_budget_still_leaves_each_shape_a_choice) {
+  assert_int_equal(TUNE("dtype: f16", "-o", temporary_path("late"), "--shape", "512x4096x4096",
+                        "--shape", "64x512x1024", "--budget", "0.001"),
+                   0);
+  assert_string_equal(file_text(trials_file), "ssssssssFssssssssF");
+}
+
 TEST(a_list_of_shapes_gives_a_spec_for_each) {
   const char *shapes =
       temporary_file("model.csv", "\xEF\xBB\xBFModel;;\r\nLayer;M;N;K;dtype\r\nq;1;4096;4096;\r\no;"
@@ -211,6 +218,7 @@ int main(int argc, char **argv) {
       CALM_TEST(a_killed_run_resumes),
       CALM_TEST(shards_merge_into_a_whole_search),
       CALM_TEST(the_budget_is_honoured),
+      CALM_TEST(a_spent_budget_still_leaves_each_shape_a_choice),
       CALM_TEST(a_list_of_shapes_gives_a_spec_for_each),
       CALM_TEST(bad_requests_are_refused_and_nothing_is_lost),
       CALM_TEST(a_stored_log_of_version_1_opens_whole)};

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FINALISTS = 3, CLIMBS = 2, MOST_NEIGHBOURS = 16 };
+enum { FINALISTS = 3, CLIMBS = 2, MOST_NEIGHBOURS = 16, LEAST_SCREENED = 8 };
 
 /* Of a budget, what the screening may use; the rest is for the finalists. */
 #define SCREENING_SHARE 0.7
@@ -135,6 +135,11 @@ static bool out_of_time(const Round *round, bool have_result) {
   return have_result && wall_seconds() > round->deadline;
 }
 
+/* The cost model's first pick alone can be far from the best. */
+static bool has_choice(const Round *round) {
+  return round->best_ratio > 0 && round->done >= LEAST_SCREENED;
+}
+
 /* Takes what the log has, then compiles the rest on all cores and tries them one by one. */
 static bool try_all(Round *round, Candidate **candidates, int count, bool final) {
   Tuner *tuner = round->tuner;
@@ -159,8 +164,8 @@ static bool try_all(Round *round, Candidate **candidates, int count, bool final)
     fresh += !logged;
   }
   const int batch_size = 3 * core_count();
-  for (int i = 0;
-       i < fresh && ok && !out_of_time(round, final ? have_final : round->best_ratio > 0); i++) {
+  for (int i = 0; i < fresh && ok && !out_of_time(round, final ? have_final : has_choice(round));
+       i++) {
     if (i % batch_size == 0) {
       Batch batch = {round, attempts + i, (int)gemmgen_min(batch_size, fresh - i)};
       parallel_for(batch.count, compile_attempt, &batch);
