@@ -41,7 +41,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         rows, failed = read_rows(options.results)
         image = io.BytesIO()
-        with matplotlib.rc_context({"text.parse_math": False, "axes.formatter.min_exponent": 9}):
+        with matplotlib.rc_context({"text.parse_math": False}):
             FIGURES[options.figure](rows).savefig(image, format=options.output.suffix[1:].lower())
         _write_whole(options.output, image.getvalue())
     except (OSError, ValueError, csv.Error) as error:

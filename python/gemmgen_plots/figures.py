@@ -3,11 +3,20 @@
 import statistics
 from collections.abc import Callable
 
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from gemmgen_plots.rows import Row
 
 AHEAD, BEHIND, RIVAL = "tab:blue", "tab:orange", "tab:gray"
+
+
+def _number_plainly(*log_axes: Axis) -> None:
+    """The usual labels are in math markup, which is switched off so that names stay text."""
+    for axis in log_axes:
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(LogFormatter())
 
 
 def ratio(rows: list[Row]) -> Figure:
@@ -65,6 +74,7 @@ def roofline(rows: list[Row]) -> Figure:
         ylabel="TFLOP/s",
         title=rows[0].gpu,
     )
+    _number_plainly(axes.xaxis, axes.yaxis)
     axes.legend()
     return figure
 
@@ -93,6 +103,7 @@ def ladder(rows: list[Row]) -> Figure:
         ha="right",
     )
     axes.set(yscale="log", ylabel="TFLOP/s", title=rows[0].gpu)
+    _number_plainly(axes.yaxis)
     axes.legend()
     return figure
 

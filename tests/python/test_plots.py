@@ -39,6 +39,13 @@ def test_the_command_writes_an_image(results, figure, capsys):
     assert "1 row(s) have no time" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("figure", figures.FIGURES)
+def test_labels_hold_no_markup_but_the_users_own(results, figure):
+    output = results.with_name("figure.svg")
+    assert main([figure, str(results), "-o", str(output)]) == 0
+    assert output.read_text().count("$") == 2
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
