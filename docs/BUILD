@@ -1,5 +1,8 @@
 filegroup(
     name = "docs",
-    srcs = glob(["*.md"]),
+    srcs = glob([
+        "*.md",
+        "*.png",
+    ]),
     visibility = ["//visibility:public"],
 )
