@@ -122,8 +122,7 @@ static void add_size_cases(Builder *builder) {
 static void add_contract_cases(Builder *builder) {
   for (Strides strides = STRIDES_TIGHT; strides <= STRIDES_ODD; strides++)
     with_scalars(add_ragged(builder), 1, 1)->strides = strides;
-  /* Unaligned, with tiles that have a neighbour on every side, and with rows of a single element.
-   */
+  /* Unaligned: with tiles that have a neighbour on every side, and with one-element rows. */
   for (int i = 0; i < 4; i++) {
     const int even = i == 3;
     Case *test = add(builder, i ? 5 + even : 1, 2 * builder->tile_n + 13 + even,

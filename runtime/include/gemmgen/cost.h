@@ -147,7 +147,7 @@ static inline double gemmgen_steps_us(const gemmgen_descriptor *kernel,
 /* What adding up the slices of K costs. */
 static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split split, double outputs,
                                        double outputs_per_sm) {
-  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? 1 * outputs_per_sm / 1e4
+  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? outputs_per_sm / 1e4
          : split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
              ? 1.35 + 0.14 * split.slices + 0.67 * outputs_per_sm / 1e4 +
                    1.21 * outputs * 4 * split.slices / gpu->dram_bytes_per_us
