@@ -191,6 +191,14 @@ static bool has_column_vector(const gemmgen_epilogue *epilogue) {
   return epilogue->from_call;
 }
 
+/* Whether output waits in half as many registers as the sums take, to leave during the next tile's
+ * product. Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
+static bool can_hold_output(const Spec *spec, int sums, int budget) {
+  return !is_pingpong(spec) && sums >= 96 && !spec->epilogue.gated && !is_guarded(spec) &&
+         may_run_in_place(&spec->epilogue) && !is_fp8(spec->out_dtype) &&
+         sums * 3 / 2 + part_registers(spec) + FEWEST_SPARE_REGISTERS <= budget;
+}
+
 /* The output's buffers get what the ring leaves: the more of a tile they hold, the less it waits.
  */
 static void plan_staging(Plan *plan, int consumers, int sums) {
@@ -236,20 +244,22 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
                      {{{4, 0, 2 * out_bytes}, {16, 1, 0}, {piece_n / 8, 0, 8 * out_bytes}}}};
   const int tile_bytes =
       plan->descriptor.block_m * plan->descriptor.block_n / halves(spec) * out_bytes;
-  const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * buffers * buffer_bytes);
-  /* Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
-  const bool holds_output = !is_pingpong(spec) && !spec->epilogue.gated &&
-                            may_run_in_place(&spec->epilogue) && out_bytes == 2 && patch_n >= 16 &&
-                            sums >= 96 && sums * 3 / 2 + part + FEWEST_SPARE_REGISTERS <= budget &&
-                            !is_guarded(spec);
+  const int pieces = warp[0] / 64 * (out_warp_n / piece_n),
+            held =
+                patch_n >= 16 && can_hold_output(spec, sums, budget) ? pieces * 2 / out_bytes : 0;
+  const bool packs_output = held && out_bytes == 2;
+  const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * (buffers + held) * buffer_bytes);
   plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
-                                         : holds_output    ? 600
+                                         : packs_output    ? 600
                                                            : 300 + tile_bytes / 80 + unbuffered / 6;
   plan->descriptor.costs.patches = warp[0] / 64 * out_warp_n / patch_n;
   plan->descriptor.costs.hides_steps = is_pingpong(spec);
   set_number(plan->values, "keeps_vector",
              has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
-  SET(plan->values, holds_output);
+  set_number(plan->values, "holds_output", held > 0);
+  set_number(plan->values, "first_held", pieces - held);
+  SET(plan->values, packs_output);
+  SET(plan->values, pieces);
   set_tile(plan->values, "piece", piece);
   SET(plan->values, out_bytes);
   SET(plan->values, out_warp_n);
@@ -332,7 +342,7 @@ static void plan_wgmma(Plan *plan) {
   const int read_bytes = instructions * (64 + warp_n) * 32;
   plan->tensor_cores = true;
   plan->work = (TileWork){
-      4 * instructions + 20 * 4 * groups_m * groups_n,
+      4 * instructions + 50 * 4 * groups_m * groups_n,
       read_bytes / 128,
       read_bytes,
       {sector_use(kernel->a_box.swizzle_bytes), sector_use(kernel->b_box.swizzle_bytes)}};

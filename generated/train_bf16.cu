@@ -233,11 +233,8 @@ struct StagedStore {
     store_matrices(buffer() + PieceLayout::at(lane % 16, 2 * (offset + lane / 16 * 8)), pairs);
   }
 
-  // `row` and `column` are those of the warp's patch in D; `offset` is its column in the piece.
-  GG_DEVICE void put(const Fragment &patch, int batch, int row, int column, int offset,
-                     Route route) {
-    if (offset == 0)
-      begin_piece();
+  // `offset` is the patch's column in the piece.
+  GG_DEVICE void put_patch(const Fragment &patch, int offset) const {
     const float *v = patch.value;
     put_packed(offset + 0,
                {pack(BF16, v[0], v[1]), pack(BF16, v[2], v[3]),
@@ -245,6 +242,14 @@ struct StagedStore {
     put_packed(offset + 16,
                {pack(BF16, v[8], v[9]), pack(BF16, v[10], v[11]),
                 pack(BF16, v[12], v[13]), pack(BF16, v[14], v[15])});
+  }
+
+  // `row` and `column` are those of the warp's patch in D.
+  GG_DEVICE void put(const Fragment &patch, int batch, int row, int column, int offset,
+                     Route route) {
+    if (offset == 0)
+      begin_piece();
+    put_patch(patch, offset);
     if (offset + PATCH_N == PIECE_N)
       end_piece(batch, row, column - offset, route);
   }
@@ -288,9 +293,9 @@ struct StagedStore {
 // A finished tile, rounded and packed into half the registers. It leaves a piece at a time during
 // the next tile's product, so the tensor cores wait only for the rounding.
 struct HeldOutput {
-  static constexpr int PIECES = 4;
-  u32 pairs[64] = {};
+  static constexpr int FIRST_PIECE = 0, PIECES = 4;
   int batch = 0, row = 0, column = 0, next = PIECES;
+  u32 pairs[64] = {};
 
   template <int FIRST, int COUNT> GG_DEVICE void hold(const float (&sums)[COUNT]) {
 #pragma unroll
@@ -394,7 +399,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
       held.batch = tile.batch;
       held.row = row;
       held.column = column;
-      held.next = 0;
+      held.next = HeldOutput::FIRST_PIECE;
       continue;
     }
     // A loop, so that the epilogue's code stands once and stays in the instruction cache.

@@ -5,6 +5,8 @@ static const char wgmma[] = "dtype: bf16\nfamily: wgmma\nschedule: cooperative\n
                             "128x128x64, warp: 64x128}\ncluster: 2x1\nsplit_k: 1\nstages: 3";
 static const char pingpong[] =
     "dtype: bf16\nschedule: pingpong\ntile: 128x192x64\ncluster: 1x1\nstages: 4";
+static const char wide_output[] = "dtype: {a: bf16, out: f32}\nschedule: cooperative\ntile: "
+                                  "128x256x64\ncluster: 1x1\nsplit_k: 1";
 static const char simt[] =
     "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nstages: 2";
 static const char loaders[] =
@@ -43,6 +45,9 @@ static const Fault faults[] = {
      "out of bounds"},
     {"exit before the cluster is done", wgmma,
      "must stay.\n  cluster_arrive_relaxed();\n  cluster_wait();", "", "which has exited"},
+    {"held output stored over C", wide_output, "held.adds = adds;", "", "outputs are wrong"},
+    {"held output lost to the next tile", wide_output,
+     "Fragment out;\n    held.send_the_rest(store);", "Fragment out;", "outputs are wrong"},
     {"no turns between the consumers", pingpong, "mbarrier_wait(turn(consumer), turn_parity);", "",
      ""},
     {"setmaxnreg asks for too much", pingpong, "shrink_registers_to<24>", "shrink_registers_to<40>",
@@ -75,7 +80,7 @@ static void is_caught(void **state) {
 }
 
 TEST(the_kernels_pass_with_no_fault) {
-  const char *const specs[] = {wgmma, pingpong, simt, loaders, mma, decode};
+  const char *const specs[] = {wgmma, pingpong, wide_output, simt, loaders, mma, decode};
   for (int i = 0; i < COUNT_OF(specs); i++)
     assert_null(test_kernel(&(Tester){machine, &test_arena, false},
                             kernel_from(specs[i], NULL, NULL), CASES_ALL)

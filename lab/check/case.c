@@ -89,6 +89,10 @@ static Case *with_scalars(Case *test, float alpha, float beta) {
   return test;
 }
 
+static bool can_be_in_place(const Case *test) {
+  return !test->epilogue.gated && !is_fp8(test->out_dtype);
+}
+
 static void add_edge_cases(Builder *builder) {
   const int64_t m = builder->tile_m, n = builder->tile_n, k = builder->tile_k;
   add(builder, m - 1 + (m == 1), n + 16, k * (builder->kernel->stages + 2) + 1);
@@ -140,7 +144,7 @@ static void add_contract_cases(Builder *builder) {
   }
   for (int i = 0; i < 2; i++) {
     Case *test = with_scalars(add_ragged(builder), i ? 1 : 0.5F, i ? 1 : 2);
-    test->in_place = !test->epilogue.gated && !is_fp8(test->out_dtype);
+    test->in_place = can_be_in_place(test);
   }
   with_scalars(add_ragged(builder), 0, 2)->flags = GEMMGEN_CONSTANT_WEIGHTS;
   with_scalars(add(builder, 130, 80, 0), 1, 2);
@@ -217,10 +221,11 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
   if (kernel->epilogue.from_call)
     add_epilogue_cases(&builder);
   /* Several tiles for each of a real GPU's blocks, and a long K. */
-  for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
-    with_scalars(
-        add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8),
-        1, (float)i);
+  for (int i = 0; i < 3 && thoroughness == CASES_ALL_AND_LARGE; i++) {
+    Case *test =
+        add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8);
+    with_scalars(test, 1, i > 0)->in_place = i == 2 && can_be_in_place(test);
+  }
   for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
     add(&builder, 61, 1008, 16384 + 8);
   return builder.cases;
