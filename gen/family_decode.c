@@ -103,7 +103,7 @@ static void plan_decode(Plan *plan) {
   const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
   plan->tensor_cores = element != 4;
   plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
-                              4 * copies * plan->threads / 32,
+                              (4 * copies + 125) * plan->threads / 32,
                           (int)((stage_bytes + conflicts * fragment_bytes) / 128),
                           fragment_bytes,
                           {sector_use(a.row_bytes), sector_use(b.row_bytes)}};

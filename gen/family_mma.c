@@ -1,4 +1,5 @@
 /* Tensor cores from the A100 on: a ring of cp.async copies, ldmatrix and mma.sync. */
+#include "gemmgen/cost.h"
 #include "gen/banks.h"
 #include "gen/family.h"
 #include "gen/stored_ring.h"
@@ -54,7 +55,7 @@ static int plan_operand(Plan *plan, int side) {
   plan->work.instructions += read / (32 * loads->bytes) + (element == 4 ? read / 128 : 0) +
                              4 * copy.rounds * plan->threads / 32;
   plan->work.memory_cycles +=
-      read / (32 * loads->bytes) * bank_passes(loads) + tile_bytes(tile) / 128;
+      read / (32 * loads->bytes) * bank_passes(loads) + tile_bytes(tile) / 512;
   plan->work.sector_use[side] = sector_use(copy.across * 16);
   set_tile(plan->values, side ? "b_tile" : "a_tile", tile);
   set_copy(plan->values, side ? "b_copy" : "a_copy", copy);
@@ -97,11 +98,10 @@ static void plan_mma(Plan *plan) {
                             {warps_m, warp_m, 0}}};
   kernel->order = element == 2 ? GEMMGEN_TENSOR_CHAIN : GEMMGEN_OTHER_ORDER;
 
-  /* On Hopper mma.sync reaches about 63 % of the tensor cores' peak: an SM ends one every 0.8
-   * cycles. */
   const int steps = sums / 4 * (kernel->block_k / step_k), all_steps = steps * plan->threads / 32;
-  plan->work.instructions += all_steps;
-  kernel->costs.k_tile_cycles = 40 + (int)gemmgen_max(all_steps * 4L / 5, plan->work.memory_cycles);
+  plan->work.instructions += all_steps + 65 * plan->threads / 32;
+  kernel->costs.k_tile_cycles =
+      40 + (int)gemmgen_larger(all_steps * MMA_SYNC_CYCLES, plan->work.memory_cycles);
   kernel->costs.chain_cycles = 100 + 8 * copies + 4 * steps;
   kernel->costs.copies_singly = element == 2;
   kernel->costs.patches = sums / 4;

@@ -64,6 +64,22 @@ static void weigh_unstaged(Plan *plan, const Simt *simt) {
   kernel->costs.chain_cycles = kernel->block_k * (simt->sums + 60 / setting(spec, KEY_UNROLL));
 }
 
+static bool has_short_runs(const PanelCopy *panel) {
+  return panel->across * panel->width * 4 < 128;
+}
+
+/* What it takes of the shared-memory pipe to bring in one operand's tile, by the counters. */
+static int copy_cycles(const Simt *simt, int copy, const PanelCopy *panel, const Access *stores,
+                       int bytes) {
+  const int instructions = bytes / (32 * stores->bytes), passes = bank_passes(stores);
+  if (copy == COPY_ASYNC)
+    return instructions *
+           (panel->transposes ? passes + 4 : (int)gemmgen_max(1, passes / panel->width));
+  const bool in_part_lines =
+      copy == COPY_REGISTERS && (has_short_runs(&simt->a_copy) || has_short_runs(&simt->b_copy));
+  return instructions * passes + (1 + in_part_lines) * bytes / 128;
+}
+
 static void weigh_staged(Plan *plan, const Simt *simt) {
   const Spec *spec = &plan->spec;
   gemmgen_descriptor *kernel = &plan->descriptor;
@@ -84,8 +100,8 @@ static void weigh_staged(Plan *plan, const Simt *simt) {
   for (int i = 0; i < 2; i++) {
     const PanelCopy *panel = i ? &simt->b_copy : &simt->a_copy;
     const int bytes = 4 * kernel->block_k * (i ? kernel->block_n : kernel->block_m);
-    plan->work.memory_cycles += bytes / (32 * accesses[i].bytes) * bank_passes(&accesses[i]) +
-                                bytes / 128 + warps * loads[i] * bank_passes(&accesses[2 + i]);
+    plan->work.memory_cycles += copy_cycles(simt, copy, panel, &accesses[i], bytes) +
+                                warps * loads[i] * bank_passes(&accesses[2 + i]);
     plan->work.bytes_read += (int64_t)warps * loads[i] * 32 * accesses[2 + i].bytes;
     plan->work.sector_use[i] = sector_use(panel->across * panel->width * 4);
     copy_instructions +=
@@ -129,7 +145,7 @@ void weigh_simt(Plan *plan, const Simt *simt) {
   /* A lone block stalls as a whole at each barrier; with one stage, for a whole load. */
   const int stall = !simt->staged                 ? 0
                     : plan->descriptor.stages > 1 ? 30 * (3 - setting(&plan->spec, KEY_FRAGMENTS))
-                                                  : 700;
+                                                  : 400;
   const double limits[] = {(double)plan->work.instructions / SCHEDULERS, plan->work.memory_cycles};
   costs->k_tile_cycles = (int)ceil(gemmgen_soft_maximum(limits, COUNT_OF(limits))) +
                          stall / (costs->blocks_per_sm * costs->blocks_per_sm);

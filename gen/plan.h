@@ -8,6 +8,9 @@
 
 enum { MAX_ACCESSES = 4, HELPER_THREADS = 256 };
 
+/* How long an mma.sync holds a Hopper SM's tensor cores. wgmma does as much in one cycle. */
+#define MMA_SYNC_CYCLES 1.5
+
 /* What one block does for one K tile, besides multiplying. */
 typedef struct TileWork {
   int instructions;     /* Of all its warps, the multiplying ones too. */

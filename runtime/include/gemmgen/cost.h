@@ -125,7 +125,9 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
     cost.l2_us += 0.047 * (lines_in_stage - lines) / sharers / 1e3 / (1 + cost.bytes / 4e6);
     return cost;
   }
-  cost.sm_us = (!unaligned ? 3.1 : in_words ? 5.5 : 5) * lines_in_stage / 1e3;
+  /* A kernel that is slow on unaligned rows has the leaner copy for aligned ones. */
+  const double aligned_ns = kernel->costs.copies_singly ? 1.4 : 3.1;
+  cost.sm_us = (!unaligned ? aligned_ns : in_words ? 5.5 : 5) * lines_in_stage / 1e3;
   const double chunks = 8 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads;
   if (unaligned && kernel->costs.copies_singly)
     cost.wait_us = 0.5 * chunks;
