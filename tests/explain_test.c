@@ -69,7 +69,49 @@ TEST(a_short_k_is_bound_by_its_output) {
   const Analysis analysis =
       analysed("dtype: bf16\nfamily: wgmma\ntile: 128x128x64", "H100", 65536, 1024, 128, false);
   assert_true(analysis.predicted_us >= analysis.memory_floor_us);
-  assert_int_equal(busiest_unit(load_of(analysis)), UNIT_DRAM);
+  /* On an H100, streamed output keeps L2 a little busier than the DRAM behind it. */
+  const Load load = load_of(analysis);
+  assert_int_equal(bound_of(load), MEMORY_BOUND);
+  assert_int_equal(busiest_unit(load), UNIT_L2);
+  assert_true(load.busy[UNIT_DRAM] > load.busy[UNIT_MATH]);
+}
+
+static const char any_shape[] =
+    "dtype: bf16\nfamily: wgmma\ntile: 128x256x64\ncluster: 2x1\nsplit_k: 1";
+
+TEST(a_repack_is_set_apart_from_the_verdict) {
+  const Analysis aligned = analysed(any_shape, "H100", 512, 16384, 8192, false),
+                 repacked = analysed(any_shape, "H100", 512, 16384, 8191, false);
+  assert_float_equal(aligned.other_launches_share, 0, 0);
+  assert_true(repacked.other_launches_share > 0.4);
+  assert_float_equal(load_of(repacked).busy[UNIT_MATH], load_of(aligned).busy[UNIT_MATH], 0.01);
+  Text report = text_new(&test_arena);
+  write_report(&report, &aligned, &(Advice){0});
+  assert_null(strstr(report.data, "of the call"));
+  write_report(&report, &repacked, &(Advice){0});
+  assert_contains(report.data, "of the call");
+}
+
+TEST(rows_that_straddle_lines_load_l2_more) {
+  assert_true(analysed(any_shape, "H100", 4096, 4096, 4104, false).busy_us[UNIT_L2] >
+              1.2 * analysed(any_shape, "H100", 4096, 4096, 4096, false).busy_us[UNIT_L2]);
+}
+
+TEST(operands_are_read_again_once_other_traffic_has_evicted_them) {
+  const Analysis small = analysed(any_shape, "H100", 4096, 1024, 512, false),
+                 streaming = analysed(any_shape, "H100", 16384, 32768, 256, false);
+  assert_float_equal(small.dram_bytes / small.least_bytes, 1, 1e-6);
+  const double b_bytes = 2.0 * 32768 * 256;
+  assert_true(streaming.dram_bytes > streaming.least_bytes + 3 * b_bytes);
+}
+
+TEST(mma_sync_holds_hoppers_tensor_cores_longer_than_wgmma) {
+  const Analysis mma = analysed("dtype: bf16\nfamily: mma\ntile: {block: 128x256x64, warp: 64x64}",
+                                "H100", 4096, 4096, 4096, false);
+  assert_float_equal(mma.busy_us[UNIT_MATH] /
+                         analysed(any_shape, "H100", 4096, 4096, 4096, false).busy_us[UNIT_MATH],
+                     1.5, 0.01);
+  assert_true(mma.predicted_us > mma.busy_us[UNIT_MATH]);
 }
 
 TEST(advice_names_what_is_wrong_and_is_a_sound_spec) {
@@ -123,6 +165,10 @@ int main(void) {
       cmocka_unit_test(each_kind_of_limit_is_told_apart),
       cmocka_unit_test(waste_is_counted),
       cmocka_unit_test(a_short_k_is_bound_by_its_output),
+      cmocka_unit_test(a_repack_is_set_apart_from_the_verdict),
+      cmocka_unit_test(rows_that_straddle_lines_load_l2_more),
+      cmocka_unit_test(operands_are_read_again_once_other_traffic_has_evicted_them),
+      cmocka_unit_test(mma_sync_holds_hoppers_tensor_cores_longer_than_wgmma),
       cmocka_unit_test(no_prediction_beats_a_floor_on_any_gpu),
       cmocka_unit_test(advice_names_what_is_wrong_and_is_a_sound_spec),
       cmocka_unit_test(a_gpu_can_be_described_in_a_file)};

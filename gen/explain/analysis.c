@@ -1,5 +1,6 @@
 #include "gen/explain/analysis.h"
 
+#include "gen/explain/traffic.h"
 #include "gen/search.h"
 
 enum { MOST_BLOCKS_PER_SM = 16 };
@@ -60,47 +61,45 @@ static void find_occupancy(Analysis *analysis) {
   analysis->occupancy = (double)analysis->blocks_per_sm * plan->threads / arch->threads;
 }
 
-/* Where A and B do not fit in L2 together, each wave reads its own rows and columns afresh. */
-static double operands_from_dram(const Analysis *analysis, double a_bytes, double b_bytes) {
+/* What the cost model allows for a repack, the range guard, a reduction and strips. */
+static double other_launches_us(const Analysis *analysis, const gemmgen_gpu *gpu,
+                                const gemmgen_workload *work) {
   const gemmgen_descriptor *kernel = &analysis->plan->descriptor;
-  const Question *question = &analysis->question;
-  const double batch = (double)question->batch, waves = (double)analysis->waves / batch;
-  if ((a_bytes + b_bytes) / batch <= question->sheet->l2_mb * 1e6 || waves <= 1)
-    return a_bytes + b_bytes;
-  const double tiles_m = (double)gemmgen_ceil_div(question->m, kernel->block_m),
-               tiles_n = (double)gemmgen_ceil_div(question->n, kernel->block_n),
-               tiles = tiles_m * tiles_n / waves;
-  const double down = fmin(tiles_m, fmax(kernel->group_m * kernel->cluster_m, tiles / tiles_n));
-  const bool a_stays = a_bytes / batch * down / tiles_m <= question->sheet->l2_mb * 1e6 / 2;
-  return a_bytes * (a_stays ? 1 : fmax(1, waves * down / tiles_m)) + b_bytes * ceil(tiles_m / down);
+  const gemmgen_split split = analysis->split;
+  const double outputs = (double)work->m * (double)work->n * (double)work->batch,
+               outputs_per_sm = (double)analysis->waves *
+                                (double)gemmgen_min(work->m, kernel->block_m) * kernel->block_n;
+  return gemmgen_copies_us(kernel, gpu, work, gemmgen_weigh_operand(kernel, gpu, work, false).bytes,
+                           gemmgen_weigh_operand(kernel, gpu, work, true).bytes) +
+         (split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
+              ? gemmgen_reduce_us(gpu, split, outputs, outputs_per_sm)
+              : 0) +
+         gemmgen_strip_us(gpu, work, work->m, work->n - split.tiled_n) +
+         gemmgen_strip_us(gpu, work, work->m - split.tiled_m, split.tiled_n);
 }
 
-static void find_traffic(Analysis *analysis, const gemmgen_workload *work, double block_k_tiles) {
+static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
   const Plan *plan = analysis->plan;
   const gemmgen_descriptor *kernel = &plan->descriptor;
-  const Question *question = &analysis->question;
-  const double m = (double)question->m, n = (double)question->n, batch = (double)question->batch;
-  const double depth = batch * (double)question->k * gemmgen_dtype_bytes(question->dtype);
-  const double a = m * depth, b = n * depth;
-  analysis->c_bytes = batch * m * n * gemmgen_dtype_bytes(question->out_dtype);
-  const double d = analysis->c_bytes / (question->steps->gated ? 2 : 1);
-  double outputs = d + question->reads_c * analysis->c_bytes;
-  for (int i = 0; i < question->steps->step_count; i++)
-    outputs += gemmgen_op_lookup(question->steps->steps[i].op)->input == GEMMGEN_MATRIX ? d : 0;
-  analysis->least_bytes = a + b + outputs;
-  const double through_scratch =
-      (is_guarded(&plan->spec) ? a + b
-       : kernel->a_box.columns ? 2 * (work->a_unaligned * a + work->b_unaligned * b)
-                               : 0) +
-      (analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
-           ? 8 * batch * m * n * analysis->split.slices
-           : 0);
-  analysis->dram_bytes = operands_from_dram(analysis, a, b) + outputs + through_scratch;
-  analysis->l2_bytes = (a * ceil(n / kernel->block_n / kernel->cluster_n) +
-                        b * ceil(m / kernel->block_m / kernel->cluster_m)) /
-                           (is_guarded(&plan->spec) ? 2 : 1) +
-                       outputs + through_scratch;
-  analysis->shared_bytes = block_k_tiles * (double)plan->work.bytes_read;
+  const Datasheet *sheet = analysis->question.sheet;
+  /* Only the tensor cores draw enough power to pull the clock down. */
+  const double cycle_us =
+      1.0 / sheet->sms / (plan->tensor_cores ? cycles_per_us(sheet) : boost_cycles_per_us(sheet));
+  const bool by_mma_sync = plan->tensor_cores && !kernel->a_box.columns;
+  const double math_slowness = by_mma_sync && sheet->arch->capability == 90 ? MMA_SYNC_CYCLES : 1;
+  /* Unaligned rows land in small pieces, and tensor-core sums leave by way of shared memory. */
+  const double unaligned_share =
+      by_mma_sync *
+      (double)(work->a_unaligned * kernel->block_m + work->b_unaligned * kernel->block_n) /
+      (kernel->block_m + kernel->block_n);
+  const double memory_cycles =
+      analysis->k_tiles * plan->work.memory_cycles * (1 + 0.8 * unaligned_share) +
+      plan->tensor_cores * 2.7 * written_bytes(analysis) / 128;
+  analysis->busy_us[UNIT_MATH] =
+      analysis->k_tiles * math_cycles(plan, sheet) * math_slowness * cycle_us;
+  analysis->busy_us[UNIT_ISSUE] =
+      analysis->k_tiles * plan->work.instructions / SCHEDULERS * cycle_us;
+  analysis->busy_us[UNIT_SHARED] = memory_cycles * cycle_us;
 }
 
 bool analyse(const Plan *plan, Question question, Analysis *analysis) {
@@ -126,39 +125,32 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
 
   const double tiles = (double)gemmgen_cluster_tiles(&kernel, split.tiled_m, split.tiled_n) *
                        kernel.cluster_m * kernel.cluster_n * (double)question.batch;
-  const double block_k_tiles = tiles * (double)gemmgen_ceil_div(question.k, kernel.block_k);
+  analysis->k_tiles = tiles * (double)gemmgen_ceil_div(question.k, kernel.block_k);
   const int64_t places = (int64_t)sheet->sms * kernel.costs.blocks_per_sm;
   analysis->blocks = (int64_t)tiles * split.slices;
   analysis->waves = gemmgen_ceil_div(analysis->blocks, places);
   analysis->wave_use = (double)analysis->blocks / (double)(analysis->waves * places);
   analysis->tile_use = (double)split.tiled_m * (double)split.tiled_n * (double)question.k *
-                       (double)question.batch / block_k_tiles / kernel.block_m / kernel.block_n /
-                       kernel.block_k;
+                       (double)question.batch / analysis->k_tiles / kernel.block_m /
+                       kernel.block_n / kernel.block_k;
   analysis->operations =
       2.0 * (double)question.m * (double)question.n * (double)question.k * (double)question.batch;
-  find_traffic(analysis, &work, block_k_tiles);
+  find_traffic(analysis, &work);
+  find_sm_load(analysis, &work);
   analysis->compute_floor_us =
       analysis->operations / peak_tflops(sheet, question.dtype, plan->spec.compute) / 1e6;
   analysis->memory_floor_us = analysis->least_bytes / sheet->memory_gb_per_s / 1e3;
 
   /* The model's job is to rank kernels, and a floor would tie them. */
   analysis->predicted_us = fmax(split.predicted_us, analysis->least_bytes / gpu.dram_bytes_per_us);
-
-  /* Only the tensor cores draw enough power to pull the clock down. */
-  const double us_per_cycle =
-      block_k_tiles / sheet->sms /
-      (plan->tensor_cores ? cycles_per_us(sheet) : boost_cycles_per_us(sheet));
-  analysis->busy_us[UNIT_MATH] = math_cycles(plan, sheet) * us_per_cycle;
-  analysis->busy_us[UNIT_ISSUE] = (double)plan->work.instructions / SCHEDULERS * us_per_cycle;
-  analysis->busy_us[UNIT_SHARED] = plan->work.memory_cycles * us_per_cycle;
-  analysis->busy_us[UNIT_L2] = analysis->l2_bytes / GEMMGEN_L2_BYTES_PER_SM_US / sheet->sms;
-  analysis->busy_us[UNIT_DRAM] = analysis->dram_bytes / sheet->memory_gb_per_s / 1e3;
+  analysis->other_launches_share = other_launches_us(analysis, &gpu, &work) / split.predicted_us;
   return true;
 }
 
 Load load_over(const Analysis *analysis, double us) {
-  /* Counters see a launch alone, whose start and end no neighbour overlaps. */
-  const double alone_us = us + 2.5;
+  /* Counters see the product's launch alone. No neighbour overlaps its start and end, and one
+   * launch is too short to bring the GPU to its power limit. */
+  const double alone_us = 0.93 * us * (1 - analysis->other_launches_share) + 4.1;
   Load load;
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
     load.busy[unit] = fmin(1, analysis->busy_us[unit] / alone_us);

@@ -30,17 +30,19 @@ typedef struct Analysis {
   double occupancy;
 
   int64_t blocks, waves;
+  double k_tiles;  /* Of all blocks together. */
   double tile_use; /* Products that are wanted, of those that whole tiles form. */
   double wave_use; /* Blocks, of the places that the waves have for them. */
 
-  double busy_us[UNIT_COUNT]; /* For the average SM. */
+  double busy_us[UNIT_COUNT]; /* In the product's launch, for the average SM. */
   double predicted_us;
+  double other_launches_share; /* Of that time: a repack, the range guard, a reduction, strips. */
 } Analysis;
 
 /* False if the GPU has no way to add up the plan's slices of K. */
 bool analyse(const Plan *plan, Question question, Analysis *analysis);
 
-/* The load if the planned work takes this long. */
+/* The load during the product's launch, if the whole call takes this long. */
 Load load_over(const Analysis *analysis, double us);
 
 #endif

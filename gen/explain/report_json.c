@@ -52,7 +52,8 @@ static void write_numbers(Text *out, const Analysis *analysis) {
       {"waves", (double)analysis->waves},
       {"tile_waste", 1 - analysis->tile_use},
       {"wave_waste", 1 - analysis->wave_use},
-      {"predicted_us", analysis->predicted_us}};
+      {"predicted_us", analysis->predicted_us},
+      {"other_launches_share", analysis->other_launches_share}};
   for (int i = 0; i < COUNT_OF(numbers); i++)
     text_printf(out,
                 numbers[i].value == floor(numbers[i].value) ? "    \"%s\": %.0f,\n"

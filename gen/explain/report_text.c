@@ -133,5 +133,10 @@ void write_report(Text *out, const Analysis *analysis, const Advice *advice) {
     text_printf(out, "%s %s %.0f %%", unit ? "," : "", unit_keys[unit], 100 * load.busy[unit]);
   text_printf(out, "\nVerdict: %s\n  %s\n", bound_names[bound_of(load)],
               evidence_text(arena, analysis));
+  if (analysis->other_launches_share >= 0.05)
+    text_printf(out,
+                "  that is for the product's launch; copies of the operands, a reduction or strips "
+                "take %.0f %% of the call\n",
+                100 * analysis->other_launches_share);
   write_advice(out, analysis, advice);
 }
