@@ -194,6 +194,10 @@ static bool has_column_vector(const gemmgen_epilogue *epilogue) {
 /* Whether output waits in half as many registers as the sums take, to leave during the next tile's
  * product. Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
 static bool can_hold_output(const Spec *spec, int sums, int budget) {
+  /* Beside held FP32 output, ptxas spills with some compiled-in steps and narrow swizzles. */
+  if (spec->out_dtype == GEMMGEN_F32 &&
+      (spec->epilogue.step_count || setting(spec, KEY_SWIZZLE) != SWIZZLE_XOR128))
+    return false;
   return !is_pingpong(spec) && sums >= 96 && !spec->epilogue.gated && !is_guarded(spec) &&
          may_run_in_place(&spec->epilogue) && !is_fp8(spec->out_dtype) &&
          sums * 3 / 2 + part_registers(spec) + FEWEST_SPARE_REGISTERS <= budget;
@@ -244,10 +248,10 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
                      {{{4, 0, 2 * out_bytes}, {16, 1, 0}, {piece_n / 8, 0, 8 * out_bytes}}}};
   const int tile_bytes =
       plan->descriptor.block_m * plan->descriptor.block_n / halves(spec) * out_bytes;
-  const int pieces = warp[0] / 64 * (out_warp_n / piece_n),
-            held =
-                patch_n >= 16 && can_hold_output(spec, sums, budget) ? pieces * 2 / out_bytes : 0;
-  const bool packs_output = held && out_bytes == 2;
+  const int pieces = warp[0] / 64 * (out_warp_n / piece_n);
+  const bool holds_output = patch_n >= 16 && can_hold_output(spec, sums, budget);
+  const int held = holds_output ? pieces * 2 / out_bytes : 0;
+  const bool packs_output = holds_output && out_bytes == 2;
   const int unbuffered = (int)gemmgen_max(0, tile_bytes - warps * (buffers + held) * buffer_bytes);
   plan->descriptor.costs.finish_cycles = is_pingpong(spec) ? 200
                                          : packs_output    ? 600
@@ -256,7 +260,7 @@ static void plan_staging(Plan *plan, int consumers, int sums) {
   plan->descriptor.costs.hides_steps = is_pingpong(spec);
   set_number(plan->values, "keeps_vector",
              has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
-  set_number(plan->values, "holds_output", held > 0);
+  SET(plan->values, holds_output);
   set_number(plan->values, "first_held", pieces - held);
   SET(plan->values, packs_output);
   SET(plan->values, pieces);
