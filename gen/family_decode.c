@@ -102,6 +102,7 @@ static void plan_decode(Plan *plan) {
       (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element < 4 ? 1 : 4);
   const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
   plan->tensor_cores = element != 4;
+  /* By the counters, the loop round the copies and products takes each warp 125 instructions. */
   plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
                               (4 * copies + 125) * plan->threads / 32,
                           (int)((stage_bytes + conflicts * fragment_bytes) / 128),

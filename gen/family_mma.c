@@ -99,6 +99,7 @@ static void plan_mma(Plan *plan) {
   kernel->order = element == 2 ? GEMMGEN_TENSOR_CHAIN : GEMMGEN_OTHER_ORDER;
 
   const int steps = sums / 4 * (kernel->block_k / step_k), all_steps = steps * plan->threads / 32;
+  /* By the counters, the loop round the copies and products takes each warp 65 instructions. */
   plan->work.instructions += all_steps + 65 * plan->threads / 32;
   kernel->costs.k_tile_cycles =
       40 + (int)gemmgen_larger(all_steps * MMA_SYNC_CYCLES, plan->work.memory_cycles);
