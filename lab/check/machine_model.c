@@ -99,6 +99,16 @@ static void *allocate(size_t bytes) {
 
 static void copy(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
 
+/* Instrumented, this cannot be vectorised and takes much of a sanitized run. */
+__attribute__((noinline, no_sanitize("address", "undefined"))) static void
+add_row(double *restrict sums, float *restrict magnitudes, float a, const float *restrict b_row,
+        int64_t width) {
+  for (int64_t j = 0; j < width; j++) {
+    sums[j] += (double)a * b_row[j];
+    magnitudes[j] += fabsf(a * b_row[j]);
+  }
+}
+
 static void product(const Job *job) {
   const int64_t k = job->a.columns, width = job->halves * job->window.columns;
   Arena arena = {0};
@@ -108,17 +118,12 @@ static void product(const Job *job) {
       for (int64_t i = 0, column = product_column(job, j); i < k; i++)
         b[i * width + j] = b_at(job, batch, i, column);
     for (int64_t row = 0; row < job->window.rows; row++) {
-      double *restrict sums = job->sums + (batch * job->window.rows + row) * width;
-      float *restrict magnitudes = job->magnitudes + (batch * job->window.rows + row) * width;
+      double *sums = job->sums + (batch * job->window.rows + row) * width;
+      float *magnitudes = job->magnitudes + (batch * job->window.rows + row) * width;
       memset(sums, 0, (size_t)width * sizeof *sums);
       memset(magnitudes, 0, (size_t)width * sizeof *magnitudes);
-      for (int64_t i = 0; i < k; i++) {
-        const float a = a_at(job, batch, job->window.row + row, i), *restrict b_row = b + i * width;
-        for (int64_t j = 0; j < width; j++) {
-          sums[j] += (double)a * b_row[j];
-          magnitudes[j] += fabsf(a * b_row[j]);
-        }
-      }
+      for (int64_t i = 0; i < k; i++)
+        add_row(sums, magnitudes, a_at(job, batch, job->window.row + row, i), b + i * width, width);
     }
   }
   arena_free(&arena);

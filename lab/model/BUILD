@@ -8,10 +8,34 @@ embedded_files(
     srcs = ["ptx.cuh"],
 )
 
+MODEL_FLAGS = CXX_FLAGS + [
+    "-O3",
+    "-ffp-contract=off",
+    "-Wno-psabi",
+]
+
+# It touches no memory of a kernel's that the twins have not checked. Instrumented, it cannot be
+# vectorised and takes much of a sanitized run.
+cc_library(
+    name = "arithmetic",
+    srcs = ["arithmetic.cc"],
+    hdrs = [
+        "arithmetic.h",
+        "ptx.cuh",
+    ],
+    copts = MODEL_FLAGS + ["-fno-sanitize=all"],
+    linkstatic = True,
+    deps = ["//runtime:device_types"],
+    alwayslink = True,
+)
+
 # Kernels compiled for the model find the twins among the program's own symbols.
 cc_library(
     name = "model",
-    srcs = glob(["*.cc"]) + [
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["arithmetic.cc"],
+    ) + [
         "cluster.h",
         "fiber.h",
     ],
@@ -19,16 +43,15 @@ cc_library(
         "model.h",
         "ptx.cuh",
     ],
-    copts = CXX_FLAGS + [
-        "-O3",
-        "-ffp-contract=off",
-        "-Wno-psabi",
-    ],
+    copts = MODEL_FLAGS,
     linkopts = [
         "-rdynamic",
         "-lstdc++",
     ],
     linkstatic = True,
-    deps = ["//runtime:device_types"],
+    deps = [
+        ":arithmetic",
+        "//runtime:device_types",
+    ],
     alwayslink = True,
 )

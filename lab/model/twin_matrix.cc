@@ -1,5 +1,5 @@
-// Twins of the matrix instructions, from the PTX manual's tables. Products are added in FP32 with
-// round-to-nearest, which is not how tensor cores round; only FP8's far coarser sums are modelled.
+// Twins of the matrix instructions, from the PTX manual's tables.
+#include "lab/model/arithmetic.h"
 #include "lab/model/cluster.h"
 
 #include <cmath>
@@ -8,33 +8,6 @@
 using namespace model;
 
 namespace {
-
-int per_register(gg::Dtype type) { return type == gg::F32 ? 1 : gg::is_fp8(type) ? 4 : 2; }
-
-// Element i of a register. The tensor cores ignore the bits of an FP32 that TF32 lacks.
-float decode(gg::Dtype type, u32 word, int i) {
-  if (type == gg::F32)
-    return gg::as_float(word & ~0x1FFFU);
-  if (gg::is_fp8(type))
-    return gg::f16_to_float(u16(gg::fp8_to_f16(type, word >> 8 * i & 0xFF)));
-  const u16 bits = u16(word >> 16 * i);
-  return type == gg::BF16 ? gg::as_float(u32(bits) << 16) : gg::f16_to_float(bits);
-}
-
-u16 encode(int dtype, float value) {
-  const u32 bits = gg::as_bits(value);
-  if (std::isnan(value))
-    return 0x7FFF;
-  if (dtype == gg::BF16)
-    return u16((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-  const float magnitude = std::fabs(value);
-  const int exponent = std::max(std::ilogb(magnitude), -14);
-  const int code =
-      magnitude >= 65520
-          ? 0x7C00
-          : (exponent + 14) * 1024 + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return u16((bits >> 16 & 0x8000) | code);
-}
 
 template <class T>
 T &operands(const Lanes &lanes, int lane) {
@@ -93,8 +66,6 @@ void run_mma(const Lanes &lanes) {
     }
 }
 
-using Panel = float[32][256]; // [k][row of A or column of B]
-
 // Reads `count` rows or columns from `first` on, through a shared-memory matrix descriptor.
 void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, int count,
                   Panel &panel) {
@@ -102,7 +73,7 @@ void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, in
             stride = u32(descriptor >> 32 & 0x3FFF) * 16;
   const int width = std::array{16, 128, 64, 32}[descriptor >> 62], per_row = width / 2;
   const bool k_major = major == gg::K_MAJOR;
-  const int in_word = per_register(type), in_chunk = 4 * in_word;
+  const int in_chunk = 4 * per_register(type);
   for (int index = first; index < first + count; index += k_major ? 1 : 8)
     for (int k = 0; k < 2 * in_chunk; k += k_major ? in_chunk : 1) {
       u32 offset = 0;
@@ -112,39 +83,9 @@ void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, in
         offset = index / 8 * stride + index % 8 * width + k / in_chunk * 16;
       else
         offset = index / per_row * leading + index % per_row * 2 + k / 8 * stride + k % 8 * width;
-      gg::Chunk chunk;
-      memcpy(&chunk, shared_of(*self->block, swizzled(start + offset, width), 16, 16), 16);
-      for (int i = 0; i < in_chunk; i++)
-        panel[k_major ? k + i : k][index - first + (k_major ? 0 : i)] =
-            decode(type, chunk.at[i / in_word], i % in_word);
+      decode_chunk(type, shared_of(*self->block, swizzled(start + offset, width), 16, 16),
+                   &panel[k][index - first], k_major ? std::size(panel[0]) : 1);
     }
-}
-
-// Hopper lines 32 FP8 products and the sum up with the largest of them, and keeps 13 bits after its
-// point: the figure that published measurements give.
-void add_fp8_products(float *sums, const Panel &a, int row, const Panel &b, int n) {
-  std::array<float, 256> largest, per_unit;
-  std::array<int, 256> units{};
-  for (int column = 0; column < n; column++)
-    largest[column] = std::max(std::fabs(sums[column]), 0x1p-60F);
-  for (int k = 0; k < 32; k++)
-    for (int column = 0; column < n; column++)
-      largest[column] = std::max(largest[column], std::fabs(a[k][row] * b[k][column]));
-  std::array<float, 256> exact;
-  for (int column = 0; column < n; column++) {
-    per_unit[column] = 0x1p13F / gg::as_float(gg::as_bits(largest[column]) & 0x7F800000);
-    exact[column] = sums[column];
-  }
-  for (int k = 0; k <= 32; k++)
-    for (int column = 0; column < n; column++) {
-      const float term = k < 32 ? a[k][row] * b[k][column] : sums[column],
-                  scaled = term * per_unit[column];
-      exact[column] += k < 32 ? term : 0;
-      units[column] += int(std::isnan(scaled) ? 0 : scaled);
-    }
-  for (int column = 0; column < n; column++)
-    sums[column] =
-        std::isfinite(exact[column]) ? float(units[column]) / per_unit[column] : exact[column];
 }
 
 void finish_product(const Product &product) {
@@ -155,15 +96,8 @@ void finish_product(const Product &product) {
   HiddenSums &hidden = self->warp->hidden[product.registers[0]];
   if (!product.accumulate)
     hidden.values.assign(hidden.values.size(), 0);
-  for (int row = 0; row < 16 && gg::is_fp8(product.a_type); row++)
-    add_fp8_products(&hidden.values[size_t(row) * n], a, row, b, n);
-  for (int row = 0; row < 16 && !gg::is_fp8(product.a_type); row++)
-    for (int k = 0; k < 16; k++) {
-      float *sums = &hidden.values[size_t(row) * n];
-      const float factor = a[k][row];
-      for (int column = 0; column < n; column++)
-        sums[column] += factor * b[k][column];
-    }
+  for (int row = 0; row < 16; row++)
+    add_products(product.a_type, &hidden.values[size_t(row) * n], a, row, b, n);
   if (--hidden.products == 0)
     for (int lane = 0; lane < 32; lane++)
       for (int i = 0; i < n / 2; i++)
@@ -197,27 +131,6 @@ void start_product(const Lanes &lanes) {
 }
 
 } // namespace
-
-float gg::f16_to_float(u16 bits) {
-  const u32 sign = u32(bits & 0x8000) << 16, rest = u32(bits & 0x7FFF) << 13;
-  return as_float(
-      sign | ((bits & 0x7C00) == 0x7C00 ? rest | 0x7F800000 : as_bits(as_float(rest) * 0x1p112F)));
-}
-
-gg::u32 gg::pack(int dtype, float low, float high) {
-  return encode(dtype, low) | u32(encode(dtype, high)) << 16;
-}
-
-gg::u32 gg::fp8_to_f16(int dtype, u16 pair) {
-  static const auto e4m3 = [] {
-    std::array<u16, 256> table{};
-    for (u32 code = 0; code < table.size(); code++)
-      table[code] = encode(F16, 256 * f16_to_float(u16(e4m3_over_256(code << 8))));
-    return table;
-  }();
-  const u32 low = pair & 0xFF, high = pair >> 8;
-  return dtype == E5M2 ? low << 8 | high << 24 : e4m3[low] | u32(e4m3[high]) << 16;
-}
 
 void gg::twin::load_matrices(u32 *to, Shared row, bool transpose) {
   MatrixMove move{to, row, transpose, false};
