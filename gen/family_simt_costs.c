@@ -64,9 +64,7 @@ static void weigh_unstaged(Plan *plan, const Simt *simt) {
   kernel->costs.chain_cycles = kernel->block_k * (simt->sums + 60 / setting(spec, KEY_UNROLL));
 }
 
-static bool has_short_runs(const PanelCopy *panel) {
-  return panel->across * panel->width * 4 < 128;
-}
+static int run_bytes(const PanelCopy *panel) { return panel->across * panel->width * 4; }
 
 /* What it takes of the shared-memory pipe to bring in one operand's tile, by the counters. */
 static int copy_cycles(const Simt *simt, int copy, const PanelCopy *panel, const Access *stores,
@@ -76,7 +74,7 @@ static int copy_cycles(const Simt *simt, int copy, const PanelCopy *panel, const
     return instructions *
            (panel->transposes ? passes + 4 : (int)gemmgen_max(1, passes / panel->width));
   const bool in_part_lines =
-      copy == COPY_REGISTERS && (has_short_runs(&simt->a_copy) || has_short_runs(&simt->b_copy));
+      copy == COPY_REGISTERS && (run_bytes(&simt->a_copy) < 128 || run_bytes(&simt->b_copy) < 128);
   return instructions * passes + (1 + in_part_lines) * bytes / 128;
 }
 
@@ -103,7 +101,7 @@ static void weigh_staged(Plan *plan, const Simt *simt) {
     plan->work.memory_cycles += copy_cycles(simt, copy, panel, &accesses[i], bytes) +
                                 warps * loads[i] * bank_passes(&accesses[2 + i]);
     plan->work.bytes_read += (int64_t)warps * loads[i] * 32 * accesses[2 + i].bytes;
-    plan->work.sector_use[i] = sector_use(panel->across * panel->width * 4);
+    plan->work.sector_use[i] = sector_use(run_bytes(panel));
     copy_instructions +=
         panel->rounds * (copy == COPY_ASYNC ? 4 : 5 + (panel->transposes ? panel->width : 1));
   }

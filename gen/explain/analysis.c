@@ -63,14 +63,13 @@ static void find_occupancy(Analysis *analysis) {
 
 /* What the cost model allows for a repack, the range guard, a reduction and strips. */
 static double other_launches_us(const Analysis *analysis, const gemmgen_gpu *gpu,
-                                const gemmgen_workload *work) {
+                                const gemmgen_workload *work, double a_bytes, double b_bytes) {
   const gemmgen_descriptor *kernel = &analysis->plan->descriptor;
   const gemmgen_split split = analysis->split;
   const double outputs = (double)work->m * (double)work->n * (double)work->batch,
                outputs_per_sm = (double)analysis->waves *
                                 (double)gemmgen_min(work->m, kernel->block_m) * kernel->block_n;
-  return gemmgen_copies_us(kernel, gpu, work, gemmgen_weigh_operand(kernel, gpu, work, false).bytes,
-                           gemmgen_weigh_operand(kernel, gpu, work, true).bytes) +
+  return gemmgen_copies_us(kernel, gpu, work, a_bytes, b_bytes) +
          (split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
               ? gemmgen_reduce_us(gpu, split, outputs, outputs_per_sm)
               : 0) +
@@ -135,7 +134,9 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
                        kernel.block_n / kernel.block_k;
   analysis->operations =
       2.0 * (double)question.m * (double)question.n * (double)question.k * (double)question.batch;
-  find_traffic(analysis, &work);
+  const gemmgen_operand_cost a = gemmgen_weigh_operand(&kernel, &gpu, &work, false),
+                             b = gemmgen_weigh_operand(&kernel, &gpu, &work, true);
+  find_traffic(analysis, &work, analysis->k_tiles * (a.l2_us + b.l2_us));
   find_sm_load(analysis, &work);
   analysis->compute_floor_us =
       analysis->operations / peak_tflops(sheet, question.dtype, plan->spec.compute) / 1e6;
@@ -143,7 +144,8 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
 
   /* The model's job is to rank kernels, and a floor would tie them. */
   analysis->predicted_us = fmax(split.predicted_us, analysis->least_bytes / gpu.dram_bytes_per_us);
-  analysis->other_launches_share = other_launches_us(analysis, &gpu, &work) / split.predicted_us;
+  analysis->other_launches_share =
+      other_launches_us(analysis, &gpu, &work, a.bytes, b.bytes) / split.predicted_us;
   return true;
 }
 

@@ -71,11 +71,10 @@ static double input_bytes(const Analysis *analysis) {
   return bytes;
 }
 
-void find_traffic(Analysis *analysis, const gemmgen_workload *work) {
+void find_traffic(Analysis *analysis, const gemmgen_workload *work, double requests_us) {
   const Plan *plan = analysis->plan;
   const gemmgen_descriptor *kernel = &plan->descriptor;
   const Question *question = &analysis->question;
-  const gemmgen_gpu gpu = gpu_of(question->sheet);
   const double m = (double)question->m, n = (double)question->n, batch = (double)question->batch;
   const double depth = batch * (double)question->k * gemmgen_dtype_bytes(question->dtype);
   const double a = m * depth, b = n * depth;
@@ -103,9 +102,6 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work) {
   analysis->l2_bytes = traffic.tiles_from_l2 + outputs + copied + sums;
   analysis->shared_bytes = analysis->k_tiles * (double)plan->work.bytes_read;
 
-  const double requests_us =
-      analysis->k_tiles * (gemmgen_weigh_operand(kernel, &gpu, work, false).l2_us +
-                           gemmgen_weigh_operand(kernel, &gpu, work, true).l2_us);
   analysis->busy_us[UNIT_L2] = l2_busy_us(analysis, work, &traffic, requests_us);
   /* The last of what a launch writes is still in L2 when it ends. */
   const double written_back = fmax(0, traffic.written - question->sheet->l2_mb * 1e6 / 4);

@@ -4,8 +4,9 @@
 
 #include "gen/explain/analysis.h"
 
-/* Needs the analysis's split, waves and K tiles. */
-void find_traffic(Analysis *analysis, const gemmgen_workload *work);
+/* Needs the analysis's split, waves and K tiles. `requests_us` is what the cost model charges L2
+ * for all loads of A and B. */
+void find_traffic(Analysis *analysis, const gemmgen_workload *work, double requests_us);
 
 /* What the product's launch writes: D, or its slices' FP32 sums. */
 double written_bytes(const Analysis *analysis);
