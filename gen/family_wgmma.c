@@ -8,6 +8,8 @@ enum { MAX_BOX = 256, MAX_CONSUMERS = 4, BARRIER_BYTES = 8 };
 /* Registers of a consumer besides its sums and the epilogue's patches. */
 enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
 
+enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
+
 /* The registers in which a K tile is summed apart. */
 static int part_registers(const Spec *spec) {
   return promotes(spec) ? spec->settings[KEY_WARP].v[1] / 2 : 0;
@@ -17,20 +19,25 @@ static int part_registers(const Spec *spec) {
 typedef struct Operand {
   const char *name, *label, *start;
   bool k_major;
-  int extent, warp_extent, halves, sharers, rank_mask;
+  int extent, warp_extent, halves, sharers, rank_mask, most_unrolled_boxes;
 } Operand;
 
+/* ptxas keeps each unrolled box's coordinates in registers of their own, and the producer has few.
+ * So where a narrow swizzle makes many boxes, one record stands for a loop over them. */
 static void list_boxes(Collection *boxes, Operand operand, int block_k, int slab_bytes,
                        int per_slab) {
-  const int half = operand.extent / operand.halves;
+  const int half = operand.extent / operand.halves, length = operand.k_major ? block_k : half;
+  const int slabs = (int)gemmgen_ceil_div(length, per_slab),
+            looped = slabs * operand.halves > operand.most_unrolled_boxes ? slabs : 1;
   for (int up = 0; boxes && up < operand.halves; up++)
-    for (int column = 0; column < (operand.k_major ? block_k : half); column += per_slab) {
+    for (int column = 0; column < length; column += looped * per_slab) {
       const int first_row = operand.k_major ? column / per_slab * operand.extent + up * half
                                             : (up * half + column) / per_slab * block_k;
       Collection *box = set_record(boxes, NULL);
       set_number(box, "offset", (int64_t)first_row * slab_bytes);
       SET(box, column);
       SET(box, up);
+      SET(box, looped);
     }
 }
 
@@ -75,6 +82,8 @@ static gemmgen_box plan_operand(Plan *plan, Operand operand, Collection *operand
   set_number(record, "stride_bytes", stride_is_slab ? slab : eight_rows);
   set_number(record, "bytes_per_index", operand.k_major ? slab_bytes : block_k * element);
   set_number(record, "steps_per_slab", operand.k_major ? gemmgen_max(1, slab_bytes / 32) : block_k);
+  SET(record, slab);
+  SET(record, per_slab);
   set_number(record, "step_bytes", operand.k_major ? 32 : 16 * slab_bytes);
   set_number(record, "slab_stride", swizzled ? slab : 2 * slab);
 
@@ -149,8 +158,9 @@ static bool check_tiles(Plan *plan) {
   return sound && small;
 }
 
-/* A lone producer warp is enough, unless the consumers need the registers of a whole warpgroup. */
-static void plan_registers(Plan *plan, int consumers, int sums, int wanted) {
+/* A lone producer warp is enough, unless the consumers need the registers of a whole warpgroup.
+ * Returns the registers that the producer then keeps, or 0. */
+static int plan_registers(Plan *plan, int consumers, int sums, int wanted) {
   int producer_registers = 0, consumer_registers = 0;
   plan->threads = consumers * 128 + 32;
   int budget = register_budget(plan->threads, 1);
@@ -158,9 +168,9 @@ static void plan_registers(Plan *plan, int consumers, int sums, int wanted) {
     plan->threads = (consumers + 1) * 128;
     /* setmaxnreg blocks for ever if the warpgroups ask for more than they started with. */
     const int pool = register_budget(plan->threads, 1) * (consumers + 1);
-    budget = (pool - 40) / consumers / 8 * 8;
+    budget = (pool - USUAL_PRODUCER_REGISTERS) / consumers / 8 * 8;
     if (wanted > budget)
-      budget = (pool - 24) / consumers / 8 * 8;
+      budget = (pool - FEWEST_PRODUCER_REGISTERS) / consumers / 8 * 8;
     plan->registers = consumer_registers = budget;
     producer_registers = (int)gemmgen_min(56, (pool - consumers * budget) / 8 * 8L);
   }
@@ -176,6 +186,7 @@ static void plan_registers(Plan *plan, int consumers, int sums, int wanted) {
        widest, plan->threads, register_budget(plan->threads, 1));
   SET(plan->values, producer_registers);
   SET(plan->values, consumer_registers);
+  return producer_registers;
 }
 
 static int patch_registers(const Spec *spec, int patch_n) {
@@ -284,25 +295,27 @@ static void plan_wgmma(Plan *plan) {
   const bool pingpong = is_pingpong(spec), split = setting(spec, KEY_SPLIT_K) != 1;
   const int consumers = pingpong ? 2 : groups_m * groups_n, sums = warp_m / 64 * warp_n / 2;
 
+  const int part = part_registers(spec), step_k = step_k_of(spec);
+  const int for_scales = spec->scales == GEMMGEN_PER_BLOCK ? 3 * (warp_m / 32 + halves(spec)) : 0;
+  const int wanted =
+      sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
+  const int producer_registers = plan_registers(plan, consumers, sums + part + for_scales, wanted);
+  const int unrolled = producer_registers == FEWEST_PRODUCER_REGISTERS ? 2 : 4;
+
   int row_of_cluster = 0;
   for (int i = 0; i < kernel->cluster_n && i * kernel->cluster_m < 16; i++)
     row_of_cluster |= 1 << i * kernel->cluster_m;
   Collection *operands = set_list(plan->values, "operands");
   kernel->a_box = plan_operand(plan,
                                (Operand){"a", "A", "tile.row", a_is_k_major(spec), kernel->block_m,
-                                         warp_m, 1, kernel->cluster_n, row_of_cluster},
+                                         warp_m, 1, kernel->cluster_n, row_of_cluster, unrolled},
                                operands);
-  kernel->b_box =
-      plan_operand(plan,
-                   (Operand){"b", "B", "tile.column", b_is_k_major(spec), kernel->block_n, warp_n,
-                             halves(spec), kernel->cluster_m, (1 << kernel->cluster_m) - 1},
-                   operands);
+  kernel->b_box = plan_operand(plan,
+                               (Operand){"b", "B", "tile.column", b_is_k_major(spec),
+                                         kernel->block_n, warp_n, halves(spec), kernel->cluster_m,
+                                         (1 << kernel->cluster_m) - 1, unrolled},
+                               operands);
 
-  const int part = part_registers(spec), step_k = step_k_of(spec);
-  const int for_scales = spec->scales == GEMMGEN_PER_BLOCK ? 3 * (warp_m / 32 + halves(spec)) : 0;
-  const int wanted =
-      sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
-  plan_registers(plan, consumers, sums + part + for_scales, wanted);
   add_region(plan,
              kernel->stages * (kernel->block_m + kernel->block_n) * kernel->block_k *
                  element_bytes(spec),
