@@ -79,42 +79,93 @@ static gemmgen_order invariant_order(const Call *call, const gemmgen_gpu *gpu) {
   return GEMMGEN_FMA_CHAIN;
 }
 
-static bool is_better(const Call *call, const Selection *candidate, const Selection *best) {
-  const double ours = breadth(candidate->kernel->descriptor),
-               theirs = breadth(best->kernel->descriptor);
-  if (ours != theirs)
-    return ours < theirs;
-  const bool we_scale = candidate->kernel->descriptor->scales,
-             they_scale = best->kernel->descriptor->scales;
-  if (!call->scales && we_scale != they_scale)
-    return they_scale;
-  return candidate->fit.split.predicted_us < best->fit.split.predicted_us;
+typedef struct Contender {
+  Selection selection;
+  const LoadedKernel *loaded; /* As it was when the kernel was rated. */
+  double rating_us;
+} Contender;
+
+/* Loading can only worsen a rating. So the best kernel, once it is a loaded one, is the same
+ * whichever others earlier calls have loaded, and the same call keeps its bits. */
+static bool rate(Contender *contender, const Call *call, const Device *device,
+                 size_t scratch_bytes) {
+  const gemmgen_descriptor *kernel = contender->selection.kernel->descriptor;
+  const LoadedKernel *loaded = contender->selection.kernel->loaded[device->index];
+  const bool promised = gemmgen_promises_hopper_code(kernel, &device->gpu);
+  Fit *fit = &contender->selection.fit;
+  contender->loaded = loaded;
+  if ((loaded && !loaded->runs) ||
+      !gemmgen_fit(kernel, call, &device->gpu, promised, scratch_bytes, false, fit))
+    return false;
+  contender->rating_us = fit->split.predicted_us;
+  if (!loaded || loaded->hopper_code == promised)
+    return true;
+  if (!gemmgen_fit(kernel, call, &device->gpu, false, scratch_bytes, false, fit))
+    return false;
+  contender->rating_us = gemmgen_larger(contender->rating_us, fit->split.predicted_us);
+  return true;
 }
 
-static Selection weigh_all(const Call *call, const gemmgen_gpu *gpu, size_t scratch_bytes) {
+static bool is_better(const Call *call, const Contender *contender, const Contender *best) {
+  const gemmgen_descriptor *ours = contender->selection.kernel->descriptor,
+                           *theirs = best->selection.kernel->descriptor;
+  if (breadth(ours) != breadth(theirs))
+    return breadth(ours) < breadth(theirs);
+  if (!call->scales && !ours->scales != !theirs->scales)
+    return !ours->scales;
+  return contender->rating_us < best->rating_us;
+}
+
+static Contender weigh_all(const Call *call, const Device *device, size_t scratch_bytes) {
   const bool invariant = call->problem.flags & GEMMGEN_BATCH_INVARIANT;
-  const int order = invariant ? (int)invariant_order(call, gpu) : GEMMGEN_ANY;
+  const int order = invariant ? (int)invariant_order(call, &device->gpu) : GEMMGEN_ANY;
   const size_t count = gemmgen_kernel_count();
-  Selection best = {0};
+  Contender best = {{0}, NULL, 0};
   for (size_t i = 0; i < count; i++) {
-    Selection candidate = {.kernel = gemmgen_kernel_at(i)};
-    const gemmgen_descriptor *kernel = candidate.kernel->descriptor;
+    Contender contender = {{.kernel = gemmgen_kernel_at(i)}, NULL, 0};
+    const gemmgen_descriptor *kernel = contender.selection.kernel->descriptor;
     if (!kernel->dispatch ||
         (gemmgen_compute_lookup(kernel->compute)->flag & ~call->problem.flags) ||
         (invariant &&
          (kernel->order != order || kernel->min_split != 1 || !sums_as_asked(kernel, call))))
       continue;
-    if (gemmgen_fit(kernel, call, gpu, scratch_bytes, false, &candidate.fit) &&
-        (!best.kernel || is_better(call, &candidate, &best)))
-      best = candidate;
+    if (rate(&contender, call, device, scratch_bytes) &&
+        (!best.selection.kernel || is_better(call, &contender, &best)))
+      best = contender;
   }
-  if (best.kernel)
-    best.reason = written_for_a_shape(best.kernel->descriptor)
-                      ? "its spec is the narrowest that was written for this shape"
-                  : invariant
-                      ? "the cost model rates it fastest of the batch-invariant kernels that fit"
-                      : "the cost model rates it fastest of the kernels that fit";
+  if (best.selection.kernel)
+    best.selection.reason =
+        written_for_a_shape(best.selection.kernel->descriptor)
+            ? "its spec is the narrowest that was written for this shape"
+        : invariant ? "the cost model rates it fastest of the batch-invariant kernels that fit"
+                    : "the cost model rates it fastest of the kernels that fit";
   return best;
+}
+
+static gemmgen_status find_best_loaded(const Call *call, const Device *device, size_t scratch_bytes,
+                                       Selection *selection) {
+  Contender best = weigh_all(call, device, scratch_bytes);
+  while (best.selection.kernel && !best.loaded) {
+    TRY(gemmgen_load(best.selection.kernel, device));
+    best = weigh_all(call, device, scratch_bytes);
+  }
+  *selection = best.selection;
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Call *call, const Device *device,
+                                    size_t scratch_bytes, Selection *selection) {
+  const gemmgen_descriptor *descriptor = kernel->descriptor;
+  const bool promised = gemmgen_promises_hopper_code(descriptor, &device->gpu);
+  *selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
+  if (!gemmgen_fit(descriptor, call, &device->gpu, promised, scratch_bytes, true, &selection->fit))
+    return GEMMGEN_DOES_NOT_FIT;
+  TRY(gemmgen_load_or_refuse(kernel, device));
+  const LoadedKernel *loaded = kernel->loaded[device->index];
+  return loaded->hopper_code == promised || gemmgen_fit(descriptor, call, &device->gpu, false,
+                                                        scratch_bytes, true, &selection->fit)
+             ? GEMMGEN_OK
+             : GEMMGEN_DOES_NOT_FIT;
 }
 
 gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes,
@@ -126,8 +177,10 @@ gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scr
   make_key(call, device, scratch_bytes, &key);
   RememberedChoice *slot = slot_for(&key);
   /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): no padding, and equal bits are meant. */
-  if (!slot->selection.kernel || memcmp(&slot->key, &key, sizeof key) != 0)
-    *slot = (RememberedChoice){key, weigh_all(call, &device->gpu, scratch_bytes)};
+  if (!slot->selection.kernel || memcmp(&slot->key, &key, sizeof key) != 0) {
+    TRY(find_best_loaded(call, device, scratch_bytes, selection));
+    *slot = (RememberedChoice){key, *selection};
+  }
   *selection = slot->selection;
   if (!selection->kernel)
     return FAIL(GEMMGEN_DOES_NOT_FIT,

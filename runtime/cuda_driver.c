@@ -16,7 +16,18 @@ static const char *message(cudaError_t error) {
   if (error == cudaSuccess)
     return NULL;
   cudaGetLastError(); /* It is reported here; the caller's next CUDA call must not see it. */
+  /* CUDA has one error for a driver that is too old and for none at all. */
+  int version = 0;
+  if (error == cudaErrorInsufficientDriver && cudaDriverGetVersion(&version) == cudaSuccess &&
+      !version)
+    return "no NVIDIA driver was found (libcuda.so.1 cannot be loaded)";
   return cudaGetErrorString(error);
+}
+
+/* Another kernel may have code for this GPU, so the caller hears of it as a count of 0. */
+static const char *message_unless_no_code(cudaError_t error) {
+  const char *text = message(error);
+  return error == cudaErrorNoKernelImageForDevice ? NULL : text;
 }
 
 static const char *current_device(int *device) { return message(cudaGetDevice(device)); }
@@ -57,7 +68,7 @@ static const char *load_module(const gemmgen_descriptor *kernel, const void *ima
   const enum cudaStreamCaptureMode mode = exchange_capture_mode(cudaStreamCaptureModeRelaxed);
   const cudaError_t error = gemmgen_open_image(image, module);
   exchange_capture_mode(mode);
-  return message(error);
+  return message_unless_no_code(error);
 }
 
 static void unload_module(void *module) { message(gemmgen_close_image(module)); }
@@ -87,6 +98,12 @@ static cudaLaunchConfig_t configure(const gemmgen_launch_request *request,
 static cudaError_t count_resident(void *function, const gemmgen_launch_info *info, int cluster,
                                   int *clusters) {
   if (cluster > 1) {
+    /* Code compiled from older PTX can be launched in clusters, but its barriers there do nothing.
+     */
+    struct cudaFuncAttributes code;
+    const cudaError_t error = cudaFuncGetAttributes(&code, function);
+    if (error || code.ptxVersion < 90)
+      return error;
     cudaLaunchAttribute attributes[2];
     const gemmgen_launch_request request = {.info = info, .blocks = cluster, .cluster = cluster};
     const cudaLaunchConfig_t config = configure(&request, attributes);
@@ -105,6 +122,9 @@ static cudaError_t count_resident(void *function, const gemmgen_launch_info *inf
 
 static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
                                  void **function, int *resident_clusters) {
+  *resident_clusters = 0;
+  if (!module)
+    return NULL;
   const enum cudaStreamCaptureMode mode = exchange_capture_mode(cudaStreamCaptureModeRelaxed);
   cudaError_t error = gemmgen_find_entry(module, info->entry, function);
   if (!error)
@@ -113,7 +133,7 @@ static const char *load_function(void *module, const gemmgen_launch_info *info, 
   if (!error)
     error = count_resident(*function, info, cluster, resident_clusters);
   exchange_capture_mode(mode);
-  return message(error);
+  return message_unless_no_code(error);
 }
 
 static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor_map *map) {

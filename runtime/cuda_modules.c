@@ -5,7 +5,7 @@
 cudaError_t gemmgen_open_image(const void *image, void **module) {
   cudaLibrary_t library = NULL;
   const cudaError_t error = cudaLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0);
-  *module = library;
+  *module = error ? NULL : library;
   return error;
 }
 

@@ -12,7 +12,7 @@
 #define MAX_NARROW_INDEX ((int64_t)1 << 30)
 #define MAX_TMA_STRIDE_BYTES ((int64_t)1 << 40)
 
-static bool fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain) {
+bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain) {
   return gemmgen_runs_on(kernel, gpu) ||
          REFUSE("has no code for, or needs more shared memory than, this GPU (compute capability "
                 "%d.%d, %d bytes a block)",
@@ -95,7 +95,7 @@ static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call,
          fits_size(kernel, "n", args->n, kernel->n, explain) &&
          fits_size(kernel, "k", args->k, kernel->k, explain) &&
          fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
-         fits_gpu(kernel, gpu, explain);
+         gemmgen_fits_gpu(kernel, gpu, explain);
 }
 
 bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call,
@@ -105,7 +105,7 @@ bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call,
 }
 
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
-                 size_t scratch_bytes, bool explain, Fit *fit) {
+                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit) {
   const gemmgen_args *args = &call->args;
   if (!fits_all_but_m(kernel, call, gpu, explain) ||
       !fits_size(kernel, "m", args->m, kernel->m, explain))
@@ -120,16 +120,13 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmg
       call->out_columns * args->b.bytes % 16)
     return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %lld", args->n);
   const bool invariant = call->problem.flags & GEMMGEN_BATCH_INVARIANT;
-
-  /* Code for an older GPU lacks the cluster and dependent-launch instructions. */
-  const bool native = gemmgen_is_native(kernel, gpu);
-  const int in_cluster = native && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
+  const int in_cluster = hopper_code && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
   const int max_slices = invariant ? kernel->min_split : kernel->max_split;
-  fit->overlap = native && gpu->arch >= 90 && !(call->problem.flags & GEMMGEN_NO_OVERLAP);
+  fit->overlap = hopper_code && !(call->problem.flags & GEMMGEN_NO_OVERLAP);
   fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH,
                                   max_slices);
   if (!fit->split.slices)
-    return REFUSE("%s", "adds up its slices of K in a cluster, which this GPU lacks");
+    return REFUSE("%s", "adds up its slices of K in a cluster, which its code on this GPU cannot");
   const size_t wanted = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
   if (wanted > scratch_bytes)
     fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster, max_slices);

@@ -10,9 +10,16 @@ typedef struct Fit {
   bool overlap;
 } Fit;
 
+/* The most that the kernel's code can turn out to be, once it is loaded. */
+static inline bool gemmgen_promises_hopper_code(const gemmgen_descriptor *kernel,
+                                                const gemmgen_gpu *gpu) {
+  return gemmgen_is_native(kernel, gpu) && gpu->arch >= 90;
+}
+
 /* A refusal sets the last error only with `explain`, as choosing must not pay for the text. */
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
-                 size_t scratch_bytes, bool explain, Fit *fit);
+                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit);
+bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain);
 
 /* Whether the kernel takes this call at every M and alignment, with no scratch. */
 bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu);

@@ -17,13 +17,10 @@ static gemmgen_status resolve(gemmgen_kernel *kernel, const gemmgen_problem *pro
     return GEMMGEN_OK;
   TRY(gemmgen_current_device(&request->device));
   const size_t scratch_bytes = any_scratch ? SIZE_MAX : request->call.problem.scratch_bytes;
-  if (!kernel)
-    return gemmgen_choose(&request->call, request->device, scratch_bytes, &request->selection);
-  request->selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
-  return gemmgen_fit(kernel->descriptor, &request->call, &request->device->gpu, scratch_bytes, true,
-                     &request->selection.fit)
-             ? GEMMGEN_OK
-             : GEMMGEN_DOES_NOT_FIT;
+  return kernel
+             ? gemmgen_choose_named(kernel, &request->call, request->device, scratch_bytes,
+                                    &request->selection)
+             : gemmgen_choose(&request->call, request->device, scratch_bytes, &request->selection);
 }
 
 gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
@@ -41,9 +38,7 @@ gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_stream strea
 
 gemmgen_status gemmgen_prepare(gemmgen_kernel *kernel, const gemmgen_problem *problem) {
   Request request;
-  TRY(resolve(kernel, problem, false, &request));
-  return request.selection.kernel ? gemmgen_load(request.selection.kernel, request.device)
-                                  : GEMMGEN_OK;
+  return resolve(kernel, problem, false, &request);
 }
 
 gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_problem *problem,

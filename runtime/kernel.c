@@ -1,6 +1,7 @@
 #include "runtime/kernel.h"
 
 #include "runtime/error.h"
+#include "runtime/fit.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -107,29 +108,47 @@ void gemmgen_kernel_destroy(gemmgen_kernel *kernel) {
   free(kernel);
 }
 
-static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *device) {
+static const char *load_functions(gemmgen_kernel *kernel, const gemmgen_gpu *gpu,
+                                  LoadedKernel *loaded) {
   const gemmgen_driver *driver = gemmgen_current_driver();
   const gemmgen_descriptor *descriptor = kernel->descriptor;
-  if (kernel->strips && !kernel->strips->loaded[device->index])
-    TRY(load_on_device(kernel->strips, device));
-  LoadedKernel *loaded = (LoadedKernel *)calloc(1, sizeof *loaded);
-  if (!loaded)
-    return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", descriptor->name);
+  const int cluster = descriptor->cluster_m * descriptor->cluster_n;
   const char *problem =
       kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
-  for (int i = 0; i < descriptor->launch_count && !problem; i++) {
+  for (int i = 0; i < descriptor->launch_count && !problem && loaded->runs; i++) {
     const gemmgen_launch_info *info = &descriptor->launches[i];
-    const int cluster =
-        info->role == GEMMGEN_PRODUCT ? descriptor->cluster_m * descriptor->cluster_n : 1;
-    problem = driver->load_function(kernel->module, info, cluster, &loaded->functions[i],
-                                    &loaded->resident_clusters[i]);
-    if (!problem && loaded->resident_clusters[i] < 1)
-      problem = "not one of its blocks or clusters can be resident";
+    problem =
+        driver->load_function(kernel->module, info, info->role == GEMMGEN_PRODUCT ? cluster : 1,
+                              &loaded->functions[i], &loaded->resident_clusters[i]);
+    loaded->runs = loaded->resident_clusters[i] > 0;
   }
+  loaded->hopper_code = gemmgen_promises_hopper_code(descriptor, gpu);
+  if (problem || !loaded->runs || !loaded->hopper_code || cluster > 1)
+    return problem;
+  /* Clusters and dependent launch came together, so one question settles both. */
+  void *function = NULL;
+  int pairs = 0;
+  problem = driver->load_function(kernel->module, gemmgen_find_launch(descriptor, GEMMGEN_PRODUCT),
+                                  2, &function, &pairs);
+  loaded->hopper_code = pairs > 0;
+  return problem;
+}
+
+static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *device) {
+  const char *name = kernel->descriptor->name;
+  if (kernel->strips && !kernel->strips->loaded[device->index])
+    TRY(load_on_device(kernel->strips, device));
+  const LoadedKernel *strips =
+      kernel->strips ? (LoadedKernel *)kernel->strips->loaded[device->index] : NULL;
+  LoadedKernel *loaded = (LoadedKernel *)calloc(1, sizeof *loaded);
+  if (!loaded)
+    return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", name);
+  loaded->runs = !strips || strips->runs;
+  const char *problem = load_functions(kernel, &device->gpu, loaded);
   if (problem) {
     free(loaded);
-    return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", descriptor->name,
-                device->index, problem);
+    return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", name, device->index,
+                problem);
   }
   kernel->loaded[device->index] = loaded;
   return GEMMGEN_OK;
@@ -144,4 +163,25 @@ gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device) {
     pthread_mutex_unlock(&changing);
   }
   return status;
+}
+
+gemmgen_status gemmgen_load_or_refuse(gemmgen_kernel *kernel, const Device *device) {
+  TRY(gemmgen_load(kernel, device));
+  const LoadedKernel *loaded = kernel->loaded[device->index];
+  if (!loaded->runs)
+    return FAIL(GEMMGEN_DOES_NOT_FIT,
+                "kernel %s has no code that the driver will load on device %d (with "
+                "CUDA_FORCE_PTX_JIT it takes only PTX), or its blocks cannot be resident there",
+                kernel->descriptor->name, device->index);
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_kernel_load(gemmgen_kernel *kernel) {
+  if (!kernel)
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "kernel is null");
+  const Device *device = NULL;
+  TRY(gemmgen_current_device(&device));
+  return gemmgen_fits_gpu(kernel->descriptor, &device->gpu, true)
+             ? gemmgen_load_or_refuse(kernel, device)
+             : GEMMGEN_DOES_NOT_FIT;
 }

@@ -6,7 +6,11 @@
 
 #include <stdatomic.h>
 
+/* A descriptor tells what an image holds, but the driver picks from it, and may take older PTX or
+ * nothing. So what the code can do is asked of the code. */
 typedef struct LoadedKernel {
+  bool runs;
+  bool hopper_code; /* It has the instructions for clusters and for dependent launch. */
   void *functions[GEMMGEN_MAX_LAUNCHES];
   int resident_clusters[GEMMGEN_MAX_LAUNCHES];
 } LoadedKernel;
@@ -20,6 +24,8 @@ struct gemmgen_kernel {
   _Atomic(LoadedKernel *) loaded[MAX_DEVICES];
 };
 
+/* Fills in `loaded` for the device. That the kernel cannot run there is no error. */
 gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device);
+gemmgen_status gemmgen_load_or_refuse(gemmgen_kernel *kernel, const Device *device);
 
 #endif

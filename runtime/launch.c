@@ -141,7 +141,6 @@ gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device 
                            gemmgen_stream stream) {
   gemmgen_kernel *kernel = selection->kernel;
   const gemmgen_descriptor *descriptor = kernel->descriptor;
-  TRY(gemmgen_load(kernel, device));
   TRY(complete_args(descriptor, &selection->fit, call));
   for (int i = 0; i < descriptor->launch_count; i++)
     TRY((kernel->strips && descriptor->launches[i].role == GEMMGEN_PRODUCT

@@ -3,6 +3,13 @@
 
 #include <cuda_runtime_api.h>
 
+/* Null, which stands for the library's own choice, where that kernel cannot run. */
+static gemmgen_kernel *if_it_runs(const char *name) {
+  gemmgen_kernel *kernel = gemmgen_kernel_find(name);
+  assert_non_null(kernel);
+  return gemmgen_kernel_load(kernel) == GEMMGEN_DOES_NOT_FIT ? NULL : kernel;
+}
+
 static float column_index(int64_t row __attribute__((unused)), int64_t column) {
   return (float)column;
 }
@@ -13,7 +20,7 @@ TEST(the_last_k_tile_comes_from_the_right_buffer) {
     test.b_layout = GEMMGEN_ROW_MAJOR;
     Operands *operands = all_ones(test);
     fill(&operands->tensors[TENSOR_A], column_index, 0);
-    gives(gemmgen_kernel_find("sgemm"), operands, k == 8 ? 28 : 276);
+    gives(if_it_runs("sgemm"), operands, k == 8 ? 28 : 276);
   }
 }
 
@@ -29,8 +36,12 @@ TEST(a_tma_store_stops_at_a_rows_end) {
   test.strides = STRIDES_ALIGNED;
   Operands *operands = all_ones(test);
   assert_int_equal(operands->problem.d.ld, 72);
-  gives(machine->gpu.arch == 90 ? gemmgen_kernel_find("large_128x256_bf16_row_col") : NULL,
-        operands, 64);
+  gives(if_it_runs("large_128x256_bf16_row_col"), operands, 64);
+}
+
+TEST(whatever_code_the_driver_loads_the_choice_runs_on_it) {
+  gives(NULL, all_ones(packed(GEMMGEN_BF16, 4, 512, 8192)), 8192);
+  gives(NULL, all_ones(packed(GEMMGEN_BF16, 512, 512, 512)), 512);
 }
 
 TEST(an_odd_shape_is_taken) {
@@ -116,13 +127,13 @@ TEST(partial_sums_stay_fp32_and_the_epilogue_waits_for_the_whole) {
 TEST(all_paths_agree_on_which_gelu) {
   static const char *const kernels[] = {"fallback_plain", "sgemm", "portable_64x64_bf16_row_col",
                                         "large_128x256_bf16_f32_row_col"};
-  for (int i = 0; i < 2 * (machine->gpu.arch == 90 ? 4 : 3); i++) {
+  for (int i = 0; i < 2 * COUNT_OF(kernels); i++) {
     Case test =
         plain_case(gemmgen_kernel_descriptor(gemmgen_kernel_find(kernels[i / 2])), 1, 1, 1, 0);
     test.out_dtype = GEMMGEN_F32;
     add_step(&test.epilogue, i % 2 ? GEMMGEN_GELU_ERF : GEMMGEN_GELU_TANH);
     Operands *operands = all_ones(test);
-    run(gemmgen_kernel_find(kernels[i / 2]), operands);
+    run(if_it_runs(kernels[i / 2]), operands);
     expect_all(operands, i % 2 ? 0.841345F : 0.841192F, 1e-6F);
   }
 }
@@ -163,9 +174,9 @@ TEST(a_planted_indexing_fault_fails_the_check) {
   gemmgen_kernel *kernel =
       kernel_from("dtype: bf16\nfamily: decode\ntile: 16x32x64", "tile.column = tile_n * OUT_N;",
                   "tile.column = tile_n / 2 * OUT_N;");
-  assert_contains(
-      test_kernel(&(Tester){machine, &test_arena, !machine->is_model}, kernel, CASES_ALL).failure,
-      "outputs are wrong");
+  NEEDS(kernel);
+  assert_contains(test_kernel(&(Tester){machine, &test_arena, false}, kernel, CASES_ALL).failure,
+                  "outputs are wrong");
 }
 
 TEST(a_batch_may_pass_65535) {
@@ -273,6 +284,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(the_last_k_tile_comes_from_the_right_buffer),
       cmocka_unit_test(edges_stay_inside_their_operands),
       cmocka_unit_test(a_tma_store_stops_at_a_rows_end),
+      cmocka_unit_test(whatever_code_the_driver_loads_the_choice_runs_on_it),
       cmocka_unit_test(an_odd_shape_is_taken),
       cmocka_unit_test(no_pointers_alignment_is_assumed),
       cmocka_unit_test(c_is_not_read_when_beta_is_0),

@@ -1,7 +1,9 @@
-/* A stand-in for cudart that claims to be an H100 and prints what is launched. */
+/* A stand-in for cudart that claims to be an H100 and prints what is launched. FAKE_ADA makes it
+ * an sm_89, and FAKE_OLD_PTX makes all code that of compute_80. */
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* NOLINTBEGIN(misc-unused-parameters): the signatures are cudart's. */
@@ -28,6 +30,7 @@ void __cudaRegisterFunction(void **module, const void *stub, const char *name) {
 
 const char *cudaGetErrorString(cudaError_t error) { return "a CUDA error"; }
 cudaError_t cudaGetLastError(void) { return cudaSuccess; }
+cudaError_t cudaDriverGetVersion(int *driverVersion) { return cudaErrorNotSupported; }
 cudaError_t cudaSetDevice(int device) { return cudaSuccess; }
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
   return cudaSuccess;
@@ -42,7 +45,8 @@ cudaError_t cudaGetDevice(int *device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
-  *value = attr == cudaDevAttrComputeCapabilityMajor         ? 9
+  *value = attr == cudaDevAttrComputeCapabilityMajor         ? (getenv("FAKE_ADA") ? 8 : 9)
+           : attr == cudaDevAttrComputeCapabilityMinor       ? (getenv("FAKE_ADA") ? 9 : 0)
            : attr == cudaDevAttrMultiProcessorCount          ? 132
            : attr == cudaDevAttrMaxSharedMemoryPerBlockOptin ? 227 * 1024
                                                              : 0;
@@ -60,6 +64,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
   attr->maxThreadsPerBlock = 1024;
+  attr->ptxVersion = getenv("FAKE_OLD_PTX") ? 80 : 90;
   return cudaSuccess;
 }
 

@@ -1,6 +1,5 @@
 #include "tests/on_machine.h"
 
-#include "lab/bench/cublas.h"
 #include "lab/check/subject.h"
 
 #include <stdlib.h>
@@ -13,7 +12,7 @@ void open_machine(int argc, char **argv) {
   if (getenv("TEST_TMPDIR"))
     setenv("GEMMGEN_CACHE", temporary_path("cache"), 0);
   machine = on_gpu ? open_gpu(&diagnostics) : open_model(&diagnostics);
-  if (!machine || (on_gpu && !load_cublas(&diagnostics)))
+  if (!machine)
     exit(print_diagnostics(&diagnostics));
 }
 
@@ -28,5 +27,7 @@ gemmgen_kernel *kernel_from(const char *yaml, const char *from, const char *to) 
   compile_subjects(machine, (Subjects){subject, 1});
   if (subject->error)
     fail_msg("%s", subject->error);
-  return subject->kernel;
+  return machine->is_model || gemmgen_kernel_load(subject->kernel) != GEMMGEN_DOES_NOT_FIT
+             ? subject->kernel
+             : NULL;
 }

@@ -6,7 +6,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { HOPPER, SECOND_HOPPER, ADA, BLACKWELL, TURING, THREADS_HOPPER, DEVICES };
+enum {
+  HOPPER,
+  SECOND_HOPPER,
+  ADA,
+  BLACKWELL,
+  TURING,
+  THREADS_HOPPER,
+  /* Hoppers whose driver takes only an image's PTX, as it does with CUDA_FORCE_PTX_JIT. */
+  PTX_HOPPER,
+  SECOND_PTX_HOPPER,
+  DEVICES
+};
 
 static _Thread_local int device, launch_count;
 static _Thread_local gemmgen_launch_request launches[GEMMGEN_MAX_LAUNCHES];
@@ -21,15 +32,15 @@ static const char *current_device(int *index) {
 
 static const char *describe_device(int index, gemmgen_gpu *gpu) {
   *gpu = reference_gpu;
-  gpu->arch = (const int[]){90, 90, 89, 100, 75, 90}[index];
+  gpu->arch = (const int[]){90, 90, 89, 100, 75, 90, 90, 90}[index];
   if (index == ADA)
     gpu->shared_bytes_per_block = 99 * 1024;
   return NULL;
 }
 
-static const char *load_module(const gemmgen_descriptor *kernel __attribute__((unused)),
-                               const void *image, void **module) {
-  *module = (void *)image;
+static const char *load_module(const gemmgen_descriptor *kernel,
+                               const void *image __attribute__((unused)), void **module) {
+  *module = (void *)kernel;
   return NULL;
 }
 
@@ -37,9 +48,10 @@ static void unload_module(void *module __attribute__((unused))) {}
 
 static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
                                  void **function, int *resident) {
+  const gemmgen_descriptor *kernel = module;
   functions_loaded[device] += info->role == GEMMGEN_PRODUCT;
   *function = module;
-  *resident = 132 / cluster;
+  *resident = device >= PTX_HOPPER && (!kernel->ptx_arch || cluster > 1) ? 0 : 132 / cluster;
   return NULL;
 }
 
@@ -213,6 +225,54 @@ TEST(every_gpu_from_the_a100_on_gets_an_answer) {
   assert_contains(gemmgen_last_error(), "compute capability 7.5");
 }
 
+static gemmgen_problem problem_with_scratch(int turn) {
+  static const int64_t shapes[][3] = {{4, 512, 8192},     {512, 512, 512},    {1, 4096, 4096},
+                                      {64, 1024, 16384},  {4096, 4096, 4096}, {256, 256, 65536},
+                                      {4095, 4097, 4093}, {16, 256, 7168}};
+  const int64_t *shape = shapes[turn % COUNT_OF(shapes)];
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, shape[0], shape[1], shape[2]);
+  problem.scratch = turn / COUNT_OF(shapes) % 2 ? memory : NULL;
+  problem.scratch_bytes = problem.scratch ? (size_t)1 << 32 : 0;
+  return problem;
+}
+
+TEST(code_compiled_from_older_ptx_gets_no_clusters_and_no_overlap) {
+  for (int turn = 0; turn < 16; turn++) {
+    const gemmgen_problem problem = problem_with_scratch(turn);
+    assert_int_equal(run(PTX_HOPPER, &problem), GEMMGEN_OK);
+    assert_int_not_equal(chosen(PTX_HOPPER, &problem)->ptx_arch, 0);
+    for (int i = 0; i < launch_count; i++) {
+      assert_int_equal(launches[i].cluster, 1);
+      assert_false(launches[i].overlap);
+    }
+    assert_true(args.split == 1 || args.partials.data);
+  }
+  const gemmgen_problem problem = problem_with_scratch(0);
+  assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
+  assert_true(launches[0].cluster > 1 && launches[0].overlap);
+}
+
+TEST(a_named_kernel_with_no_code_for_the_gpu_is_refused) {
+  const gemmgen_problem problem = problem_of(GEMMGEN_BF16, 512, 512, 512);
+  gemmgen_kernel *kernel = gemmgen_kernel_find("large_128x256_bf16_row_col");
+  device = PTX_HOPPER;
+  assert_int_equal(gemmgen_launch(kernel, &problem, NULL), GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "has no code that the driver will load");
+  assert_int_equal(gemmgen_kernel_load(kernel), GEMMGEN_DOES_NOT_FIT);
+  device = HOPPER;
+  assert_int_equal(gemmgen_kernel_load(kernel), GEMMGEN_OK);
+}
+
+TEST(the_choice_does_not_depend_on_what_was_loaded_before) {
+  device = SECOND_PTX_HOPPER;
+  for (size_t i = 0; i < gemmgen_kernel_count(); i++)
+    gemmgen_kernel_load(gemmgen_kernel_at(i));
+  for (int turn = 0; turn < 16; turn++) {
+    const gemmgen_problem problem = problem_with_scratch(turn);
+    assert_ptr_equal(chosen(PTX_HOPPER, &problem), chosen(SECOND_PTX_HOPPER, &problem));
+  }
+}
+
 TEST(sizes_may_pass_32_bits) {
   gemmgen_problem problem = problem_of(GEMMGEN_BF16, (int64_t)1 << 40, 2, 2);
   assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
@@ -284,6 +344,9 @@ int main(void) {
       cmocka_unit_test(close_calls_go_to_the_faster_kernel),
       cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),
       cmocka_unit_test(every_gpu_from_the_a100_on_gets_an_answer),
+      cmocka_unit_test(code_compiled_from_older_ptx_gets_no_clusters_and_no_overlap),
+      cmocka_unit_test(a_named_kernel_with_no_code_for_the_gpu_is_refused),
+      cmocka_unit_test(the_choice_does_not_depend_on_what_was_loaded_before),
       cmocka_unit_test(sizes_may_pass_32_bits),
       cmocka_unit_test(batch_invariant_mode_keeps_one_order_at_every_m),
       cmocka_unit_test(a_kernel_is_set_up_once_on_each_gpu),

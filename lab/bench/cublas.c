@@ -54,7 +54,10 @@ bool load_cublas(Diagnostics *diagnostics) {
       blas.cublasSetMathMode(blas.exact, CUBLAS_DEFAULT_MATH |
                                              CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) ||
       cudaMalloc(&blas.workspace, workspace_bytes))
-    return report(diagnostics, (Location){0}, "cuBLAS does not start on this GPU");
+    return report(diagnostics, (Location){0}, "cuBLAS does not start on this GPU%s",
+                  getenv("CUDA_FORCE_PTX_JIT")
+                      ? " with CUDA_FORCE_PTX_JIT; 'verify --no-cublas' needs none"
+                      : "");
   return true;
 }
 

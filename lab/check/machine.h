@@ -29,7 +29,8 @@ typedef struct Machine {
   void (*set_rules)(const ModelRules *rules, int capability);
 } Machine;
 
-/* NULL, with the reason reported, if there is no GPU or no host compiler. */
+/* NULL, with the reason reported, if there is no GPU or no host compiler. Each thread that opens
+ * the GPU gets a machine and a stream of its own. */
 const Machine *open_gpu(Diagnostics *diagnostics);
 const Machine *open_model(Diagnostics *diagnostics);
 

@@ -3,13 +3,15 @@
 #include "lab/check/machine.h"
 
 #include <cuda_runtime_api.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 extern const EmbeddedFile embedded_lab_kernels[];
 
-static Machine machine;
-static cudaLibrary_t lab_kernels;
-static cudaError_t first_error;
+static _Thread_local Machine machine;
+static _Thread_local cudaLibrary_t lab_kernels;
+static _Thread_local cudaError_t first_error;
+static atomic_int capability_to_compile_for; /* Threads that only compile open no machine. */
 
 static void note(cudaError_t error) {
   if (!first_error)
@@ -25,7 +27,7 @@ void launch_lab_kernel(const char *name, int64_t blocks, int threads, void **par
 }
 
 static Binary compile(Arena *arena, const char *source) {
-  return compile_for_gpu(arena, source, machine.gpu.arch);
+  return compile_for_gpu(arena, source, capability_to_compile_for);
 }
 
 static void poison(void *memory, size_t bytes) {
@@ -70,12 +72,28 @@ static void set_rules(const ModelRules *rules, int capability) {
   (void)capability;
 }
 
-const Machine *open_gpu(Diagnostics *diagnostics) {
-  if (machine.stream)
-    return &machine;
+static const char *start_device(void) {
   struct cudaDeviceProp properties;
   cudaMemPool_t pool = NULL;
   uint64_t keep_everything = UINT64_MAX;
+  cudaError_t error = cudaGetDeviceProperties(&properties, 0);
+  if (error)
+    return cudaGetErrorString(error);
+  snprintf(machine.name, sizeof machine.name, "%s", properties.name);
+  error =
+      cudaLibraryLoadData(&lab_kernels, embedded_lab_kernels[0].text, NULL, NULL, 0, NULL, NULL, 0);
+  if (!error)
+    error = cudaDeviceGetDefaultMemPool(&pool, 0);
+  if (!error)
+    error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything);
+  if (!error)
+    error = cudaStreamCreateWithFlags(&machine.stream, cudaStreamNonBlocking);
+  return error ? cudaGetErrorString(error) : NULL;
+}
+
+const Machine *open_gpu(Diagnostics *diagnostics) {
+  if (machine.stream)
+    return &machine;
   machine = (Machine){.compile = compile,
                       .allocate = allocate,
                       .release = release,
@@ -84,30 +102,19 @@ const Machine *open_gpu(Diagnostics *diagnostics) {
                       .run = run,
                       .finish = finish,
                       .set_rules = set_rules};
-  cudaError_t error = cudaGetDeviceProperties(&properties, 0);
-  if (!error && properties.major < 8) {
-    report(diagnostics, (Location){0},
-           "%s has compute capability %d.%d; gemmgen needs 8.0 or later", properties.name,
-           properties.major, properties.minor);
-    return NULL;
-  }
-  if (!error)
-    error = cudaLibraryLoadData(&lab_kernels, embedded_lab_kernels[0].text, NULL, NULL, 0, NULL,
-                                NULL, 0);
-  if (!error)
-    error = cudaDeviceGetDefaultMemPool(&pool, 0);
-  if (!error)
-    error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_everything);
-  if (!error)
-    error = cudaStreamCreateWithFlags(&machine.stream, cudaStreamNonBlocking);
-  const char *problem = error ? cudaGetErrorString(error)
-                              : gemmgen_current_driver()->describe_device(0, &machine.gpu);
+  const char *problem = gemmgen_current_driver()->describe_device(0, &machine.gpu);
+  if (!problem && machine.gpu.arch < 80)
+    problem = arena_printf(diagnostics->arena,
+                           "this one has compute capability %d.%d, and gemmgen needs 8.0 or later",
+                           machine.gpu.arch / 10, machine.gpu.arch % 10);
+  if (!problem)
+    problem = start_device();
   if (problem) {
     report(diagnostics, (Location){0}, "no usable GPU: %s", problem);
     add_note(diagnostics, "'gemmlab verify --cpu' needs none");
     return NULL;
   }
-  snprintf(machine.name, sizeof machine.name, "%s", properties.name);
   machine.archs = arch_for_capability(machine.gpu.arch);
+  capability_to_compile_for = machine.gpu.arch;
   return &machine;
 }

@@ -50,34 +50,60 @@ static Binary compile_builtin(Arena *arena, const gemmgen_descriptor *kernel) {
   return source ? compile_for_model(arena, source) : (Binary){0};
 }
 
+/* It is compiled at its first launch, so that a query stays quick. */
+typedef struct Module {
+  const gemmgen_descriptor *kernel;
+  const void *image;
+  void *library;
+} Module;
+
 static const char *load_module(const gemmgen_descriptor *kernel, const void *image, void **module) {
+  *module = malloc(sizeof(Module));
+  if (!*module)
+    return "out of memory";
+  *(Module *)*module = (Module){kernel, image, NULL};
+  return NULL;
+}
+
+static void unload_module(void *module) {
+  void *library = ((Module *)module)->library;
+  if (library)
+    dlclose(library);
+  free(module);
+}
+
+static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
+                                 void **function, int *resident_clusters) {
+  (void)cluster;
+  *function = module;
+  *resident_clusters =
+      rules.block_count && info->role == GEMMGEN_PRODUCT ? INT32_MAX : RESIDENT_CLUSTERS;
+  return NULL;
+}
+
+static const char *open_library(Module *module) {
   Arena arena = {0};
-  const Binary binary = memcmp(image, image_tag, sizeof image_tag) == 0
-                            ? ((const ModelImage *)image)->binary
-                            : compile_builtin(&arena, kernel);
-  *module = binary.data ? load_shared_object(binary) : NULL;
+  const Binary binary = memcmp(module->image, image_tag, sizeof image_tag) == 0
+                            ? ((const ModelImage *)module->image)->binary
+                            : compile_builtin(&arena, module->kernel);
+  module->library = binary.data ? load_shared_object(binary) : NULL;
   arena_free(&arena);
-  if (*module)
+  if (module->library)
     return NULL;
   const char *reason = dlerror();
   return reason ? reason : "it does not compile for the host";
 }
 
-static void unload_module(void *module) { dlclose(module); }
-
-static const char *load_function(void *module, const gemmgen_launch_info *info, int cluster,
-                                 void **function, int *resident_clusters) {
-  (void)cluster;
-  *function = dlsym(module, info->entry);
-  *resident_clusters =
-      rules.block_count && info->role == GEMMGEN_PRODUCT ? INT32_MAX : RESIDENT_CLUSTERS;
-  return *function ? NULL : "its entry is missing";
-}
-
 static const char *launch(const gemmgen_launch_request *request) {
   if (archs[current_arch].capability < 90 && (request->overlap || request->cluster > 1))
     return "this architecture has neither clusters nor dependent launch";
-  return model_launch(request, &rules);
+  Module *module = request->function;
+  const char *problem = module->library ? NULL : open_library(module);
+  if (problem)
+    return problem;
+  gemmgen_launch_request of_entry = *request;
+  of_entry.function = dlsym(module->library, request->info->entry);
+  return of_entry.function ? model_launch(&of_entry, &rules) : "its entry is missing";
 }
 
 static void set_rules(const ModelRules *next, int capability) {

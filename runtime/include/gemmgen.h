@@ -165,7 +165,8 @@ GEMMGEN_API gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_
 GEMMGEN_API const char *gemmgen_last_error(void);
 GEMMGEN_API const char *gemmgen_version(void);
 
-/* In the next four calls, a null `kernel` stands for the library's own choice. */
+/* In the next four calls, a null `kernel` stands for the library's own choice. Each loads the
+ * kernel that it settles on, as only the loaded code tells what it can do. */
 
 GEMMGEN_API gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
                                           gemmgen_stream stream);
@@ -195,6 +196,9 @@ GEMMGEN_API size_t gemmgen_kernel_count(void);
 GEMMGEN_API gemmgen_kernel *gemmgen_kernel_at(size_t index);
 GEMMGEN_API gemmgen_kernel *gemmgen_kernel_find(const char *name);
 GEMMGEN_API const char *gemmgen_kernel_name(const gemmgen_kernel *kernel);
+
+/* Loads the kernel on the current device. GEMMGEN_DOES_NOT_FIT means that it cannot run there. */
+GEMMGEN_API gemmgen_status gemmgen_kernel_load(gemmgen_kernel *kernel);
 
 /* Kernels made at run time. See gemmgen/descriptor.h. */
 typedef struct gemmgen_descriptor gemmgen_descriptor;

@@ -34,7 +34,9 @@ typedef struct gemmgen_driver {
   const char *(*describe_device)(int device, gemmgen_gpu *gpu);
   const char *(*load_module)(const gemmgen_descriptor *kernel, const void *image, void **module);
   void (*unload_module)(void *module);
-  /* Readies an entry on the current device, and counts the clusters that can be resident. */
+  /* Readies an entry on the current device, and counts the clusters that can be resident. The count
+   * is 0 if the module has no code for the device, or `cluster` is over 1 and the code is older
+   * than clusters. It is asked for clusters of 2 to find that out. */
   const char *(*load_function)(void *module, const gemmgen_launch_info *info, int cluster,
                                void **function, int *resident_clusters);
   const char *(*encode_map)(const gemmgen_map_request *request, gemmgen_tensor_map *map);
