@@ -1,5 +1,7 @@
 #include "gen/arena.h"
 
+#include "gen/characters.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,11 +86,18 @@ void text_printf(Text *text, const char *format, ...) {
 
 const char *printable(Arena *arena, const char *text) {
   enum { LONGEST = 80 };
-  char *copy = arena_printf(arena, "%.*s%s", LONGEST, text, strlen(text) > LONGEST ? "..." : "");
-  for (char *c = copy; *c; c++)
-    if ((unsigned char)*c < ' ' || *c == 0x7F)
-      *c = '?';
-  return copy;
+  Text shown = text_new(arena);
+  const char *c = text;
+  while (*c && (c - text < LONGEST || (c - text < LONGEST + 3 && (*c & 0xC0) == 0x80))) {
+    const Lookalike *lookalike = lookalike_at(c);
+    if (lookalike)
+      text_printf(&shown, "<%s>", lookalike->name);
+    else
+      text_append(&shown, (unsigned char)*c < ' ' || *c == 0x7F ? "?" : c, 1);
+    c += lookalike ? strlen(lookalike->utf8) : 1;
+  }
+  text_printf(&shown, "%s", *c ? "..." : "");
+  return shown.data;
 }
 
 const char *float_text(Arena *arena, float value) {

@@ -38,7 +38,8 @@ void text_append(Text *text, const char *data, size_t length);
 void text_vprintf(Text *text, const char *format, va_list arguments);
 PRINTF_LIKE(2) void text_printf(Text *text, const char *format, ...);
 
-/* Untrusted text made fit for a one-line message: no control characters, and cut if long. */
+/* Untrusted text made fit for a one-line message: no control characters, lookalikes spelt out,
+ * and cut if long. */
 const char *printable(Arena *arena, const char *text);
 
 /* The shortest decimal that reads back as this float. */

@@ -26,7 +26,9 @@ int other_option(int option) {
 bool shape_argument(const char *text, int64_t sizes[3]) {
   if (parse_counts(text, sizes, 3) == 3 && sizes[0] && sizes[1] && sizes[2])
     return true;
-  bad_usage("--shape takes MxNxK with sizes above 0, such as 4096x4096x4096; not '%s'", text);
+  bad_usage("--shape takes MxNxK with sizes above 0 and no thousands separators, such as "
+            "4096x4096x4096; not '%s'",
+            text);
   return false;
 }
 

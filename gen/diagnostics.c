@@ -1,10 +1,11 @@
 #include "gen/diagnostics.h"
 
-#include <ctype.h>
+#include "gen/spelling.h"
+
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_SHOWN = 50, MAX_WORD = 32, MAX_QUOTED_COLUMNS = 160 };
+enum { MAX_SHOWN = 50, MAX_QUOTED_COLUMNS = 160 };
 
 void vreport(Diagnostics *diagnostics, Location at, const char *format, va_list arguments) {
   diagnostics->errors++;
@@ -33,6 +34,17 @@ bool report(Diagnostics *diagnostics, Location at, const char *format, ...) {
   return false;
 }
 
+void warn(Location at, const char *format, ...) {
+  if (at.source)
+    fprintf(stderr, at.line ? "%s:%d: " : "%s: ", at.source->path, at.line);
+  va_list arguments;
+  va_start(arguments, format);
+  fputs("warning: ", stderr);
+  vfprintf(stderr, format, arguments);
+  fputs("\n", stderr);
+  va_end(arguments);
+}
+
 void add_note(Diagnostics *diagnostics, const char *format, ...) {
   if (!diagnostics->last_kept)
     return;
@@ -45,53 +57,26 @@ void add_note(Diagnostics *diagnostics, const char *format, ...) {
   va_end(arguments);
 }
 
-/* Insertions, deletions, changes and swaps of neighbours; case is free. */
-static int edit_distance(const char *a, const char *b) {
-  const int rows = (int)strnlen(a, MAX_WORD), columns = (int)strnlen(b, MAX_WORD);
-  int table[MAX_WORD + 1][MAX_WORD + 1] = {{0}};
-  for (int i = 0; i <= rows; i++)
-    for (int j = 0; j <= columns; j++) {
-      int best = i + j;
-      if (i && j) {
-        best = table[i - 1][j - 1] +
-               (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
-        const int shorter = table[i - 1][j] < table[i][j - 1] ? table[i - 1][j] : table[i][j - 1];
-        if (shorter + 1 < best)
-          best = shorter + 1;
-        if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] &&
-            table[i - 2][j - 2] + 1 < best)
-          best = table[i - 2][j - 2] + 1;
-      }
-      table[i][j] = best;
-    }
-  return table[rows][columns];
-}
-
 bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word,
                     const char *const *known) {
   if (diagnostics->count == MAX_SHOWN)
     return report(diagnostics, at, "unknown %s", what);
-  const char *closest = NULL;
-  int closest_distance = strlen(word) > 4 ? 3 : 2;
+  const char *closest = intended_word(word, known);
   Text all = text_new(diagnostics->arena);
-  for (int i = 0; known[i]; i++) {
-    const int distance = edit_distance(word, known[i]);
-    if (distance < closest_distance) {
-      closest = known[i];
-      closest_distance = distance;
-    }
+  for (int i = 0; known[i]; i++)
     text_printf(&all, "%s%s", i ? ", " : "", known[i]);
-  }
   word = printable(diagnostics->arena, word);
   if (closest)
     return report(diagnostics, at, "unknown %s '%s'; did you mean '%s'?", what, word, closest);
   return report(diagnostics, at, "unknown %s '%s'; the choices are %s", what, word, all.data);
 }
 
+const char *after_bom(const Source *source) {
+  return source->text + (strncmp(source->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+}
+
 static const char *find_line(const Source *source, int number) {
-  const char *line = source->text;
-  if (strncmp(line, "\xEF\xBB\xBF", 3) == 0)
-    line += 3;
+  const char *line = after_bom(source);
   for (; number > 1; number--) {
     line += strcspn(line, "\r\n");
     if (!*line)

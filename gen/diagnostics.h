@@ -11,6 +11,8 @@ typedef struct Source {
   size_t length;
 } Source;
 
+const char *after_bom(const Source *source);
+
 /* Lines and columns count from 1. With line 0 it is the whole file; with no source, nowhere. */
 typedef struct Location {
   const Source *source;
@@ -35,10 +37,14 @@ typedef struct Diagnostics {
 PRINTF_LIKE(3) bool report(Diagnostics *diagnostics, Location at, const char *format, ...);
 void vreport(Diagnostics *diagnostics, Location at, const char *format, va_list arguments);
 
+/* Tells the user at once of something that a command leaves out, and lets it go on. */
+PRINTF_LIKE(2) void warn(Location at, const char *format, ...);
+
 /* Adds a line under the last error. */
 PRINTF_LIKE(2) void add_note(Diagnostics *diagnostics, const char *format, ...);
 
-/* Reports a `word` that is none of `known` (which ends with NULL), and suggests the closest. */
+/* Reports a `word` that is none of `known` (which ends with NULL), with what it may be a slip for
+ * or else the choices. */
 bool report_unknown(Diagnostics *diagnostics, Location at, const char *what, const char *word,
                     const char *const *known);
 

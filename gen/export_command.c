@@ -2,7 +2,7 @@
 #include "gen/amalgam.h"
 #include "gen/commands.h"
 #include "gen/files.h"
-#include "gen/generate.h"
+#include "gen/reach.h"
 #include "gen/template.h"
 
 #include <getopt.h>
@@ -26,6 +26,7 @@ static ArchSet list_kernels(Collection *values, Amalgam *amalgam, Plans plans,
     const char *source = emit_kernel(plan, diagnostics);
     paste_source(amalgam, source ? source : "");
     set_text(kernel, "source", take_text(amalgam));
+    set_text(kernel, "archs", archs_text(diagnostics->arena, plan->archs));
     set_number(kernel, "only_hopper", plan->archs == ARCH_SM_90A);
     list_entries(entries, &plan->descriptor, false);
     list_entries(entries, plan->descriptor.strips, true);
@@ -42,10 +43,23 @@ static const char *paste_launcher(Amalgam *amalgam) {
   return take_text(amalgam);
 }
 
-static void write_export(Plans plans, const char *prefix, const char *directory,
+/* A spec with an 'arch' of its own is warned of only where --archs asks for more. */
+static void reach_archs(Plans *plans, ArchSet wanted, bool named, Collection *left_out,
+                        Diagnostics *diagnostics) {
+  for (int i = 0, specs = plans->count; i < specs; i++) {
+    const Spec *given = plans->items[i].given;
+    const ArchSet missing = add_plans_to_reach(i, wanted, diagnostics, plans);
+    if (!missing || (given->archs && !named))
+      continue;
+    const char *text = left_out_text(diagnostics->arena, given, missing);
+    warn(given->places->whole, "%s", text);
+    set_text(left_out, NULL, text);
+  }
+}
+
+static void write_export(Collection *values, Plans plans, const char *prefix, const char *directory,
                          Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
-  Collection *values = new_collection(arena);
   Amalgam amalgam = {.text = text_new(arena), .system_includes = text_new(arena)};
   set_text(values, "prefix", prefix);
   set_text(values, "public_header", embedded_text("gemmgen.h"));
@@ -78,7 +92,7 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
   const char *directory = "", *prefix = NULL;
-  ArchSet build = DEFAULT_ARCHS;
+  ArchSet named = 0;
   for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;)
     if (option == 'o')
       directory = optarg;
@@ -86,14 +100,15 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
       prefix = optarg;
     else if (option != 'a')
       return other_option(option);
-    else if (!archs_argument(optarg, &build))
+    else if (!archs_argument(optarg, &named))
       return 2;
   if (!*directory || argc - optind != 1)
     return bad_usage("export takes one spec, and -o with a folder");
   if (prefix && (!is_identifier(prefix) || strlen(prefix) > MAX_NAME_LENGTH))
     return bad_usage("--name takes a letter followed by letters, digits and '_', %d at most",
                      MAX_NAME_LENGTH);
-  const Plans plans = plan_files(argv + optind, 1, build, diagnostics);
+  const ArchSet build = named ? named : DEFAULT_ARCHS;
+  Plans plans = plan_files(argv + optind, 1, build, diagnostics);
   if (diagnostics->errors)
     return 1;
   if (!prefix)
@@ -106,6 +121,9 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
       if (plans.items[i].spec.epilogue.steps[step].expr)
         return !report(diagnostics, plans.items[i].spec.places->epilogue,
                        "a kernel with an expr step is never chosen among others; export it alone");
-  write_export(plans, prefix, directory, diagnostics);
+  Collection *values = new_collection(diagnostics->arena);
+  set_number(values, "one_spec", plans.count == 1);
+  reach_archs(&plans, build, named, set_list(values, "left_out"), diagnostics);
+  write_export(values, plans, prefix, directory, diagnostics);
   return 0;
 }

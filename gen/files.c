@@ -17,6 +17,15 @@ void enter_user_directory(void) {
   }
 }
 
+int status_after_output(int status) {
+  errno = 0;
+  if (fflush(stdout) == 0 && !ferror(stdout))
+    return status;
+  fprintf(stderr, "error: cannot write to standard output%s%s\n", errno ? ": " : "",
+          errno ? strerror(errno) : "");
+  return status ? status : 1;
+}
+
 const Source *source_from_text(Arena *arena, const char *path, const char *text) {
   Source *source = NEW(arena, Source);
   *source = (Source){path, text, strlen(text)};
@@ -54,7 +63,7 @@ const Source *read_file(const char *path, size_t max_bytes, Diagnostics *diagnos
   return NULL;
 }
 
-static bool make_parents(const char *path, Diagnostics *diagnostics) {
+bool make_parents(const char *path, Diagnostics *diagnostics) {
   char *prefix = arena_printf(diagnostics->arena, "%s", path);
   for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
     *slash = 0;
@@ -83,8 +92,7 @@ static FILE *open_beside(const char *path, const char **temporary, Diagnostics *
   return file;
 }
 
-/* A device or a pipe, such as /dev/stdout, must be written to and not replaced. */
-static bool is_stream(const char *path) {
+bool is_stream(const char *path) {
   struct stat status;
   return stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
 }
@@ -107,6 +115,9 @@ bool write_file(const char *path, const void *data, size_t length, Diagnostics *
   FILE *file = open_beside(target, &temporary, diagnostics);
   if (!file)
     return false;
+  struct stat old;
+  if (stat(target, &old) == 0) /* Others may share it. */
+    fchmod(fileno(file), old.st_mode & 0777);
   int error = write_and_close(file, data, length);
   if (!error && rename(temporary, target) != 0)
     error = errno;

@@ -54,6 +54,15 @@ static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diag
   return true;
 }
 
+bool add_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans) {
+  Plan plan;
+  if (!name_is_free(spec, plans, diagnostics) || !plan_spec(spec, build_archs, diagnostics, &plan))
+    return false;
+  plan.given = spec;
+  PUSH(diagnostics->arena, plans->items, plans->count) = plan;
+  return true;
+}
+
 static bool is_only_for_other_gpus(const Spec *spec, ArchSet build_archs) {
   Plan plan;
   const Spec here = complete_spec(spec, build_archs);
@@ -66,14 +75,9 @@ static bool is_only_for_other_gpus(const Spec *spec, ArchSet build_archs) {
 void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics,
                  Plans *plans) {
   const Specs specs = read_specs(source, diagnostics);
-  for (int i = 0; i < specs.count; i++) {
-    Plan plan;
-    if (plans->leaves_out_unfit && is_only_for_other_gpus(&specs.items[i], build_archs))
-      continue;
-    if (name_is_free(&specs.items[i], plans, diagnostics) &&
-        plan_spec(&specs.items[i], build_archs, diagnostics, &plan))
-      PUSH(diagnostics->arena, plans->items, plans->count) = plan;
-  }
+  for (int i = 0; i < specs.count; i++)
+    if (!plans->leaves_out_unfit || !is_only_for_other_gpus(&specs.items[i], build_archs))
+      add_plan(&specs.items[i], build_archs, diagnostics, plans);
 }
 
 void plan_file(const char *path, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans) {

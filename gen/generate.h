@@ -13,7 +13,9 @@ typedef struct Plans {
 /* Completes, checks and proves one spec. */
 bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan);
 
-/* Adds the plans of a file's variants. It is an error if a name is taken. */
+/* Adds the plan of a spec that outlives it, or those of a file's variants. It is an error if a name
+ * is taken. */
+bool add_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
 void plan_source(const Source *source, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
 void plan_file(const char *path, ArchSet build_archs, Diagnostics *diagnostics, Plans *plans);
 Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics *diagnostics);

@@ -4,7 +4,7 @@
 #include "gen/embedded.h"
 #include "gen/family.h"
 #include "gen/files.h"
-#include "gen/generate.h"
+#include "gen/reach.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 #include <string.h>
 
 typedef struct Command {
-  bool check, registry_only, skip_unfit;
+  bool check, registry_only, skip_unfit, names_archs;
   const char *directory;
   ArchSet archs;
 } Command;
@@ -76,6 +76,7 @@ static int parse_options(int argc, char **argv, Command *command) {
     case 'a':
       if (!archs_argument(optarg, &command->archs))
         return 2;
+      command->names_archs = true;
       break;
     case 'r':
       command->registry_only = true;
@@ -109,6 +110,12 @@ int generate_command(int argc, char **argv, Diagnostics *diagnostics) {
   Plans plans = {.leaves_out_unfit = command.skip_unfit};
   for (int i = optind; i < argc; i++)
     plan_file(argv[i], command.archs, diagnostics, &plans);
+  for (int i = 0; command.names_archs && !command.skip_unfit && i < plans.count; i++) {
+    const Spec *given = plans.items[i].given;
+    const ArchSet missing = out_of_reach(&plans.items[i], command.archs);
+    if (missing)
+      warn(given->places->whole, "%s", left_out_text(arena, given, missing));
+  }
   if (!diagnostics->errors && !command.check)
     write_outputs(&command, plans, diagnostics);
   for (int i = 0; command.check && !diagnostics->errors && i < plans.count; i++)

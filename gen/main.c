@@ -34,5 +34,5 @@ int main(int argc, char **argv) {
                                      : generate_command(argc, argv, &diagnostics);
   const int errors = print_diagnostics(&diagnostics);
   arena_free(&arena);
-  return status ? status : errors;
+  return status_after_output(status ? status : errors);
 }

@@ -20,7 +20,8 @@ typedef struct TileWork {
 } TileWork;
 
 typedef struct Plan {
-  Spec spec; /* With its family and all of that family's keys set. */
+  Spec spec;         /* With its family and all of that family's keys set. */
+  const Spec *given; /* As it was written, in the plans of a file. */
   ArchSet archs;
   gemmgen_descriptor descriptor;
   int threads, shared_bytes;

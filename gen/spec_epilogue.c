@@ -65,11 +65,13 @@ static bool read_params(Reader *reader, const Node *value, gemmgen_compiled_step
                      &step->params[i]) &&
          (is_clamp || isfinite(step->params[i]));
   if (!ok)
-    return report(reader->diagnostics, value->at,
-                  "'%s' takes %s; leave it bare to give that at the call", op->name,
-                  is_clamp                    ? "[low, high]"
-                  : step->op == GEMMGEN_SCALE ? "a finite number, 'row' or 'column'"
-                                              : "a finite number");
+    return report(
+        reader->diagnostics, value->at,
+        "'%s' takes %s, not '%s'; leave it bare to give that at the call", op->name,
+        is_clamp                    ? "[low, high]"
+        : step->op == GEMMGEN_SCALE ? "a finite number, 'row' or 'column'"
+                                    : "a finite number",
+        printable(reader->diagnostics->arena, joined_text(reader->diagnostics->arena, value)));
   if (is_clamp && step->params[0] > step->params[1])
     return report(reader->diagnostics, value->at, "clamp's low bound %g is above its high bound %g",
                   step->params[0], step->params[1]);

@@ -50,20 +50,18 @@ static bool check_keys(Reader *reader, const Node *map, const char *const *known
   return all_known;
 }
 
-/* A list of numbers reads as they would in one word. */
 static const char *joined(const Reader *reader, const Node *node) {
-  if (node->kind != NODE_LIST)
-    return node->kind == NODE_SCALAR ? node->text : "{...}";
-  Text text = text_new(reader->diagnostics->arena);
-  for (int i = 0; i < node->count && i < 8; i++)
-    text_printf(&text, "%s%s", i ? ", " : "", shown(reader, node->entries[i].value));
-  return text.data;
+  return joined_text(reader->diagnostics->arena, node);
 }
 
 static bool read_dtype_word(Reader *reader, const Node *node, int *dtype) {
-  return !node || parse_dtype(node->text, dtype) ||
-         report_unknown(reader->diagnostics, node->at, "dtype", shown(reader, node),
-                        (const char *const[]){"bf16", "f16", "f32", "e4m3", "e5m2", "any", NULL});
+  if (!node || parse_dtype(node->text, dtype))
+    return true;
+  const char *remedy = compute_taken_for_dtype(reader->diagnostics->arena, node->text);
+  return remedy ? report(reader->diagnostics, node->at, "%s", remedy)
+                : report_unknown(
+                      reader->diagnostics, node->at, "dtype", shown(reader, node),
+                      (const char *const[]){"bf16", "f16", "f32", "e4m3", "e5m2", "any", NULL});
 }
 
 static bool read_dtype(Reader *reader, const Node *node) {
@@ -159,8 +157,9 @@ static bool read_shape(Reader *reader, const Node *node) {
   int64_t sizes[3];
   if (parse_counts(joined(reader, node), sizes, 3) != 3 || !sizes[0] || !sizes[1] || !sizes[2])
     return report(reader->diagnostics, node->at,
-                  "'shape' takes {m: M, n: N, k: K} or MxNxK, with sizes above 0; not '%s'",
-                  shown(reader, node));
+                  "'shape' takes {m: M, n: N, k: K} or MxNxK, with sizes above 0 and no thousands "
+                  "separators; not '%s'",
+                  printable(reader->diagnostics->arena, joined(reader, node)));
   spec->m = (gemmgen_range){sizes[0], sizes[0]};
   spec->n = (gemmgen_range){sizes[1], sizes[1]};
   spec->k = (gemmgen_range){sizes[2], sizes[2]};
@@ -307,15 +306,9 @@ static bool read_variant(Reader *reader, Variant variant) {
 
 Specs read_specs(const Source *source, Diagnostics *diagnostics) {
   Specs specs = {0};
-  const Node *root = parse_yaml(source, diagnostics);
+  const Node *root = parse_yaml(source, (YamlKind){"spec", "dtype: bf16"}, diagnostics);
   if (!root)
     return specs;
-  if (root->kind != NODE_MAP) {
-    report(diagnostics, root->at,
-           "a spec is a mapping of keys to values, such as 'dtype: bf16' (with a space after the "
-           "colon)");
-    return specs;
-  }
   const Variants variants = expand_variants(root, diagnostics);
   for (int i = 0; i < variants.count; i++) {
     SpecPlaces *places = NEW(diagnostics->arena, SpecPlaces);

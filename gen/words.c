@@ -1,7 +1,5 @@
 #include "gen/words.h"
 
-#include "gen/arena.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -42,7 +40,14 @@ static const char *scan_count(const char *text, int64_t *value) {
 
 bool parse_count(const char *text, int64_t *value) { return parse_counts(text, value, 1) == 1; }
 
+/* Nobody starts a size with 0, or puts both an x and a bare comma between sizes. */
+static bool groups_thousands(const char *comma, bool mixed) {
+  const char *digits = skip_spaces(comma + 1);
+  return strspn(digits, "0123456789") == 3 && (*digits == '0' || (mixed && digits == comma + 1));
+}
+
 int parse_counts(const char *text, int64_t *values, int most) {
+  const bool mixed = strpbrk(text, "xX*\xC3");
   for (int count = 0; count < most;) {
     text = scan_count(text, &values[count++]);
     if (!text)
@@ -51,7 +56,7 @@ int parse_counts(const char *text, int64_t *values, int most) {
       return count;
     if (strncmp(text, "\xC3\x97", 2) == 0)
       text += 2;
-    else if (strchr("xX*,", *text))
+    else if (strchr("xX*", *text) || (*text == ',' && !groups_thousands(text, mixed)))
       text++;
     else
       break;
@@ -137,4 +142,14 @@ int parse_op(const char *text) {
     if (same_word(text, gemmgen_op_lookup(op)->name))
       return op;
   return 0;
+}
+
+const char *compute_taken_for_dtype(Arena *arena, const char *text) {
+  int compute = 0;
+  if (!parse_compute(text, &compute) || compute == GEMMGEN_EXACTLY)
+    return NULL;
+  const gemmgen_compute_info *info = gemmgen_compute_lookup(compute);
+  return arena_printf(arena,
+                      "'%s' is a way to compute and no type; give 'dtype: %s' with 'compute: %s'",
+                      info->name, info->digits ? "f32" : "e4m3", info->name);
 }

@@ -1,5 +1,7 @@
 #include "gen/yaml_tree.h"
 
+#include "gen/characters.h"
+
 #include <string.h>
 #include <yaml.h>
 
@@ -12,6 +14,7 @@ typedef struct Parser {
   yaml_parser_t yaml;
   yaml_event_t event;
   const Source *source;
+  YamlKind kind;
   Diagnostics *diagnostics;
   Anchor *anchors;
   int anchor_count;
@@ -29,6 +32,18 @@ const Node *find_value(const Node *map, const char *key) {
   return entry ? entry->value : NULL;
 }
 
+const char *joined_text(Arena *arena, const Node *node) {
+  if (node->kind != NODE_LIST)
+    return node->kind == NODE_SCALAR ? node->text : "{...}";
+  Text text = text_new(arena);
+  for (int i = 0; i < node->count && i < 8; i++) {
+    const Node *item = node->entries[i].value;
+    text_printf(&text, "%s%s", i ? ", " : "",
+                item->kind == NODE_LIST ? "[...]" : joined_text(arena, item));
+  }
+  return text.data;
+}
+
 static Location locate(const Parser *parser, yaml_mark_t mark) {
   return (Location){parser->source, (int)mark.line + 1, (int)mark.column + 1};
 }
@@ -42,6 +57,27 @@ static Location locate_offset(const Parser *parser, size_t offset) {
     at.column = newline ? 1 : at.column + 1;
   }
   return at;
+}
+
+/* YAML takes one for part of a word, and may stumble only lines later. */
+static void note_lookalike(const Source *source, Diagnostics *diagnostics) {
+  int line = 1, column = 0;
+  bool in_comment = false;
+  for (const char *c = after_bom(source); *c; c++) {
+    const Lookalike *lookalike = in_comment ? NULL : lookalike_at(c);
+    column += (*c & 0xC0) != 0x80;
+    if (lookalike) {
+      add_note(diagnostics, "line %d, column %d holds no plain character, but this: %s", line,
+               column, lookalike->name);
+      return;
+    }
+    in_comment |= *c == '#';
+    if (*c == '\n') {
+      line++;
+      column = 0;
+      in_comment = false;
+    }
+  }
 }
 
 static bool advance(Parser *parser) {
@@ -59,6 +95,7 @@ static bool advance(Parser *parser) {
              yaml->context_mark.line + 1);
   if (strstr(parser->source->text, "\n\t"))
     add_note(parser->diagnostics, "YAML is indented with spaces, and this file has tabs");
+  note_lookalike(parser->source, parser->diagnostics);
   return false;
 }
 
@@ -188,7 +225,8 @@ static const Node *parse_document(Parser *parser) {
     if (type == YAML_STREAM_END_EVENT) {
       if (!root)
         report(parser->diagnostics, (Location){parser->source, 1, 1},
-               "the spec is empty; it needs at least 'dtype'");
+               "the %s is empty; it needs keys such as '%s'", parser->kind.name,
+               parser->kind.example);
       return root;
     }
     if (type == YAML_SCALAR_EVENT && parser->event.data.scalar.length == 0)
@@ -205,8 +243,8 @@ static const Node *parse_document(Parser *parser) {
   return NULL;
 }
 
-const Node *parse_yaml(const Source *source, Diagnostics *diagnostics) {
-  Parser parser = {.source = source, .diagnostics = diagnostics};
+const Node *parse_yaml(const Source *source, YamlKind kind, Diagnostics *diagnostics) {
+  Parser parser = {.source = source, .kind = kind, .diagnostics = diagnostics};
   if (!yaml_parser_initialize(&parser.yaml)) {
     report(diagnostics, (Location){source, 0, 0}, "out of memory");
     return NULL;
@@ -215,5 +253,11 @@ const Node *parse_yaml(const Source *source, Diagnostics *diagnostics) {
   const Node *root = parse_document(&parser);
   yaml_event_delete(&parser.event);
   yaml_parser_delete(&parser.yaml);
-  return root;
+  if (!root || root->kind == NODE_MAP)
+    return root;
+  report(diagnostics, root->at,
+         "a %s is a mapping of keys to values, such as '%s' (with a space after the colon)",
+         kind.name, kind.example);
+  note_lookalike(source, diagnostics);
+  return NULL;
 }

@@ -29,8 +29,16 @@ struct Node {
   int weight, height; /* Nodes and levels, with aliases expanded. */
 };
 
-/* NULL if the text is not one YAML document within the limits. */
-const Node *parse_yaml(const Source *source, Diagnostics *diagnostics);
+/* For messages: what the file is, and a line that it might have. */
+typedef struct YamlKind {
+  const char *name, *example;
+} YamlKind;
+
+/* NULL if the text is not one YAML mapping within the limits. */
+const Node *parse_yaml(const Source *source, YamlKind kind, Diagnostics *diagnostics);
+
+/* A list of numbers reads as they would in one word. */
+const char *joined_text(Arena *arena, const Node *node);
 
 const Entry *find_entry(const Node *map, const char *key);
 const Node *find_value(const Node *map, const char *key);

@@ -46,7 +46,7 @@ static const char usage[] =
     "       gemmlab log merge LOG... -o FILE\n"
     "       gemmlab log spec LOG LINE  print the spec on that line of a log\n";
 
-int main(int argc, char **argv) {
+static int run_command(int argc, char **argv) {
   static const struct {
     const char *name;
     int (*run)(int argc, char **argv, Diagnostics *diagnostics);
@@ -75,3 +75,5 @@ int main(int argc, char **argv) {
   }
   return bad_usage("unknown command '%s'", argv[1]);
 }
+
+int main(int argc, char **argv) { return status_after_output(run_command(argc, argv)); }

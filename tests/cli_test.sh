@@ -18,6 +18,11 @@ expect 1 'two kernels are named' ./gemmgen check 'my spec.yml' './my spec.yml'
 expect 1 'missing.yaml: error: cannot read' ./gemmgen missing.yaml
 expect 1 'Not a directory' ./gemmgen 'my spec.yml' -o bad.yaml
 expect 1 'larger than the limit' ./gemmgen check /dev/zero
+to_full_disk() { "$@" >/dev/full; }
+expect 1 'cannot write to standard output' to_full_disk ./gemmgen check 'my spec.yml'
+expect 1 'cannot write to standard output' to_full_disk ./gemmgen explain 'my spec.yml' --json
+expect 1 'cannot write to standard output' to_full_disk ./gemmgen --help
+expect 1 'cannot write to standard output' to_full_disk ./gemmlab log spec "$root/tests/data/log_v1.csv" 2
 expect 2 'usage:' ./gemmgen
 expect 2 'usage:' ./gemmgen --nonsense bad.yaml
 (cd / && expect 0 'from_bazel/my_spec.cu' env BUILD_WORKING_DIRECTORY="$TEST_TMPDIR" "$TEST_TMPDIR/gemmgen" 'my spec.yml' -o from_bazel)
@@ -27,8 +32,15 @@ expect 2 'usage:' ./gemmgen --nonsense bad.yaml
 expect 0 '1 passed, 0 failed' ./gemmlab verify --cpu 'my spec.yml' --shape 130x66x17
 expect 0 'checked on their first, last and edge blocks' ./gemmlab verify --cpu 'my spec.yml' --shape 5000x3000x512
 expect 1 'does not take this shape' ./gemmlab verify --cpu "$root/specs/infer_m1.yaml" --shape 2x2x2
+printf 'dtype: bf16\nfamily: wgmma\nlayout: {b: row}\nepilogue: [swiglu]\n' >gate.yaml
+expect 0 '1 passed, 0 failed, 1 skipped' ./gemmlab verify --cpu 'my spec.yml' gate.yaml --shape 9x266x64
 expect 1 'needs a C++17 compiler' env CXX=no-such-compiler ./gemmlab verify --cpu 'my spec.yml'
 expect 1 'no usable GPU' ./gemmlab verify
+if [ -e /dev/nvidiactl ] || /sbin/ldconfig -p | grep -q libcuda.so.1; then
+  echo 'skipped the message for a missing driver, as there is one'
+else
+  expect 1 'no NVIDIA driver was found' ./gemmlab verify
+fi
 expect 1 'no usable GPU' ./gemmlab tune 'my spec.yml' -o best.yaml
 expect 1 "did you mean 'train'" ./gemmlab bench --suite trian
 printf 'm,n,k\n1,2,three\n' >shapes.csv
@@ -44,6 +56,9 @@ expect 0 '[ 2] [ 3]' ./gemmgen explain "$root/specs/ladder/ladder_15_mma.yaml" -
 expect 1 'does not take m = 2' ./gemmgen explain "$root/specs/infer_m1.yaml" --shape 2x4096x4096
 expect 1 'does not run on A100' ./gemmgen explain "$root/specs/train_bf16.yaml" --gpu a100
 expect 1 "did you mean 'H100'" ./gemmgen explain 'my spec.yml' --gpu H10O
+expect 1 "unknown GPU 'B200'" ./gemmgen explain 'my spec.yml' --gpu B200
+if grep 'did you mean' "$TEST_TMPDIR/output"; then fail 'another GPU was taken for a slip'; fi
+expect 2 'takes MxNxK' ./gemmgen explain 'my spec.yml' --shape 1,4,096
 expect 1 'too much to explain' ./gemmgen explain 'my spec.yml' --shape 999999999x999999999x999999999
 expect 1 'no usable GPU' ./gemmlab profile --suite train
 expect 2 'and no spec' ./gemmlab bench --ladder 'my spec.yml'

@@ -28,3 +28,14 @@ expect 1 'bytes of scratch to copy an operand' ./hopper large 4096 4096 63
 expect 1 'm is -1' ./hopper small -1 1 1
 # Code compiled for an older GPU has no clusters, whatever GPU it meets.
 expect 1 'none of the 2 kernels' ./ampere small 3 256 4096
+expect 1 'none of the 2 kernels' env FAKE_OLD_PTX=1 ./hopper small 3 256 4096
+
+# Every architecture that the user names is served, or is named with the reason.
+printf '{dtype: bf16, shape: 4096x4096x4096}\n' >open.yaml
+expect 0 'large is left out on sm_89: the wgmma family runs only on sm_90a' "$root/gen/gemmgen" export large.yaml -o unfit --archs sm_89,sm_90a
+expect 0 'left out on sm_89' cat unfit/large.h
+expect 0 out/large.h "$root/gen/gemmgen" export open.yaml -o out --name large --archs sm_89,sm_90a
+compile -gencode=arch=compute_89,code=sm_89 -gencode=arch=compute_90a,code=sm_90a out/large.cu -o both.o
+link both.o small.o -o both
+expect 0 'open_gemm<<<' ./both large 4096 4096 4096
+expect 0 'open_sm_89_gemm<<<' env FAKE_ADA=1 ./both large 4096 4096 4096

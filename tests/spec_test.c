@@ -104,6 +104,11 @@ TEST(mistakes_are_named) {
       {"dtype: any\ntile: 65x64x2", "error: "},
       {"dtype: f16\nfamily: wgmma\nlayout: {b: row}\nshape: {n: 100}\nepilogue: [swiglu]",
        "n is 100 and no multiple of 16"},
+      {"dtype: tf32", "compute: tf32"},
+      {"dtype:\u00A0bf16", "non-breaking space"},
+      {"dtype: bf16\ntile:\n\u00A0\u00A0block: 64x64x64", "non-breaking space"},
+      {"dtype: bf16\nstages: 3\u00A0", "non-breaking space"},
+      {"dtype: \u201Cbf16\u201D", "curly quote"},
       {"dtype: f16\nepilogue: [gelu]", "say which GELU"},
       {"dtype: f16\nepilogue: [{clamp: [6, -6]}]", "low bound 6 is above"},
       {"dtype: f16\nepilogue: [swiglu, geglu]", "takes one gate"},
@@ -114,6 +119,15 @@ TEST(mistakes_are_named) {
   };
   for (int i = 0; i < COUNT_OF(mistakes); i++)
     assert_contains(errors_of(mistakes[i][0]), mistakes[i][1]);
+}
+
+TEST(another_real_name_is_not_taken_for_a_slip) {
+  static const char *const others[] = {"dtype: tf32", "dtype: f64", "dtype: f16\nepilogue: [elu]",
+                                       "dtype: f16\narch: sm_75"};
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    assert_contains(errors_of(others[i]), "error: ");
+    assert_null(strstr(errors_of(others[i]), "did you mean"));
+  }
 }
 
 TEST(text_cannot_become_code_or_a_path) {
@@ -183,6 +197,7 @@ int main(void) {
                                      cmocka_unit_test(the_tutorial_tiles_get_a_model_message),
                                      cmocka_unit_test(every_broken_rule_is_reported_at_once),
                                      cmocka_unit_test(mistakes_are_named),
+                                     cmocka_unit_test(another_real_name_is_not_taken_for_a_slip),
                                      cmocka_unit_test(text_cannot_become_code_or_a_path),
                                      cmocka_unit_test(variants_multiply_and_nest),
                                      cmocka_unit_test(limits_refuse_within_a_second)};

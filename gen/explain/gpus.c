@@ -48,10 +48,9 @@ static double read_figure(const Node *root, const char *key, Diagnostics *diagno
 static const Datasheet *read_datasheet(const char *path, Diagnostics *diagnostics) {
   const int errors = diagnostics->errors;
   const Source *source = read_file(path, MAX_YAML_BYTES, diagnostics);
-  const Node *root = source ? parse_yaml(source, diagnostics) : NULL;
-  if (root && root->kind != NODE_MAP)
-    report(diagnostics, root->at, "a GPU's description is a mapping, with keys such as 'sms: 132'");
-  if (!root || root->kind != NODE_MAP)
+  const Node *root =
+      source ? parse_yaml(source, (YamlKind){"GPU's description", "sms: 132"}, diagnostics) : NULL;
+  if (!root)
     return NULL;
   for (int i = 0; i < root->count; i++) {
     const Node *key = root->entries[i].key;
@@ -65,11 +64,12 @@ static const Datasheet *read_datasheet(const char *path, Diagnostics *diagnostic
   sheet->name = sheet->device_name = printable(diagnostics->arena, name ? name->text : path);
   sheet->arch = arch ? find_arch(arch->text) : NULL;
   if (arch && !sheet->arch)
-    report(diagnostics, arch->at, "'arch' takes one of %s",
-           archs_text(diagnostics->arena, ALL_ARCHS));
+    report(diagnostics, arch->at, "'arch' takes one of %s; not '%s'",
+           archs_text(diagnostics->arena, ALL_ARCHS), printable(diagnostics->arena, arch->text));
   int64_t count = 1;
   if (sms && !(parse_count(sms->text, &count) && count >= 1 && count <= 4096))
-    report(diagnostics, sms->at, "'sms' takes a whole number from 1 to 4096");
+    report(diagnostics, sms->at, "'sms' takes a whole number from 1 to 4096; not '%s'",
+           printable(diagnostics->arena, sms->text));
   sheet->sms = (int)count;
   sheet->fp32_tflops = read_figure(root, "fp32_tflops", diagnostics);
   sheet->tensor_tflops = read_figure(root, "tensor_tflops", diagnostics);

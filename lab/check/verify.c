@@ -64,19 +64,20 @@ static Score test_shape(const Verify *verify, const Tester *tester, gemmgen_kern
     test.strides = turn ? STRIDES_TIGHT : STRIDES_ALIGNED;
     run_case(tester, kernel, &test, turn, &score);
   }
-  if (!score.run && !score.failure)
-    score.failure =
-        score.refusal ? score.refusal : "the shape is too large for this machine's memory";
   return score;
 }
 
-static const char *reason_to_skip(const Verify *verify, const gemmgen_descriptor *kernel) {
+static const char *reason_to_skip(const Verify *verify, const Subject *subject) {
+  const gemmgen_descriptor *kernel = &subject->plan->descriptor;
   const int64_t *shape = verify->shape;
   if (!runs_on(kernel, verify->machine))
     return "this GPU cannot run it";
   if (shape[0] && (!in_range(shape[0], kernel->m) || !in_range(shape[1], kernel->n) ||
                    !in_range(shape[2], kernel->k) || (kernel->epilogue.gated && shape[1] % 2)))
     return "its spec does not take this shape";
+  if (!verify->cpu && subject->kernel &&
+      gemmgen_kernel_load(subject->kernel) == GEMMGEN_DOES_NOT_FIT)
+    return gemmgen_last_error();
   return NULL;
 }
 
@@ -100,12 +101,16 @@ static void print_score(const Subject *subject, Score score) {
   printf("\n");
 }
 
+static void skip_subject(Verify *verify, const Subject *subject, const char *reason) {
+  printf("skip %s: %s\n", subject->label, reason);
+  verify->skipped++;
+}
+
 static void verify_subject(Verify *verify, const Subject *subject) {
   const gemmgen_descriptor *kernel = &subject->plan->descriptor;
-  const char *reason = reason_to_skip(verify, kernel);
+  const char *reason = reason_to_skip(verify, subject);
   if (reason) {
-    printf("skip %s: %s\n", subject->label, reason);
-    verify->skipped++;
+    skip_subject(verify, subject, reason);
     return;
   }
   Arena arena = {0};
@@ -118,8 +123,14 @@ static void verify_subject(Verify *verify, const Subject *subject) {
                                                        brief         ? CASES_EDGES
                                                        : verify->cpu ? CASES_ALL
                                                                      : CASES_ALL_AND_LARGE);
-  print_score(subject, score);
-  *(score.failure ? &verify->failed : &verify->passed) += 1;
+  if (score.run || score.failure) {
+    print_score(subject, score);
+    *(score.failure ? &verify->failed : &verify->passed) += 1;
+  } else {
+    skip_subject(verify, subject,
+                 score.refusal ? score.refusal
+                               : "the shape is too large for this machine's memory");
+  }
   arena_free(&arena);
 }
 
