@@ -91,7 +91,7 @@ static const char *first_complaint(Arena *arena, const char *output) {
 
 Launches read_counters(Arena *arena, const char *output) {
   const char *table = strstr(output, "\"ID\",\"Process ID\"");
-  const Csv csv = parse_csv(arena, source_from_text(arena, "ncu", table ? table : ""));
+  const Csv csv = parse_csv(arena, table ? table : "", (Location){0}, ',');
   Launches launches = {0};
   for (int row = 1; row < csv.count; row++) {
     const char *entry = csv_cell(&csv.rows[row], csv_column(csv.rows, "Kernel Name"));

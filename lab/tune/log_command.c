@@ -5,6 +5,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <string.h>
 
 static int print_spec(const char *path, const char *line_text, Diagnostics *diagnostics) {
   int64_t line = 0;
@@ -17,8 +18,8 @@ static int print_spec(const char *path, const char *line_text, Diagnostics *diag
     if (log.entries[i].row->at.line == line)
       return fputs(logged_spec(diagnostics->arena, &log.entries[i]), stdout) < 0;
   report(diagnostics, (Location){0},
-         "%s has no candidate on line %s; its %d candidates start on line 2", path, line_text,
-         log.count);
+         "%s has no candidate on line %s; its %d candidates start on line %d", path, line_text,
+         log.count, log.header->at.line + 1);
   return 1;
 }
 

@@ -161,6 +161,23 @@ static const char *name_for_row(Arena *arena, const Spec *given, const Spec *spe
                       shape->beta != 0 ? "_beta" : "");
 }
 
+/* Names are cut short and leave things out, so two targets that differ may ask for the same one.
+ * Returns false if the target itself is listed already. */
+static bool settle_name(const Command *command, Target *target) {
+  Arena *arena = command->tuner.diagnostics->arena;
+  const char *wanted = target->spec.name;
+  for (int i = 0, copy = 1; i < command->target_count; i++) {
+    const Target *other = &command->targets[i];
+    if (strcmp(other->spec.name, target->spec.name) != 0)
+      continue;
+    if (other->shape.beta == target->shape.beta && other->shape.batch == target->shape.batch &&
+        strcmp(spec_text(arena, &other->spec), spec_text(arena, &target->spec)) == 0)
+      return false;
+    target->spec.name = arena_printf(arena, "%.*s_%d", MAX_NAME_LENGTH - 8, wanted, ++copy);
+  }
+  return true;
+}
+
 static void add_target(Command *command, const Spec *given, const Shape *shape, bool many) {
   Diagnostics *diagnostics = command->tuner.diagnostics;
   Target target = {*given, *shape, command->output};
@@ -176,9 +193,8 @@ static void add_target(Command *command, const Spec *given, const Shape *shape, 
   apply_row(&target.spec, shape);
   if (command->listed)
     target.spec.name = name_for_row(diagnostics->arena, given, &target.spec, shape);
-  for (int i = 0; i < command->target_count; i++)
-    if (strcmp(command->targets[i].spec.name, target.spec.name) == 0)
-      return; /* Models repeat their shapes. */
+  if (!settle_name(command, &target))
+    return; /* Models repeat their shapes. */
   if (command->output && many)
     target.path = arena_printf(diagnostics->arena, "%s/%s.yaml", command->output, target.spec.name);
   PUSH(diagnostics->arena, command->targets, command->target_count) = target;
@@ -242,6 +258,7 @@ int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics
       printf("%s: %.*s\n", target->path, (int)strcspn(times, "\n"), times);
     }
   }
+  close_log(&tuner->log);
   stop_worker(&tuner->worker);
   return diagnostics->errors != 0;
 }

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +78,17 @@ def _row(cells: dict[str, str]) -> Row:
     )
 
 
+def _numbered(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows under the header, each with the line on which it starts."""
+    reader, number = csv.reader(lines, delimiter=separator, strict=True), 2
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 2
+    except csv.Error as error:
+        raise BadResults(f"{path}:{number}: {error}; is a quote left open?") from None
+
+
 def read_rows(path: Path) -> tuple[list[Row], int]:
     """The rows that have times, and how many failed and have none."""
     rows, failed = [], 0
@@ -90,18 +102,21 @@ def read_rows(path: Path) -> tuple[list[Row], int]:
             raise BadResults(
                 f"{path}: there is no column {missing[0]!r}; give a file from `gemmlab bench --csv`"
             )
-        reader = csv.reader(file, delimiter=separator)
-        for line in reader:
+        for number, line in _numbered(path, file, separator):
             cells = dict(zip(columns, (cell.strip() for cell in line), strict=False))
             if line and line[0].strip().lower() == "total":  # A spreadsheet's sums are no result.
                 continue
             try:
+                if any(cell.strip() for cell in line[len(columns) :]):
+                    raise BadResults(
+                        f"this row has {len(line)} cells, but the header has {len(columns)}"
+                    )
                 if cells.get("ours_us"):
                     rows.append(_row(cells))
                 elif any(cells.values()):
                     failed += 1
             except BadResults as error:
-                raise BadResults(f"{path}:{reader.line_num + 1}: {error}") from None
+                raise BadResults(f"{path}:{number}: {error}") from None
     if not rows:
         raise BadResults(f"{path}: no row has a time")
     return rows, failed

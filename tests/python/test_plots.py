@@ -52,6 +52,8 @@ def test_labels_hold_no_markup_but_the_users_own(results, figure):
         ("ours_us", "time", "no column 'ours_us'"),
         (",100,", ",fast,", "results.csv:3: column 'ours_us'"),
         ("bf16,bf16", "int4,bf16", "'int4'"),
+        (",small,", ',"small,', "results.csv:2: unexpected end of data; is a quote left open?"),
+        ("f32,1000,1000,", "f32,1,000,1,000,", "results.csv:3: this row has 19 cells"),
     ],
 )
 def test_a_bad_file_leaves_the_old_image(results, old, new, message, capsys):
