@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from gemmgen import _library, _op, _steps
+from gemmgen import _broadcast, _library, _op, _steps
 
 
 @dataclass
@@ -30,35 +30,6 @@ def flags_for(compute: str, constant_weights: bool, batch_invariant: bool) -> in
     )
 
 
-def _spread(name: str, tensor: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
-    pairs = zip(reversed(tensor.shape), reversed(shape), strict=False)
-    if tensor.dim() > len(shape) or any(have != 1 and have != want for have, want in pairs):
-        raise ValueError(
-            f"{name} has the shape {tuple(tensor.shape)}, which does not broadcast to {shape}"
-        )
-    return tensor.expand(shape)
-
-
-def _shape_input(
-    given: _steps.Input, leading: tuple[int, ...], batch: int, rows: int, width: int
-) -> torch.Tensor:
-    """`leading` is the output's shape without its columns, and holds batch * rows places."""
-    tensor = given.tensor
-    if given.extent == _steps.MATRIX:
-        return _spread(given.name, tensor, (*leading, width)).reshape(batch, rows, width)
-    if given.extent == _steps.PER_ROW:
-        has_column = tensor.dim() > len(leading) and tensor.shape[-1] == 1
-        return _spread(given.name, tensor.squeeze(-1) if has_column else tensor, leading).reshape(
-            batch, rows, 1
-        )
-    width = width if given.extent == _steps.PER_COLUMN else 1
-    return (
-        _spread(given.name, tensor, (*(1 for _ in tensor.shape[1:]), width))
-        .reshape(1, 1, width)
-        .expand(batch, 1, width)
-    )
-
-
 def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.Tensor | None:
     if scale is None or scale.numel() == 1:
         return scale
@@ -73,8 +44,8 @@ def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.T
 def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
     if a.dim() == 0 or b.dim() == 0 or a.shape[-1] != b.shape[0 if b.dim() == 1 else -2]:
         raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
-    if b.dim() == 1:
-        return multiply(a, b.unsqueeze(1), call).squeeze(-1)
+    squeezed = b.dim() == 1
+    b = b.unsqueeze(1) if squeezed else b
     k, n = b.shape[-2:]
     gated, flags = _steps.is_gated(call.steps.codes), call.flags
     if gated and n % 2:
@@ -93,18 +64,20 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
         a, b = a.expand(*leading, k), b.expand(*batches, k, n)
         if len(batches) > 1:  # Flattening may copy B, which is then no longer constant.
             flags &= ~_library.CONSTANT_WEIGHTS
-    columns, inputs = n // 2 if gated else n, call.steps.inputs
+    columns, inputs = n // 2 if gated else n, []
+    for given in call.steps.inputs:
+        output = _broadcast.Output(
+            leading, batch, rows, columns if given.after_gate else n, squeezed
+        )
+        inputs.append(_broadcast.flatten(given, output, may_widen=not call.spec))
     d: torch.Tensor = _op.gemm(
         a.reshape(batch, rows, k),
         b.reshape(batch, k, n),
-        [
-            _shape_input(given, leading, batch, rows, columns if given.after_gate else n)
-            for given in inputs
-        ],
+        [given.tensor for given in inputs],
         _row_scales(call.a_scale, leading),
         call.b_scale,
         call.out_scale,
-        call.steps.codes,
+        _steps.codes_for(call.steps.codes, inputs),
         call.steps.params,
         [given.extent for given in inputs],
         [given.after_gate for given in inputs],
@@ -113,7 +86,7 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
         flags,
         call.spec,
     )
-    return d.reshape(*leading, columns)
+    return d.reshape(leading if squeezed else (*leading, columns))
 
 
 def by_columns(scale: torch.Tensor | None) -> torch.Tensor | None:

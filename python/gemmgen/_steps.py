@@ -102,3 +102,12 @@ def _as_single_step(items: Sequence[object]) -> tuple[str, Argument] | None:
 
 def is_gated(codes: Sequence[int]) -> bool:
     return any(NAMES[code - 1] in GATES for code in codes)
+
+
+def codes_for(codes: Sequence[int], inputs: Sequence[Input]) -> list[int]:
+    """A bias whose input has become a matrix is a residual."""
+    extents, result = [given.extent for given in inputs], []
+    for code in codes:
+        extent = extents.pop(0) if STEPS[NAMES[code - 1]][1] != NO_INPUT else NO_INPUT
+        result.append(NAMES.index("residual") + 1 if extent == MATRIX else code)
+    return result
