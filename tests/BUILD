@@ -51,7 +51,7 @@ cc_library(
     name = name,
     srcs = [name + ".c"],
     copts = C_FLAGS + ["-fno-strict-aliasing"],
-    data = ["data/log_v1.csv"],
+    data = ["data/log_v1.csv"] + glob(["released/frozen/tuning/*"]),
     linkstatic = True,
     deps = [":support"] + deps,
 ) for name, deps in {
@@ -169,6 +169,70 @@ script_test(
     ],
 )
 
+cc_binary(
+    name = "print_shapes",
+    srcs = ["print_shapes.c"],
+    copts = C_FLAGS,
+    deps = [
+        ":no_kernels",
+        "//lab",
+    ],
+)
+
+script_test(
+    name = "shape_list_test",
+    src = "shape_list_test.sh",
+    data = [
+        "shell.sh",
+        ":gemmlab_without_kernels",
+        ":print_shapes",
+    ],
+)
+
+script_test(
+    name = "log_merge_test",
+    src = "log_merge_test.sh",
+    data = [
+        "data/log_v1.csv",
+        "shell.sh",
+        ":gemmlab_without_kernels",
+    ],
+)
+
+# A client of the first release. It sees that release's headers alone, and today's shared library.
+cc_test(
+    name = "released_client_test",
+    srcs = glob([
+        "released/*.c",
+        "released/frozen/**/*.h",
+    ]) + [
+        "released/frozen/kernels/registry.c",
+        "//:libgemmgen.so",
+    ],
+    copts = C_FLAGS + [
+        "-Itests/released/frozen/include",
+        # The library has a registry of its own.
+        "-Dgemmgen_builtins=stored_kernels",
+        "-Dgemmgen_builtin_count=stored_kernel_count",
+    ],
+    data = glob(["released/frozen/kernels/*.fatbin"]),
+    linkopts = ["-lm"],
+    deps = [
+        "@gemmgen_cmocka//:cmocka",
+        "@gemmgen_cuda//:cudart",
+    ],
+)
+
+script_test(
+    name = "released_commands_test",
+    src = "released/commands_test.sh",
+    data = glob(["released/frozen/**"]) + [
+        "shell.sh",
+        ":gemmlab_without_kernels",
+        "//gen:gemmgen",
+    ],
+)
+
 script_test(
     name = "showcase_test",
     src = "showcase_test.sh",
@@ -279,19 +343,37 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "random_calls_test",
+    srcs = ["random_calls_test.c"],
+    copts = C_FLAGS,
+    deps = [
+        ":support",
+        "//:gemmgen",
+        "//lab",
+    ],
+)
+
+# Makes the driver compile each image's PTX, as it does on every GPU after Hopper.
+FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
+
 # Their programs are always built; only running them needs a GPU.
 [script_test(
     name = name,
     timeout = "long",
     testonly = True,
     src = "run.sh",
-    args = ["$(rootpath %s) %s" % (program, arguments)],
+    args = ["%s$(rootpath %s) %s" % (prefix, program, arguments)],
     data = [program],
     tags = GPU_TAGS,
     target_compatible_with = REQUIRES_GPU,
-) for name, program, arguments in [
-    ("cublas_test", "//lab:gemmlab", "verify"),
-    ("contract_gpu_test", ":contract_test", "--gpu"),
-    ("low_precision_gpu_test", ":low_precision_test", "--gpu"),
-    ("property_gpu_test", ":property_test", "--gpu 60"),
+) for name, prefix, program, arguments in [
+    ("cublas_test", "", "//lab:gemmlab", "verify"),
+    ("contract_gpu_test", "", ":contract_test", "--gpu"),
+    ("contract_from_ptx_gpu_test", FROM_PTX, ":contract_test", "--gpu"),
+    ("random_from_ptx_gpu_test", FROM_PTX, ":random_calls_test", "1 200 0"),
+    ("stress_gpu_test", "", ":random_calls_test", "8 0 60"),
+    ("low_precision_gpu_test", "", ":low_precision_test", "--gpu"),
+    ("property_gpu_test", "", ":property_test", "--gpu 60"),
+    ("released_client_gpu_test", "", ":released_client_test", "--gpu"),
 ]]

@@ -15,7 +15,7 @@
 
 /* What goes wrong with a candidate that has this many stages. */
 static struct { int hangs, crashes, spills, kills_the_tuner, drops_the_k_tail, sleep_us; } trouble;
-static const char *trials_file;
+static const char *trials_file, *gpu_name;
 
 static Outcome compile(const Plan *plan, const gemmgen_gpu *gpu __attribute__((unused))) {
   return plan->descriptor.stages == trouble.spills ? dropped(VERDICT_SPILLS, "=1, \"x\"")
@@ -23,7 +23,8 @@ static Outcome compile(const Plan *plan, const gemmgen_gpu *gpu __attribute__((u
 }
 
 static void open_platform(Platform *platform) {
-  *platform = (Platform){"Test GPU", reference_gpu, ""};
+  *platform = (Platform){.gpu = reference_gpu};
+  snprintf(platform->name, sizeof platform->name, "%s", gpu_name);
 }
 
 /* The more stages, the faster. */
@@ -81,6 +82,7 @@ static int stages_in(const char *name) {
 
 static int no_trouble(void **state __attribute__((unused))) {
   memset(&trouble, 0, sizeof trouble);
+  gpu_name = "Test GPU";
   return 0;
 }
 
@@ -188,6 +190,33 @@ TEST(a_list_of_shapes_gives_a_spec_for_each) {
       GEMMGEN_F16);
 }
 
+TEST(rows_that_ask_for_one_name_each_get_a_spec) {
+  const char *shapes = temporary_file("betas.csv", "m,n,k,beta\n64,512,1024,1\n64,512,1024,0.5\n");
+  assert_int_equal(
+      TUNE("dtype: bf16", "-o", temporary_path("betas"), "--shapes", shapes, "--candidates", "3"),
+      0);
+  assert_non_null(accepted(file_text(temporary_path("betas/spec_64x512x1024_beta.yaml"))));
+  assert_non_null(accepted(file_text(temporary_path("betas/spec_64x512x1024_beta_2.yaml"))));
+}
+
+TEST(tuners_and_merges_may_share_a_log) {
+  enum { TUNERS = 3, MERGES = 20 };
+  char *shared = temporary_path("shared.csv"), *sample = "tests/data/log_v1.csv";
+  trouble.sleep_us = 5000;
+  for (int i = 0; i < TUNERS; i++)
+    if (fork() == 0) {
+      _exit(TUNE(fixed, "--shard", arena_printf(&test_arena, "%d/%d", i, TUNERS), "--log", shared,
+                 "--try", "stages=2,3,4,5,6,7,8,9,10"));
+    }
+  for (int i = 0; i < MERGES; i++, usleep(5000))
+    assert_true(merge_logs(&sample, 1, shared, &(Diagnostics){.arena = &test_arena}));
+  for (int i = 0, status = 0; i < TUNERS; i++) {
+    wait(&status);
+    assert_int_equal(status, 0);
+  }
+  assert_int_equal(log_at("shared.csv").count, 9 + 4);
+}
+
 TEST(bad_requests_are_refused_and_nothing_is_lost) {
   const char *other = temporary_file("other.csv", "a,b,c\n1,2,3\n"),
              *output = temporary_path("none.yaml");
@@ -207,6 +236,19 @@ TEST(a_stored_log_of_version_1_opens_whole) {
     assert_non_null(accepted(logged_spec(&test_arena, &log.entries[i])));
 }
 
+TEST(a_log_that_the_first_release_wrote_resumes) {
+  gpu_name = "NVIDIA H100 80GB HBM3";
+  const char *released = file_text("tests/released/frozen/tuning/log.csv");
+  assert_int_equal(TUNE(file_text("tests/released/frozen/tuning/spec.yaml"), "-o",
+                        temporary_path("resumed.yaml"), "--log",
+                        temporary_file("released.csv", released), "--try", "stages=2,3,4,5"),
+                   0);
+  assert_string_equal(file_text(trials_file), "");
+  assert_string_equal(
+      accepted(file_text(temporary_path("resumed.yaml")))->descriptor.spec,
+      accepted(file_text("tests/released/frozen/tuning/best.yaml"))->descriptor.spec);
+}
+
 #define CALM_TEST(name) cmocka_unit_test_setup(name, no_trouble)
 
 int main(int argc, char **argv) {
@@ -220,6 +262,9 @@ int main(int argc, char **argv) {
       CALM_TEST(the_budget_is_honoured),
       CALM_TEST(a_spent_budget_still_leaves_each_shape_a_choice),
       CALM_TEST(a_list_of_shapes_gives_a_spec_for_each),
+      CALM_TEST(rows_that_ask_for_one_name_each_get_a_spec),
+      CALM_TEST(tuners_and_merges_may_share_a_log),
+      CALM_TEST(a_log_that_the_first_release_wrote_resumes),
       CALM_TEST(bad_requests_are_refused_and_nothing_is_lost),
       CALM_TEST(a_stored_log_of_version_1_opens_whole)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,216 @@
+/* libgemmgen: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C) on an NVIDIA GPU.
+ *
+ * Every call may be made from many threads, on several GPUs and under CUDA graph capture. Calls act
+ * on the thread's current device. Once its kernel is loaded, a launch neither allocates nor
+ * synchronises. Enumerators keep their values, and structs that start with `size` grow only at the
+ * end, with zero meaning "as before". */
+#ifndef GEMMGEN_H
+#define GEMMGEN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GEMMGEN_API __attribute__((visibility("default")))
+#define GEMMGEN_VERSION "0.1.0"
+#define GEMMGEN_MAX_STEPS 8
+#define GEMMGEN_MAX_INPUTS 4
+
+struct CUstream_st;
+typedef struct CUstream_st *gemmgen_stream; /* The same type as cudaStream_t. */
+
+typedef enum gemmgen_status {
+  GEMMGEN_OK = 0,
+  GEMMGEN_INVALID_ARGUMENT = 1,
+  GEMMGEN_DOES_NOT_FIT = 2, /* The problem is valid, but not for this kernel or this GPU. */
+  GEMMGEN_CUDA_ERROR = 3,
+  GEMMGEN_OUT_OF_MEMORY = 4
+} gemmgen_status;
+
+typedef enum gemmgen_dtype {
+  GEMMGEN_F32 = 1,
+  GEMMGEN_F16 = 2,
+  GEMMGEN_BF16 = 3,
+  /* FP8, for A, B and D only. D saturates at the largest finite value: 448 and 57344. */
+  GEMMGEN_E4M3 = 4,
+  GEMMGEN_E5M2 = 5
+} gemmgen_dtype;
+
+typedef enum gemmgen_layout { GEMMGEN_ROW_MAJOR = 0, GEMMGEN_COL_MAJOR = 1 } gemmgen_layout;
+
+/* A matrix, vector or scalar in device memory. Strides count elements. */
+typedef struct gemmgen_tensor {
+  const void *data;
+  int32_t dtype;        /* gemmgen_dtype */
+  int32_t layout;       /* gemmgen_layout; only A and B may be column-major */
+  int64_t ld;           /* From one row (or column) to the next; 0 means tightly packed. */
+  int64_t batch_stride; /* 0 gives every batch the same input. */
+} gemmgen_tensor;
+
+typedef enum gemmgen_scale_kind {
+  GEMMGEN_UNSCALED = 0,
+  GEMMGEN_PER_TENSOR = 1, /* One scale, for all batches. */
+  GEMMGEN_PER_LINE = 2,   /* Adjacent scales, one for each row of A or each column of B. */
+  GEMMGEN_PER_BLOCK = 3   /* One for each 1 x 128 of A, or each 128 x 128 of B. */
+} gemmgen_scale_kind;
+
+/* Factors in device memory: an operand's value is its stored element times its scale. The scale of
+ * row (or group of columns) i in block j of K is data[i * line_stride + j * k_stride]. With both 0
+ * they are packed as [i][j]. */
+typedef struct gemmgen_scales {
+  const float *data;
+  int32_t kind; /* gemmgen_scale_kind */
+  int64_t line_stride, k_stride, batch_stride;
+} gemmgen_scales;
+
+typedef enum gemmgen_op {
+  GEMMGEN_BIAS = 1,          /* x + input[column] */
+  GEMMGEN_RELU = 2,          /* max(x, 0) */
+  GEMMGEN_LEAKY_RELU = 3,    /* x < 0 ? params[0] * x : x */
+  GEMMGEN_CLAMP = 4,         /* x limited to [params[0], params[1]] */
+  GEMMGEN_SCALE = 5,         /* x * params[0] */
+  GEMMGEN_SCALE_ROWS = 6,    /* x * input[row] */
+  GEMMGEN_SCALE_COLUMNS = 7, /* x * input[column] */
+  GEMMGEN_RESIDUAL = 8,      /* x + input[row, column] */
+  GEMMGEN_GELU_TANH = 9,
+  GEMMGEN_GELU_ERF = 10,
+  GEMMGEN_SILU = 11,
+  GEMMGEN_SIGMOID = 12,
+  GEMMGEN_TANH = 13,
+  /* The gates: f(x[column]) * x[N/2 + column]. Later steps, and D, have N/2 columns. */
+  GEMMGEN_SWIGLU = 14, /* f is SiLU */
+  GEMMGEN_GEGLU = 15,  /* f is the tanh form of GELU */
+  GEMMGEN_EXPR = 16    /* The expression that the kernel's spec has at this place. */
+} gemmgen_op;
+
+typedef struct gemmgen_step {
+  int32_t op; /* gemmgen_op */
+  float params[3];
+  gemmgen_tensor input;
+} gemmgen_step;
+
+enum {
+  /* No earlier work on the stream that may still be running writes B, so it can be read early. */
+  GEMMGEN_CONSTANT_WEIGHTS = 1 << 0,
+  /* A row of D gets the same bits whatever M is. */
+  GEMMGEN_BATCH_INVARIANT = 1 << 1,
+  /* Start only when earlier work on the stream has ended (no programmatic dependent launch). */
+  GEMMGEN_NO_OVERLAP = 1 << 2,
+  /* FP32 operands may be rounded to TF32, which has 11 significant bits. */
+  GEMMGEN_ALLOW_TF32 = 1 << 3,
+  /* FP32 operands may be scaled into range and rounded to FP16, or to BF16. Needs scratch. */
+  GEMMGEN_ALLOW_GUARDED_F16 = 1 << 4,
+  GEMMGEN_ALLOW_GUARDED_BF16 = 1 << 5,
+  /* FP8 sums may stay in the tensor cores, which keep about 14 bits, for the whole of K. */
+  GEMMGEN_ALLOW_FAST_FP8 = 1 << 6
+};
+
+/* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
+ * residual input; it must overlap nothing else. */
+typedef struct gemmgen_problem {
+  size_t size; /* sizeof(gemmgen_problem) */
+  int64_t m, n, k, batch;
+  gemmgen_tensor a, b, c, d;
+  float alpha, beta;
+  const float *device_alpha, *device_beta; /* When set, these replace alpha and beta. */
+  const gemmgen_step *steps;               /* The epilogue, in order. */
+  const gemmgen_tensor *inputs;            /* What `expr` steps name, in the spec's order. */
+  int32_t step_count, input_count;
+  uint64_t flags;
+  void *scratch; /* Optional device memory with any contents; not shared by concurrent calls. */
+  size_t scratch_bytes;
+  gemmgen_scales a_scales, b_scales;
+  const float *d_scale; /* In device memory. When set, it multiplies the epilogue's result. */
+} gemmgen_problem;
+
+/* D = A * B on packed tensors of one type, with B stored [N, K] as PyTorch stores weights. */
+static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t m, int64_t n,
+                                                   int64_t k, const void *a, const void *b,
+                                                   void *d) {
+  const gemmgen_problem problem = {sizeof(gemmgen_problem),
+                                   m,
+                                   n,
+                                   k,
+                                   1,
+                                   {a, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   {b, dtype, GEMMGEN_COL_MAJOR, 0, 0},
+                                   {NULL, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   {d, dtype, GEMMGEN_ROW_MAJOR, 0, 0},
+                                   1.0F,
+                                   0.0F,
+                                   NULL,
+                                   NULL,
+                                   NULL,
+                                   NULL,
+                                   0,
+                                   0,
+                                   0,
+                                   NULL,
+                                   0,
+                                   {NULL, 0, 0, 0, 0},
+                                   {NULL, 0, 0, 0, 0},
+                                   NULL};
+  return problem;
+}
+
+typedef struct gemmgen_kernel gemmgen_kernel;
+
+/* Picks the best kernel and launches it. */
+GEMMGEN_API gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_stream stream);
+
+/* Why this thread's last failed call failed. Valid until its next call. */
+GEMMGEN_API const char *gemmgen_last_error(void);
+GEMMGEN_API const char *gemmgen_version(void);
+
+/* In the next four calls, a null `kernel` stands for the library's own choice. */
+
+GEMMGEN_API gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                                          gemmgen_stream stream);
+
+/* Loads the kernel on the current device now, so that its first launch need not. */
+GEMMGEN_API gemmgen_status gemmgen_prepare(gemmgen_kernel *kernel, const gemmgen_problem *problem);
+
+/* The scratch with which the problem runs fastest; often 0. It depends on pointers' alignment. */
+GEMMGEN_API gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel,
+                                                 const gemmgen_problem *problem, size_t *bytes);
+
+typedef struct gemmgen_choice {
+  size_t size; /* The caller sets this to sizeof(gemmgen_choice). */
+  gemmgen_kernel *kernel;
+  const char *reason;
+  double predicted_us;
+  int64_t split_k;
+  int64_t tiled_m, tiled_n; /* Any rows and columns beyond these go to a small-tile kernel. */
+} gemmgen_choice;
+
+/* What gemmgen_launch would run and why, or why it would refuse. Launches nothing. */
+GEMMGEN_API gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                                         gemmgen_choice *choice);
+
+/* The built-in kernels, then the registered ones. Look-ups give NULL when there is none. */
+GEMMGEN_API size_t gemmgen_kernel_count(void);
+GEMMGEN_API gemmgen_kernel *gemmgen_kernel_at(size_t index);
+GEMMGEN_API gemmgen_kernel *gemmgen_kernel_find(const char *name);
+GEMMGEN_API const char *gemmgen_kernel_name(const gemmgen_kernel *kernel);
+
+/* Kernels made at run time. See gemmgen/descriptor.h. */
+typedef struct gemmgen_descriptor gemmgen_descriptor;
+GEMMGEN_API const gemmgen_descriptor *gemmgen_kernel_descriptor(const gemmgen_kernel *kernel);
+
+/* `image` is a cubin or a fatbin. It and the descriptor must outlive the kernel. */
+GEMMGEN_API gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor,
+                                                 const void *image, gemmgen_kernel **kernel);
+
+/* Lists a created kernel and offers it to gemmgen_gemm, until the process ends. */
+GEMMGEN_API gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel);
+
+/* Unloads a created kernel whose launches have ended. Listed kernels are left alone. */
+GEMMGEN_API void gemmgen_kernel_destroy(gemmgen_kernel *kernel);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,65 @@
+/* The one parameter of every kernel. Device code reads this file, so it includes nothing. */
+#ifndef GEMMGEN_ARGS_H
+#define GEMMGEN_ARGS_H
+
+enum { GEMMGEN_ARG_STEPS = 8, GEMMGEN_ARG_INPUTS = 4 };
+
+/* Step i's input is operands[i]. The named inputs of `expr` follow, then C. */
+enum { GEMMGEN_ARG_C = GEMMGEN_ARG_STEPS + GEMMGEN_ARG_INPUTS, GEMMGEN_ARG_OPERANDS };
+
+/* Element (batch, row, column), in stored order, is at
+ * data[batch * batch_stride + row * ld + column * column_step]. */
+typedef struct gemmgen_operand {
+  const void *data;
+  long long ld, batch_stride;
+  unsigned char dtype, bytes, column_major, column_step;
+  unsigned char aligned; /* Every row starts on a 16-byte boundary. */
+} gemmgen_operand;
+
+enum { GEMMGEN_SCALE_BLOCK = 128, GEMMGEN_GUARD_FLAGS = 1024 };
+
+typedef struct gemmgen_block_scales {
+  const float *data;
+  long long line_stride, k_stride, batch_stride;
+} gemmgen_block_scales;
+
+/* At most one of the three is there. */
+typedef struct gemmgen_scale_args {
+  const float *tensor;
+  gemmgen_operand lines;
+  gemmgen_block_scales blocks;
+} gemmgen_scale_args;
+
+typedef struct gemmgen_step_args {
+  int op;
+  float params[2];
+} gemmgen_step_args;
+
+typedef struct gemmgen_tensor_map {
+  unsigned long long opaque[16];
+} __attribute__((aligned(64))) gemmgen_tensor_map;
+
+typedef struct gemmgen_args {
+  long long m, n, k, batch;
+  gemmgen_operand a, b, d;
+  float alpha, beta;
+  const float *device_alpha, *device_beta;
+  int split;         /* Slices of K. */
+  int early_weights; /* B may be read before the previous kernel ends. */
+  int may_add_to_d;  /* C is D, so with beta 1 the memory system may do the adding. */
+  int step_count;
+  int gate_step;            /* step_count when there is no gate. */
+  int steps_in_place;       /* See gemmgen_run_in_place. Any residual is also 16-bit and aligned. */
+  int vector_step;          /* The first step with an input per column, or -1. */
+  unsigned operand_mask;    /* Which of `operands` are in use. */
+  gemmgen_operand partials; /* FP32 [split * batch, M, N] in scratch, or null. */
+  gemmgen_step_args steps[GEMMGEN_ARG_STEPS];
+  gemmgen_operand operands[GEMMGEN_ARG_OPERANDS];
+  gemmgen_operand unpacked_a, unpacked_b; /* The caller's A and B, where `a` and `b` are copies. */
+  gemmgen_tensor_map a_map, b_map, d_map;
+  gemmgen_scale_args scales[2]; /* Of A, then of B. */
+  const float *d_scale;
+  unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
+} gemmgen_args;
+
+#endif

@@ -1,0 +1,14 @@
+# Padded rows spread the transposing stores of A over the banks.
+family: simt
+dtype: f32
+layout: {a: row, b: row}
+tile: {block: [64, 128, 16], warp: [32, 64], thread: [8, 8]}
+mapping: zigzag
+staging: shared
+copy: registers
+vectors: all
+swizzle: pad
+stages: 1
+fragments: 1
+loaders: 0
+dispatch: false

@@ -1,0 +1,14 @@
+# One more warp does all the copying, and the others only multiply.
+family: simt
+dtype: f32
+layout: {a: row, b: row}
+tile: {block: [64, 128, 16], warp: [32, 64], thread: [8, 8]}
+mapping: zigzag
+staging: shared
+copy: async
+vectors: all
+swizzle: pad
+stages: 3
+fragments: 2
+loaders: 1
+dispatch: false
