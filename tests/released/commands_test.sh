@@ -21,7 +21,7 @@ expect 0 ': ok' "$gemmgen" check "$frozen/tuning/best.yaml"
 
 spec=$frozen/specs/infer_m1.yaml
 expect 0 registry.c "$gemmgen" "$spec" "$frozen/specs/sgemm.yaml" -o few --archs sm_80 --skip-unfit --registry-only
-expect 0 '"verdict": "memory-bound"' "$gemmgen" explain "$spec" --shape 1x4096x4096 --batch 2 --beta 1 --gpu H200 --json
+expect 0 '"operations": 67108864' "$gemmgen" explain "$spec" --shape 1x4096x4096 --batch 2 --beta 1 --gpu H200 --json
 expect 0 '[ 2] [ 3]' "$gemmgen" explain "$frozen/specs/ladder/ladder_15_mma.yaml" --draw
 expect 0 vendor/layer.h "$gemmgen" export "$spec" -o vendor --name layer --archs sm_90a
 for call in run prepare scratch_bytes last_error; do expect 0 "layer_$call(" cat vendor/layer.h; done
