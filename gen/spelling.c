@@ -52,13 +52,20 @@ static bool is_slip(const char *word, const char *known) {
                               strcmp(a + same + 2, b + same + 2) == 0);
 }
 
+/* Such as l2_mb, where sm_90 is a model number. */
+static bool is_phrase(const char *name) {
+  const char *separator = strrchr(name, '_');
+  return separator && isalpha((unsigned char)separator[1]);
+}
+
 const char *intended_word(const char *word, const char *const *known) {
   const char *closest = NULL;
   int closest_distance = 3;
   for (; *known; known++) {
     /* Among short words and model numbers, one other character makes another real name: elu and
      * relu, B200 and H200. */
-    const bool crowded = strlen(word) <= LONGEST_SHORT_WORD || strpbrk(*known, "0123456789");
+    const bool crowded =
+        !is_phrase(*known) && (strlen(word) <= LONGEST_SHORT_WORD || strpbrk(*known, "0123456789"));
     const int distance = edit_distance(word, *known);
     if (distance < closest_distance && (!crowded || is_slip(word, *known))) {
       closest = *known;
