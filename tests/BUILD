@@ -76,6 +76,7 @@ cc_library(
     "property_test": [
         ":no_kernels",
         ":on_machine",
+        "//tests/same:random_specs",
     ],
     "reports_test": [
         ":on_machine",
