@@ -7,10 +7,13 @@ C_FLAGS = ["-std=c11", "-Wmissing-prototypes"] + _WARNINGS
 CXX_FLAGS = ["-std=c++17"] + _WARNINGS
 
 def _embed_impl(ctx):
-    out = ctx.actions.declare_file(ctx.label.name + ".c")
+    out = ctx.actions.declare_file(ctx.label.name + ".o")
+    arguments = [out.path, ctx.label.name]
+    for file in ctx.files.srcs:
+        arguments += [file.owner.name if ctx.attr.by_path else file.basename, file.path]
     ctx.actions.run(
         executable = ctx.file._script,
-        arguments = [out.path, ctx.label.name] + [f.path for f in ctx.files.srcs],
+        arguments = arguments,
         inputs = ctx.files.srcs,
         outputs = [out],
         use_default_shell_env = True,
@@ -20,8 +23,9 @@ def _embed_impl(ctx):
 
 embedded_files = rule(
     _embed_impl,
-    doc = "A C source that defines an EmbeddedFile array, named as the target, of the files' bytes.",
+    doc = "An object that defines an EmbeddedFile array, named as the target, of the files' bytes.",
     attrs = {
+        "by_path": attr.bool(doc = "Names each file by its path in its package, and not by its last part."),
         "srcs": attr.label_list(allow_files = True),
         "_script": attr.label(default = ":embed.sh", allow_single_file = True),
     },

@@ -1,22 +1,13 @@
 #!/bin/sh
-# usage: embed.sh OUT.c ARRAY_NAME FILE...
+# usage: embed.sh OUT.o ARRAY [NAME FILE]...
 set -eu
 out=$1 array=$2
 shift 2
 {
-  echo '#include "gen/embedded.h"'
-  index=0
-  for file; do
-    echo "static const unsigned char file_${index}[] __attribute__((aligned(16))) = {"
-    od -An -v -tu1 "$file" | sed 's/[0-9][0-9]*/&,/g'
-    echo '0};'
-    index=$((index + 1))
+  printf '.section .note.GNU-stack,"",%%progbits\n.section .data.rel.ro,"aw"\n.balign 8\n.globl %s\n%s:\n' "$array" "$array"
+  while [ $# != 0 ]; do
+    printf '.pushsection .rodata\n1: .asciz "%s"\n.balign 16\n2: .incbin "%s"\n.byte 0\n.popsection\n.quad 1b, 2b\n' "$1" "$2"
+    shift 2
   done
-  echo "const EmbeddedFile ${array}[] = {"
-  index=0
-  for file; do
-    echo "{\"${file##*/}\", (const char *)file_$index},"
-    index=$((index + 1))
-  done
-  echo '{0, 0}};'
-} >"$out"
+  printf '.quad 0, 0\n.size %s, . - %s\n.type %s, %%object\n' "$array" "$array" "$array"
+} | as -o "$out"

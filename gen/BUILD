@@ -32,5 +32,10 @@ cc_binary(
 
 filegroup(
     name = "header_files",
-    srcs = glob(["*.h"]),
+    srcs = glob(["**/*.h"]),
+)
+
+filegroup(
+    name = "source_files",
+    srcs = glob(["**/*.c"]) + [":header_files"],
 )

@@ -1,7 +1,7 @@
 #include "gen/generate.h"
 
-#include "gen/files.h"
-#include "gen/prove.h"
+#include "gen/base/files.h"
+#include "gen/plan/prove.h"
 #include "gen/search.h"
 
 #include <string.h>
@@ -10,17 +10,11 @@
 /* Searching for sound tiles takes a few milliseconds, which hundreds of variants would add up. */
 enum { MOST_ERRORS_WITH_SUGGESTIONS = 12 };
 
-/* Small tiles that skip what is out of range, and sum in the same order as the large ones. */
-static bool plan_strips(Plan *plan, Diagnostics *diagnostics) {
+static bool plan_edge_strips(Plan *plan, Diagnostics *diagnostics) {
   Spec spec = with_free_shape(plan->spec);
   spec.name = arena_printf(diagnostics->arena, "%s_strips", spec.name);
-  spec.family = &decode_family;
   spec.dispatch = false;
-  const Setting settings[KEY_COUNT] = {[KEY_BLOCK] = {{32, 32, 256}},
-                                       [KEY_WARP] = {{8, 16, 256}},
-                                       [KEY_SPLIT_K] = {{1}},
-                                       [KEY_STAGES] = {{5}}};
-  memcpy(spec.settings, settings, sizeof settings);
+  use_edge_strip_tiles(&spec);
   Plan *strips = NEW(diagnostics->arena, Plan);
   plan->strips = strips;
   plan->descriptor.strips = &strips->descriptor;
@@ -39,7 +33,7 @@ bool plan_spec(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
   }
   plan->descriptor.spec = spec_text(diagnostics->arena, &plan->spec);
   return prove_plan(plan, diagnostics) &&
-         (plan->descriptor.edges == GEMMGEN_MASK_EDGES || plan_strips(plan, diagnostics));
+         (plan->descriptor.edges == GEMMGEN_MASK_EDGES || plan_edge_strips(plan, diagnostics));
 }
 
 static bool name_is_free(const Spec *spec, const Plans *plans, Diagnostics *diagnostics) {

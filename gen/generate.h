@@ -1,8 +1,8 @@
-/* The generator's front door: from spec files to plans, and from plans to text. */
+/* The generator's front door: from spec files to plans. */
 #ifndef GEMMGEN_GEN_GENERATE_H
 #define GEMMGEN_GEN_GENERATE_H
 
-#include "gen/plan.h"
+#include "gen/plan/plan.h"
 
 typedef struct Plans {
   Plan *items;
@@ -22,17 +22,5 @@ Plans plan_files(char *const *paths, int count, ArchSet build_archs, Diagnostics
 
 /* The plan from which a descriptor was made; NULL after an error. */
 const Plan *plan_from_descriptor(const gemmgen_descriptor *kernel, Diagnostics *diagnostics);
-
-/* Each returns NULL after an error. */
-const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics);
-const char *emit_registry(Plans plans, Diagnostics *diagnostics);
-
-/* Adds to a template's list a record with the descriptor's fields as C, and returns the record. */
-Collection *describe_kernel(Collection *kernels, const Plan *plan);
-
-const char *gencode_flags(Arena *arena, ArchSet set);
-
-/* A line for each kernel: its name, then the -gencode flags that nvcc needs for it. */
-const char *emit_manifest(Arena *arena, Plans plans);
 
 #endif

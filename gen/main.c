@@ -1,6 +1,6 @@
 /* The gemmgen command. */
-#include "gen/commands.h"
-#include "gen/files.h"
+#include "gen/base/files.h"
+#include "gen/commands/commands.h"
 
 #include <string.h>
 

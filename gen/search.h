@@ -3,7 +3,7 @@
 #define GEMMGEN_GEN_SEARCH_H
 
 #include "gemmgen/cost.h"
-#include "gen/family.h"
+#include "gen/families/table.h"
 
 typedef struct Search {
   ArchSet archs;

@@ -18,6 +18,7 @@ cc_library(
     deps = [
         "//gen",
         "//runtime",
+        "@gemmgen_cuda//:cudart",
         "@gemmgen_cuda//:headers",
     ],
 )

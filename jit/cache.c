@@ -2,8 +2,8 @@
  * the whole key is compared, and a collision is a miss. */
 #include "jit/cache.h"
 
-#include "gen/embedded.h"
-#include "gen/files.h"
+#include "gen/base/embedded.h"
+#include "gen/base/files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

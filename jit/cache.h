@@ -4,7 +4,7 @@
 #ifndef GEMMGEN_JIT_CACHE_H
 #define GEMMGEN_JIT_CACHE_H
 
-#include "gen/arena.h"
+#include "gen/base/arena.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 #include "jit/compile_spec.h"
 
 #include "gemmgen/driver.h"
-#include "gen/files.h"
-#include "gen/generate.h"
+#include "gen/base/files.h"
+#include "gen/emit/emit.h"
 #include "jit/jit.h"
 #include "jit/parallel.h"
 

@@ -1,6 +1,6 @@
 #include "jit/jit.h"
 
-#include "gen/embedded.h"
+#include "gen/base/embedded.h"
 #include "jit/toolkit.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "lab/commands.h"
 
-#include "gen/words.h"
+#include "gen/base/words.h"
 
 #include <stdio.h>
 #include <string.h>

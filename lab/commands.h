@@ -2,8 +2,8 @@
 #ifndef GEMMGEN_LAB_COMMANDS_H
 #define GEMMGEN_LAB_COMMANDS_H
 
-#include "gen/arguments.h"
-#include "gen/diagnostics.h"
+#include "gen/base/diagnostics.h"
+#include "gen/commands/arguments.h"
 
 int verify_command(int argc, char **argv, Diagnostics *diagnostics);
 int bench_command(int argc, char **argv, Diagnostics *diagnostics);

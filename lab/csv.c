@@ -1,7 +1,7 @@
 #include "lab/csv.h"
 
-#include "gen/characters.h"
-#include "gen/words.h"
+#include "gen/base/characters.h"
+#include "gen/base/words.h"
 
 #include <ctype.h>
 #include <string.h>

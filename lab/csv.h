@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_CSV_H
 #define GEMMGEN_LAB_CSV_H
 
-#include "gen/diagnostics.h"
+#include "gen/base/diagnostics.h"
 
 typedef struct CsvRow {
   const char **cells;

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_LOCKED_FILE_H
 #define GEMMGEN_LAB_LOCKED_FILE_H
 
-#include "gen/diagnostics.h"
+#include "gen/base/diagnostics.h"
 
 typedef struct LockedFile {
   const char *path;

@@ -1,6 +1,6 @@
 /* The gemmlab command. */
 #include "gemmgen.h"
-#include "gen/files.h"
+#include "gen/base/files.h"
 #include "lab/commands.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "lab/process.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -4,7 +4,8 @@ package(default_visibility = ["//visibility:public"])
 
 embedded_files(
     name = "embedded_templates",
-    srcs = glob(["*.in"]),
+    srcs = glob(["**/*.in"]),
+    by_path = True,
 )
 
 embedded_files(

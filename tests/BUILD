@@ -235,6 +235,15 @@ script_test(
 )
 
 script_test(
+    name = "layers_test",
+    src = "layers_test.sh",
+    data = [
+        "shell.sh",
+        "//gen:source_files",
+    ],
+)
+
+script_test(
     name = "showcase_test",
     src = "showcase_test.sh",
     data = [

@@ -1,6 +1,6 @@
 /* gemmgen explain's figures, verdicts and advice. */
 #include "gen/explain/report.h"
-#include "gen/family.h"
+#include "gen/plan/family.h"
 #include "tests/support.h"
 
 static const char naive[] =

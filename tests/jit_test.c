@@ -1,5 +1,6 @@
 /* NVRTC and the cache, neither of which needs a GPU. */
-#include "gen/files.h"
+#include "gen/base/files.h"
+#include "gen/emit/emit.h"
 #include "jit/jit.h"
 #include "jit/parallel.h"
 #include "tests/support.h"

@@ -1,5 +1,6 @@
 #include "tests/on_machine.h"
 
+#include "gen/emit/emit.h"
 #include "lab/check/subject.h"
 
 #include <stdlib.h>

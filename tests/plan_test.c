@@ -1,6 +1,7 @@
 /* The proofs about a plan, and that each key reaches the code. */
-#include "gen/banks.h"
-#include "gen/prove.h"
+#include "gen/emit/emit.h"
+#include "gen/plan/banks.h"
+#include "gen/plan/prove.h"
 #include "tests/support.h"
 
 static const char simt[] =

@@ -1,7 +1,7 @@
 /* Random problems through the library's own choice, on a GPU.
  * usage: random_calls_test THREADS PROBLEMS SECONDS [SEED]
  * Each thread has a stream, and goes on until it has done that many problems and seconds. */
-#include "lab/bench/timer.h"
+#include "jit/timer.h"
 #include "lab/check/oracle.h"
 #include "tests/support.h"
 

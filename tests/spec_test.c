@@ -1,5 +1,6 @@
 /* Reading specs as people type them, and refusing the rest with a message that helps. */
-#include "gen/family.h"
+#include "gen/emit/emit.h"
+#include "gen/plan/family.h"
 #include "tests/support.h"
 
 #include <time.h>

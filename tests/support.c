@@ -1,6 +1,6 @@
 #include "tests/support.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "gen/template.h"
+#include "gen/template/template.h"
 #include "tests/support.h"
 
 /* The output, or the error report. */

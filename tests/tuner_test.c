@@ -1,7 +1,7 @@
 /* The tuner's search and its log, on a backend whose times are made up. */
-#include "gen/family.h"
+#include "gen/plan/family.h"
 #include "gen/search.h"
-#include "lab/bench/timer.h"
+#include "jit/timer.h"
 #include "lab/tune/log.h"
 #include "lab/tune/tune_command.h"
 #include "tests/on_machine.h"

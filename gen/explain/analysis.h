@@ -5,7 +5,7 @@
 
 #include "gen/explain/bound.h"
 #include "gen/explain/gpus.h"
-#include "gen/plan.h"
+#include "gen/plan/plan.h"
 
 /* Packed operands. `dtype` and `out_dtype` count only where the kernel reads them from the call. */
 typedef struct Question {

@@ -1,5 +1,5 @@
-#include "gen/banks.h"
 #include "gen/explain/report.h"
+#include "gen/plan/banks.h"
 
 enum { MOST_ROWS = 16, MOST_COLUMNS = 32 };
 

@@ -1,8 +1,8 @@
 #include "gen/explain/gpus.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
+#include "gen/base/words.h"
 #include "gen/search.h"
-#include "gen/words.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #define GEMMGEN_GEN_EXPLAIN_GPUS_H
 
 #include "gemmgen/cost.h"
-#include "gen/arch.h"
-#include "gen/diagnostics.h"
+#include "gen/base/diagnostics.h"
+#include "gen/spec/arch.h"
 
 typedef struct Datasheet {
   const char *name, *device_name; /* The second is as the driver gives it. */

@@ -1,6 +1,6 @@
-#include "gen/banks.h"
 #include "gen/explain/report.h"
-#include "gen/family.h"
+#include "gen/plan/banks.h"
+#include "gen/plan/family.h"
 
 static void write_string(Text *out, const char *text) {
   text_printf(out, "\"");

@@ -1,6 +1,6 @@
 #include "gen/explain/traffic.h"
 
-#include "gen/family.h"
+#include "gen/plan/family.h"
 
 /* Of the product's launch, in bytes. */
 typedef struct Traffic {

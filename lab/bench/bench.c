@@ -1,9 +1,9 @@
 /* gemmlab bench */
-#include "gen/files.h"
-#include "lab/bench/cublas.h"
+#include "gen/base/files.h"
 #include "lab/bench/ladder.h"
 #include "lab/bench/session.h"
 #include "lab/commands.h"
+#include "lab/cublas.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #define GEMMGEN_LAB_BENCH_RESULTS_H
 
 #include "gen/explain/gpus.h"
-#include "lab/bench/timer.h"
+#include "jit/timer.h"
 #include "lab/check/case.h"
 
 /* The first two are always timed; the rest have a time of 0 where they were not. */

@@ -1,12 +1,12 @@
 #include "lab/bench/session.h"
 
-#include "gen/family.h"
-#include "gen/files.h"
-#include "gen/words.h"
-#include "lab/bench/cublas.h"
+#include "gen/base/files.h"
+#include "gen/base/words.h"
+#include "gen/plan/family.h"
 #include "lab/bench/ladder.h"
 #include "lab/bench/random_shapes.h"
 #include "lab/commands.h"
+#include "lab/cublas.h"
 
 #include <stdio.h>
 
@@ -156,27 +156,27 @@ void close_session(Session *session) {
 
 static const char *measure(Session *session, gemmgen_kernel *kernel, Result *result) {
   Workbench *workbench = &session->workbench;
-  Slice slices[CONTENDER_COUNT] = {[RIVAL] = workbench->rival, [RIVAL_AGAIN] = workbench->rival},
+  Burst bursts[CONTENDER_COUNT] = {[RIVAL] = workbench->rival, [RIVAL_AGAIN] = workbench->rival},
         running[CONTENDER_COUNT];
   gemmgen_choice choice, other;
-  const char *error = check_and_record(workbench, kernel, 0, &choice, &slices[OURS]);
+  const char *error = check_and_record(workbench, kernel, 0, &choice, &bursts[OURS]);
   if (choice.kernel)
     result->kernel = gemmgen_kernel_name(choice.kernel);
   result->split_k = choice.split_k;
   result->rival = arena_printf(session->diagnostics->arena, "%s", workbench->rival_name);
   if (!error && session->constant_weights)
     error = check_and_record(workbench, kernel, GEMMGEN_CONSTANT_WEIGHTS, &other,
-                             &slices[CONSTANT_WEIGHTS]);
+                             &bursts[CONSTANT_WEIGHTS]);
   if (!error && session->batch_invariant)
     error = check_and_record(workbench, kernel, GEMMGEN_BATCH_INVARIANT, &other,
-                             &slices[BATCH_INVARIANT]);
+                             &bursts[BATCH_INVARIANT]);
   if (!error && result->test.m <= 64 && result->test.batch == 1)
-    error = record_read_only(workbench, &slices[READ_ONLY]);
+    error = record_read_only(workbench, &bursts[READ_ONLY]);
 
   int count = 0;
   for (Contender i = 0; i < CONTENDER_COUNT; i++)
-    if (slices[i].graph)
-      running[count++] = slices[i];
+    if (bursts[i].graph)
+      running[count++] = bursts[i];
   Timing timings[CONTENDER_COUNT] = {{0}};
   if (!error)
     error = race(session->machine->stream, running, count,
@@ -186,10 +186,10 @@ static const char *measure(Session *session, gemmgen_kernel *kernel, Result *res
                  6, timings);
   count = 0;
   for (Contender i = 0; i < CONTENDER_COUNT; i++) {
-    if (slices[i].graph)
+    if (bursts[i].graph)
       result->timings[i] = timings[count++];
     if (i != RIVAL && i != RIVAL_AGAIN)
-      release_slice(&slices[i]);
+      release_burst(&bursts[i]);
   }
   return error ? error : time_host(workbench, kernel, &result->host_us, &result->cublas_host_us);
 }

@@ -1,5 +1,5 @@
 /* Reads a list of shapes. Every row becomes a shape, or is named in a message. */
-#include "gen/words.h"
+#include "gen/base/words.h"
 #include "lab/bench/shapes.h"
 #include "lab/csv.h"
 

@@ -1,8 +1,8 @@
 #include "lab/bench/shapes.h"
 
-#include "gen/embedded.h"
-#include "gen/files.h"
-#include "gen/words.h"
+#include "gen/base/embedded.h"
+#include "gen/base/files.h"
+#include "gen/base/words.h"
 
 extern const EmbeddedFile embedded_suites[];
 

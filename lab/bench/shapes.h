@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_BENCH_SHAPES_H
 #define GEMMGEN_LAB_BENCH_SHAPES_H
 
-#include "gen/spec.h"
+#include "gen/spec/spec.h"
 #include "lab/check/case.h"
 
 enum { UNSET = -2 };

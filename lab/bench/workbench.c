@@ -1,11 +1,11 @@
 #include "lab/bench/workbench.h"
 
-#include "lab/bench/cublas.h"
 #include "lab/bench/elementwise.h"
+#include "lab/cublas.h"
 
 #include <cuda_runtime_api.h>
 
-enum { MAX_SETS = 1024, SLICE_US = 2000, MAX_CALLS = 256 };
+enum { MAX_SETS = 1024, BURST_US = 2000, MAX_CALLS = 256 };
 
 double operations(const Case *test) {
   return 2.0 * (double)test->batch * (double)test->m * (double)test->n * (double)test->k;
@@ -27,11 +27,11 @@ static const Operands *set_for(const Workbench *bench, int call) {
   return &bench->sets[call % bench->set_count];
 }
 
-/* Times the slices briefly, keeps the fastest in `best` and releases the rest. */
-static const char *keep_fastest(Workbench *bench, Slice *slices, int count, Slice *best, int *index,
+/* Times the bursts briefly, keeps the fastest in `best` and releases the rest. */
+static const char *keep_fastest(Workbench *bench, Burst *bursts, int count, Burst *best, int *index,
                                 double *us) {
   Timing timings[MAX_CONTENDERS];
-  const char *problem = count ? race(bench->machine->stream, slices, count, 0, 4, timings)
+  const char *problem = count ? race(bench->machine->stream, bursts, count, 0, 4, timings)
                               : "cuBLAS does not take this problem";
   *index = 0;
   for (int i = 1; i < count && !problem; i++)
@@ -39,9 +39,9 @@ static const char *keep_fastest(Workbench *bench, Slice *slices, int count, Slic
       *index = i;
   for (int i = 0; i < count; i++)
     if (i != *index || problem)
-      release_slice(&slices[i]);
+      release_burst(&bursts[i]);
   if (!problem) {
-    *best = slices[*index];
+    *best = bursts[*index];
     *us = timings[*index].us;
   }
   return problem;
@@ -99,16 +99,16 @@ static const char *choose_rival(Workbench *bench) {
   LtPlan *fusing = plan_lt(&problem, GEMMGEN_MAX_STEPS);
   LtPlan *const plans[] = {NULL, fusing,
                            fusing && lt_fused_steps(fusing) ? plan_lt(&problem, 0) : NULL};
-  Slice slices[MAX_CONTENDERS];
+  Burst bursts[MAX_CONTENDERS];
   const char *names[MAX_CONTENDERS];
   int count = 0, fastest = 0;
   for (int i = 0; i < COUNT_OF(plans); i++)
     for (int candidate = 0; candidate < (i ? lt_candidate_count(plans[i]) : 1); candidate++) {
       names[count] = i ? arena_printf(&bench->arena, "cublasLt %d", candidate) : "cublasGemmEx";
-      count += !record_slice(bench->machine->stream, enqueue_rival,
-                             &(Rival){bench, plans[i], candidate}, bench->calls, &slices[count]);
+      count += !record_burst(bench->machine->stream, enqueue_rival,
+                             &(Rival){bench, plans[i], candidate}, bench->calls, &bursts[count]);
     }
-  const char *error = keep_fastest(bench, slices, count, &bench->rival, &fastest, &bench->rival_us);
+  const char *error = keep_fastest(bench, bursts, count, &bench->rival, &fastest, &bench->rival_us);
   bench->rival_name = error ? "" : names[fastest];
   for (int i = 0; i < COUNT_OF(plans); i++)
     release_lt(plans[i]);
@@ -139,17 +139,17 @@ const char *make_workbench(const Machine *machine, const Case *test, Workbench *
   if (!make_oracle(&bench->sets[0], whole_output(test), &bench->oracle) ||
       (test->epilogue.gated && !bench->whole_product))
     return no_room;
-  /* A rough time is enough here: a slice is whole laps of the sets, a few milliseconds long. */
+  /* A rough time is enough here: a burst is whole laps of the sets, a few milliseconds long. */
   const double flops_per_us = (test->a_dtype == GEMMGEN_F32 ? 3.6e5 : 5e6) * machine->gpu.sm_count;
   const double call_us =
       2 + fmax(operations(test) / flops_per_us, least_bytes(test) / machine->gpu.dram_bytes_per_us);
   bench->calls =
-      bench->set_count * (int)fmax(1, fmin(MAX_CALLS, SLICE_US / call_us) / bench->set_count + 0.5);
+      bench->set_count * (int)fmax(1, fmin(MAX_CALLS, BURST_US / call_us) / bench->set_count + 0.5);
   return choose_rival(bench);
 }
 
 void release_workbench(Workbench *bench) {
-  release_slice(&bench->rival);
+  release_burst(&bench->rival);
   if (bench->oracle.operands)
     release_oracle(&bench->oracle);
   for (int i = 0; i < bench->set_count; i++)
@@ -184,7 +184,7 @@ static const char *enqueue_ours(void *context, int call) {
              : gemmgen_last_error();
 }
 
-/* Slices that are already recorded point into the scratch, so it is allocated once, with room to
+/* Bursts that are already recorded point into the scratch, so it is allocated once, with room to
  * spare. */
 static void provide_scratch(Workbench *bench) {
   if (bench->scratch)
@@ -195,7 +195,7 @@ static void provide_scratch(Workbench *bench) {
 }
 
 const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
-                             gemmgen_choice *choice, Slice *slice) {
+                             gemmgen_choice *choice, Burst *burst) {
   const Machine *machine = bench->machine;
   const Tensor *tensors = bench->sets[0].tensors;
   Ours ours = {bench, kernel, flags};
@@ -215,7 +215,7 @@ const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t 
     error = check_surroundings(&bench->oracle, &bench->arena);
   if (!error && bench->test.in_place)
     fill_view(machine, tensors[TENSOR_D].view, bench->test.data, tensors[TENSOR_C].seed);
-  return error ? error : record_slice(machine->stream, enqueue_ours, &ours, bench->calls, slice);
+  return error ? error : record_burst(machine->stream, enqueue_ours, &ours, bench->calls, burst);
 }
 
 typedef struct ReadOnly {
@@ -234,15 +234,15 @@ static const char *enqueue_read_only(void *context, int call) {
   return NULL;
 }
 
-const char *record_read_only(Workbench *bench, Slice *slice) {
+const char *record_read_only(Workbench *bench, Burst *burst) {
   ReadOnly settings[] = {{bench, 1, 1024}, {bench, 2, 1024}, {bench, 8, 256}, {bench, 32, 256}};
-  Slice slices[COUNT_OF(settings)];
+  Burst bursts[COUNT_OF(settings)];
   int count = 0, fastest = 0;
   double us = 0;
   for (int i = 0; i < COUNT_OF(settings); i++)
-    count += !record_slice(bench->machine->stream, enqueue_read_only, &settings[i], bench->calls,
-                           &slices[count]);
-  return keep_fastest(bench, slices, count, slice, &fastest, &us);
+    count += !record_burst(bench->machine->stream, enqueue_read_only, &settings[i], bench->calls,
+                           &bursts[count]);
+  return keep_fastest(bench, bursts, count, burst, &fastest, &us);
 }
 
 static const char *enqueue_bare_cublas(void *context, int call) {

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_BENCH_WORKBENCH_H
 #define GEMMGEN_LAB_BENCH_WORKBENCH_H
 
-#include "lab/bench/timer.h"
+#include "jit/timer.h"
 #include "lab/check/oracle.h"
 
 typedef struct Workbench {
@@ -12,8 +12,8 @@ typedef struct Workbench {
   Operands *sets; /* Together at least three times the L2, and used in turn. */
   int set_count;
   Oracle oracle; /* For the first set. */
-  int calls;     /* In a slice. */
-  Slice rival;
+  int calls;     /* In a burst. */
+  Burst rival;
   const char *rival_name;
   double rival_us;
   void *scratch, *whole_product;
@@ -26,10 +26,10 @@ void release_workbench(Workbench *bench);
 
 /* Checks the kernel (NULL for the library's choice) on the first set, and only then records it. */
 const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
-                             gemmgen_choice *choice, Slice *slice);
+                             gemmgen_choice *choice, Burst *burst);
 
 /* The fastest of a few kernels that do nothing but read the weights. */
-const char *record_read_only(Workbench *bench, Slice *slice);
+const char *record_read_only(Workbench *bench, Burst *burst);
 
 /* What one call costs the host, in microseconds: ours, and cublasGemmEx's for the bare product. */
 const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us, double *cublas_us);

@@ -1,8 +1,8 @@
 /* gemmlab errors: how far each way to compute is from FP64. */
-#include "gen/spec.h"
-#include "lab/bench/cublas.h"
+#include "gen/spec/spec.h"
 #include "lab/check/oracle.h"
 #include "lab/commands.h"
+#include "lab/cublas.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "lab/check/host_compile.h"
 
-#include "gen/embedded.h"
-#include "gen/files.h"
+#include "gen/base/embedded.h"
+#include "gen/base/files.h"
 #include "lab/process.h"
 
 #include <dlfcn.h>

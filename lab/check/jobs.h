@@ -4,7 +4,7 @@
 #ifndef GEMMGEN_LAB_CHECK_JOBS_H
 #define GEMMGEN_LAB_CHECK_JOBS_H
 
-#include "gen/expr.h"
+#include "gen/spec/expr.h"
 
 #include <math.h>
 #include <string.h>

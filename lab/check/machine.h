@@ -3,7 +3,7 @@
 #ifndef GEMMGEN_LAB_CHECK_MACHINE_H
 #define GEMMGEN_LAB_CHECK_MACHINE_H
 
-#include "gen/arch.h"
+#include "gen/spec/arch.h"
 #include "jit/cache.h"
 #include "lab/check/jobs.h"
 #include "lab/model/model.h"

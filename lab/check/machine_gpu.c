@@ -1,4 +1,4 @@
-#include "gen/embedded.h"
+#include "gen/base/embedded.h"
 #include "jit/jit.h"
 #include "lab/check/machine.h"
 

@@ -1,5 +1,5 @@
 /* The CPU model as a machine, and as the driver through which the real runtime launches. */
-#include "gen/generate.h"
+#include "gen/emit/emit.h"
 #include "gen/search.h"
 #include "lab/check/host_compile.h"
 #include "lab/check/machine.h"

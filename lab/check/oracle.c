@@ -1,6 +1,6 @@
 #include "lab/check/oracle.h"
 
-#include "gen/spec.h"
+#include "gen/spec/spec.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,6 @@
 #include "lab/check/subject.h"
 
+#include "gen/emit/emit.h"
 #include "jit/parallel.h"
 
 typedef struct Compilation {

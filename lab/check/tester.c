@@ -1,7 +1,7 @@
 #include "lab/check/tester.h"
 
-#include "gen/spec.h"
-#include "lab/bench/cublas.h"
+#include "gen/spec/spec.h"
+#include "lab/cublas.h"
 
 /* In products, with partial tiles counted whole: a second or two of the model's time. */
 #define MOST_PRODUCTS_TO_MODEL 1.2e9

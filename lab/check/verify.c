@@ -1,10 +1,10 @@
 /* gemmlab verify */
 #include "jit/jit.h"
 #include "jit/parallel.h"
-#include "lab/bench/cublas.h"
 #include "lab/check/subject.h"
 #include "lab/check/tester.h"
 #include "lab/commands.h"
+#include "lab/cublas.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* gemmlab inspect */
-#include "gen/files.h"
-#include "gen/generate.h"
+#include "gen/base/files.h"
+#include "gen/emit/emit.h"
 #include "jit/jit.h"
 #include "lab/commands.h"
 #include "lab/inspect/sass.h"

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_INSPECT_SASS_H
 #define GEMMGEN_LAB_INSPECT_SASS_H
 
-#include "gen/arena.h"
+#include "gen/base/arena.h"
 
 #include <stdbool.h>
 

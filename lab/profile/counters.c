@@ -1,6 +1,6 @@
 #include "lab/profile/counters.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
 #include "lab/csv.h"
 #include "lab/process.h"
 

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_PROFILE_COUNTERS_H
 #define GEMMGEN_LAB_PROFILE_COUNTERS_H
 
-#include "gen/diagnostics.h"
+#include "gen/base/diagnostics.h"
 #include "gen/explain/bound.h"
 
 /* Of one launch. Shares run from 0 to 1. */

@@ -1,5 +1,5 @@
 /* gemmlab profile. It times each row, then runs itself under ncu to launch each once more. */
-#include "gen/files.h"
+#include "gen/base/files.h"
 #include "lab/bench/session.h"
 #include "lab/commands.h"
 #include "lab/profile/findings.h"

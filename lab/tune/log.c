@@ -1,6 +1,6 @@
 #include "lab/tune/log.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
 #include "lab/locked_file.h"
 
 #include <search.h>

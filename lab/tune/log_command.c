@@ -1,5 +1,5 @@
 /* gemmlab log */
-#include "gen/words.h"
+#include "gen/base/words.h"
 #include "lab/commands.h"
 #include "lab/tune/log.h"
 

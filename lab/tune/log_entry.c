@@ -1,7 +1,7 @@
 #include "lab/tune/log_entry.h"
 
-#include "gen/family.h"
-#include "gen/words.h"
+#include "gen/base/words.h"
+#include "gen/plan/family.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,11 +1,12 @@
 #include "lab/tune/trial.h"
 
-#include "gen/files.h"
+#include "gen/base/files.h"
+#include "gen/emit/emit.h"
 #include "jit/jit.h"
-#include "lab/bench/cublas.h"
 #include "lab/bench/workbench.h"
 #include "lab/check/subject.h"
 #include "lab/check/tester.h"
+#include "lab/cublas.h"
 
 #include <stdio.h>
 
@@ -87,19 +88,19 @@ static Outcome time_kernel(const Trial *trial, gemmgen_kernel *kernel, Arena *ar
   }
   if (workbench_error)
     return dropped(VERDICT_REFUSED, "%s", workbench_error);
-  Slice slices[2] = {workbench.rival};
+  Burst bursts[2] = {workbench.rival};
   Timing timings[2];
   gemmgen_choice choice;
   const char *error =
       check_and_record(&workbench, kernel, trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0,
-                       &choice, &slices[1]);
+                       &choice, &bursts[1]);
   if (!error)
-    error = race(machine->stream, slices, 2,
+    error = race(machine->stream, bursts, 2,
                  !trial->final             ? 0
                  : is_compute_bound(&test) ? 1
                                            : 0.25,
                  trial->final ? 6 : 2, timings);
-  release_slice(&slices[1]);
+  release_burst(&bursts[1]);
   if (error)
     return choice.kernel ? failed(machine, error) : dropped(VERDICT_REFUSED, "%s", error);
   return (Outcome){.us = timings[1].us, .cublas_us = timings[0].us, .ratio = timings[1].ratio};

@@ -3,7 +3,7 @@
 #ifndef GEMMGEN_LAB_TUNE_TRIAL_H
 #define GEMMGEN_LAB_TUNE_TRIAL_H
 
-#include "gen/plan.h"
+#include "gen/plan/plan.h"
 #include "lab/bench/shapes.h"
 #include "lab/check/machine.h"
 

@@ -1,9 +1,9 @@
 /* gemmlab tune */
 #include "lab/tune/tune_command.h"
 
-#include "gen/files.h"
-#include "gen/words.h"
-#include "lab/bench/timer.h"
+#include "gen/base/files.h"
+#include "gen/base/words.h"
+#include "jit/timer.h"
 #include "lab/commands.h"
 #include "lab/tune/tuner.h"
 

@@ -5,7 +5,7 @@
 #include "gen/generate.h"
 #include "gen/search.h"
 #include "jit/parallel.h"
-#include "lab/bench/timer.h"
+#include "jit/timer.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_TUNE_TUNER_H
 #define GEMMGEN_LAB_TUNE_TUNER_H
 
-#include "gen/family.h"
+#include "gen/plan/family.h"
 #include "lab/tune/log.h"
 #include "lab/tune/worker.h"
 

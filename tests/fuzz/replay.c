@@ -1,5 +1,5 @@
 /* Runs a fuzz target on files and on each of their prefixes, with no libFuzzer. */
-#include "gen/files.h"
+#include "gen/base/files.h"
 
 #include <stdint.h>
 

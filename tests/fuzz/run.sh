@@ -10,7 +10,7 @@ cp tests/fuzz/seed.in $work/template
 bazel/embed.sh $work/templates.c embedded_templates templates/*.in
 flags="-g -O1 -D_GNU_SOURCE -I. -Iruntime/include -fno-sanitize-recover=all"
 for source in gen/*.c $work/templates.c; do
-  case $source in gen/main.c | gen/amalgam.c | gen/*command*) continue ;; esac
+  case $source in gen/main.c | gen/emit/amalgam.c | gen/*command*) continue ;; esac
   clang $flags -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$work/$(basename "$source").o"
 done
 for target in spec template; do

@@ -1,5 +1,5 @@
 /* Any bytes as a spec: no crash, and what is accepted can be emitted and read back. */
-#include "gen/generate.h"
+#include "gen/emit/emit.h"
 
 #include <stdio.h>
 #include <stdlib.h>

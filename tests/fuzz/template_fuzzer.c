@@ -1,5 +1,5 @@
 /* Any bytes as a template: no crash, and either output or an error. */
-#include "gen/template.h"
+#include "gen/template/template.h"
 
 #include <stdlib.h>
 

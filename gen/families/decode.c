@@ -1,0 +1,223 @@
+/* Few rows and many weights: a deep ring of asynchronous copies streams the weights once, and K is
+ * split among a block's warps and among blocks. */
+#include "gemmgen/args.h"
+#include "gen/plan/banks.h"
+#include "gen/plan/family.h"
+#include "gen/plan/stored_ring.h"
+
+enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 48 };
+
+/* What one ldmatrix, or one 16-byte load, holds of a row's K. */
+static int k_unit(const Spec *spec) {
+  return element_bytes(spec) == 4 ? 4 : 64 / element_bytes(spec);
+}
+
+static int warp_k_of(const Spec *spec) {
+  return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
+                                       : spec->settings[KEY_BLOCK].v[2];
+}
+
+static bool check_tiles(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
+  const int warp_k = warp_k_of(spec);
+  bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 8, "the short side of one mma");
+  sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 16, "the long side of one mma");
+  sound &= rule_multiple(plan, warp[2] ? KEY_WARP : KEY_BLOCK, 'K', warp_k, k_unit(spec),
+                         "what one load holds of a row");
+  sound &= rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
+  sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
+  sound &= rule_divides(plan, KEY_WARP, 'K', warp_k, block[2]);
+  const int64_t warps = (int64_t)(block[0] / warp[0]) * (block[1] / warp[1]) * (block[2] / warp_k);
+  sound &= rule(plan, warps <= MAX_WARPS, KEY_WARP,
+                "%dx%dx%d warp tiles in a %dx%dx%d block make %lld warps; the limit is %d", warp[0],
+                warp[1], warp_k, block[0], block[1], block[2], (long long)warps, MAX_WARPS);
+  const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (element_bytes(spec) == 4 ? 4 : 16));
+  rule(plan, steps <= MAX_UNROLLED_STEPS, KEY_WARP,
+       "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
+  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
+       "decode needs at least 2 stages: one to fill while another is read");
+  rule(plan,
+       spec->scales != GEMMGEN_PER_BLOCK ||
+           (element_bytes(spec) < 4 && a_is_k_major(spec) && b_is_k_major(spec)),
+       KEY_BLOCK,
+       "decode takes block scales only on FP8 or 16-bit operands with 'layout: {a: row, b: col}'");
+  check_stored_tiles(plan);
+  return sound;
+}
+
+static void describe_accesses(Plan *plan, const char *copies, const char *loads, SharedTile tile) {
+  const Digit down = {tile.rows, 1, 0}, across = {tile.row_bytes / 16, 0, 16};
+  plan->accesses[plan->access_count++] = (Access){copies, tile, 16, {{across, down}}};
+  plan->accesses[plan->access_count++] = (Access){loads, tile, 16, {{down, across}}};
+}
+
+static void plan_decode(Plan *plan) {
+  if (!check_tiles(plan))
+    return;
+  const Spec *spec = &plan->spec;
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1],
+            warp_k = warp_k_of(spec);
+  const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n,
+            warps_k = kernel->block_k / warp_k;
+  const int element = element_bytes(spec), sums = warp_m * warp_n / 32;
+  plan->threads = 32 * warps_m * warps_n * warps_k;
+
+  const SharedTile a = stored_tile(spec, 0), b = stored_tile(spec, 1);
+  const int stage_bytes = plan_stored_ring(plan),
+            copies = (int)gemmgen_ceil_div(stage_bytes, 16L * plan->threads);
+  rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK,
+       "each of %d threads would make %d copies for a stage; the limit is %d", plan->threads,
+       copies, MAX_COPIES_PER_THREAD);
+  /* The values of k whose products share their scales, wherever a warp's part starts. */
+  const bool by_blocks = spec->scales == GEMMGEN_PER_BLOCK;
+  const int group_k = by_blocks ? (int)gemmgen_min(warp_k & -warp_k, GEMMGEN_SCALE_BLOCK) : warp_k;
+  const int for_scales = by_blocks ? sums + (2 + warp_k / group_k) * (warp_m / 4 + warp_n / 8) : 0;
+  const int registers = sums + (warp_m + warp_n) / 2 + for_scales + SPARE_REGISTERS;
+  rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP,
+       "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
+       registers, sums, plan->threads, register_budget(plan->threads, 1));
+  plan_split_k(plan);
+  plan_shared_sums(plan, warps_k, 16);
+  plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * copies + 24, 4);
+
+  plan->sums = sums;
+  plan->owners = (Pattern){{{2, 1, 0},
+                            {2, 0, 8},
+                            {warp_m / 8, 8, 0},
+                            {warp_n / 16, 0, 16},
+                            {4, 2, 0},
+                            {8, 0, 1},
+                            {warps_n, 0, warp_n},
+                            {warps_m, warp_m, 0}}};
+  describe_accesses(plan, "A copies", "A loads", a);
+  describe_accesses(plan, "B copies", "B loads", b);
+  kernel->order = warps_k > 1 || (by_blocks && group_k < GEMMGEN_SCALE_BLOCK) ? GEMMGEN_OTHER_ORDER
+                  : element < 4                                               ? GEMMGEN_TENSOR_CHAIN
+                                                                              : GEMMGEN_FMA_CHAIN;
+
+  const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
+  const int64_t fragment_bytes =
+      (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element < 4 ? 1 : 4);
+  const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
+  plan->tensor_cores = element != 4;
+  /* By the counters, the loop round the copies and products takes each warp 125 instructions. */
+  plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
+                              (4 * copies + 125) * plan->threads / 32,
+                          (int)((stage_bytes + conflicts * fragment_bytes) / 128),
+                          fragment_bytes,
+                          {sector_use(a.row_bytes), sector_use(b.row_bytes)}};
+  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2   ? 2000
+                                                             : element == 1 ? 1000
+                                                                            : 80),
+                                                 (stage_bytes + conflicts * fragment_bytes) / 100);
+  kernel->costs.chain_cycles =
+      545 + 73 * copies +
+      (element < 4 ? warp_k / 16 * (87 + 7 * sums) : warp_k * (4 + sums) * 7 / 2);
+  kernel->costs.patches = 1 + sums / 4 / warps_k;
+  kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
+
+  set_tile(plan->values, "a_tile", a);
+  set_tile(plan->values, "b_tile", b);
+  set_number(plan->values, "a_bytes", tile_bytes(a));
+  set_number(plan->values, "b_bytes", tile_bytes(b));
+  set_number(plan->values, "k_unit", k_unit(spec));
+  SET(plan->values, group_k);
+  SET(plan->values, warp_m);
+  SET(plan->values, warp_n);
+  SET(plan->values, warp_k);
+  SET(plan->values, warps_m);
+  SET(plan->values, warps_n);
+  SET(plan->values, warps_k);
+}
+
+static void offer_blocks(const Spec *spec, Options *options) {
+  const int *warp = spec->settings[KEY_WARP].v;
+  int block_m = 8;
+  while (block_m < gemmgen_min(64, typical_size(spec->m)))
+    block_m *= 2;
+  const int scale = 4 / element_bytes(spec);
+  if (warp[0]) {
+    for (int warps_n = 1; warps_n <= 4; warps_n *= 2)
+      offer(options, warp[0], warp[1] * warps_n, warp[2] ? warp[2] * 4 / warps_n : 64 * scale);
+    return;
+  }
+  offer(options, block_m, 32, 128 * scale);
+  /* 48 and 112 are a 128th and a 256th of the widths that Llama's fused layers have. */
+  static const int widths[] = {16, 32, 48, 64, 112, 128};
+  for (int i = 0; i < COUNT_OF(widths); i++)
+    for (int block_k = 32 * scale; block_k <= 512 * scale; block_k *= 2)
+      if (widths[i] * block_k >= 2048 * scale && widths[i] * block_k <= 16384 * scale)
+        offer(options, block_m, widths[i], block_k);
+}
+
+/* Around 8 warps: with fewer, an SM cannot issue the copies fast enough. */
+static void offer_warps(const Spec *spec, Options *options) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  for (int warp_n = 48; warp_n >= 16 && options->count < 2; warp_n -= 16) {
+    int warps_k = 8;
+    while (warps_k > 1 && (block[1] / warp_n * warps_k > 8 || block[2] % (warps_k * k_unit(spec))))
+      warps_k /= 2;
+    if (block[1] % warp_n == 0 && (block[1] / warp_n * warps_k > 4 || warp_n == 16))
+      offer(options, block[0], warp_n, block[2] / warps_k);
+  }
+  if (!options->count)
+    offer(options, block[0], 16, block[2]);
+}
+
+static void offer_splits(const Spec *spec, Options *options) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  const int64_t tiles = gemmgen_ceil_div(typical_size(spec->n), block[1]);
+  for (int split = 1; split <= 16; split *= 2)
+    if (split == 1 || (tiles * split <= 1024 && (int64_t)split * block[2] <= typical_size(spec->k)))
+      offer(options, split, 0, 0);
+}
+
+static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet build,
+                           Options *options) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  switch (key) {
+  case KEY_BLOCK:
+    offer_blocks(spec, options);
+    break;
+  case KEY_WARP:
+    offer_warps(spec, options);
+    break;
+  case KEY_SPLIT_K:
+    if (breadth == BREADTH_TUNING)
+      offer_splits(spec, options);
+    else
+      OFFER(options, SPLIT_AUTO);
+    break;
+  case KEY_REDUCE:
+    OFFER(options, REDUCE_AUTO);
+    break;
+  case KEY_SWIZZLE:
+    OFFER(options, widest_stored_swizzle(spec));
+    break;
+  default: { /* Half an SM by default, so that the next kernel's blocks can start beside these. */
+    const int stage_bytes = (block[0] + block[1]) * block[2] * element_bytes(spec);
+    const int half = (int)gemmgen_min(99 * 1024L, most_shared_bytes(build));
+    offer(options, (int)gemmgen_max(2, gemmgen_min(12, half / stage_bytes)), 0, 0);
+    if (breadth == BREADTH_TUNING) {
+      offer(options, (int)gemmgen_max(3, gemmgen_min(12, 56 * 1024 / stage_bytes)), 0, 0);
+      offer(options, (int)gemmgen_max(2, gemmgen_min(12, most_shared_bytes(build) / stage_bytes)),
+            0, 0);
+    }
+  }
+  }
+}
+
+const Family decode_family = {
+    .name = "decode",
+    .template_name = "decode/kernel.cu.in",
+    .keys = 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_SPLIT_K | 1U << KEY_REDUCE |
+            1U << KEY_SWIZZLE | 1U << KEY_STAGES,
+    .archs = ALL_ARCHS,
+    .takes_f32 = true,
+    .takes_scales = true,
+    .takes_any_output = true,
+    .options = decode_options,
+    .plan = plan_decode,
+};

@@ -1,0 +1,297 @@
+#include "gen/plan/plan.h"
+
+#include "gen/plan/family.h"
+
+bool has_narrow_sizes(const Spec *spec) {
+  return gemmgen_max(spec->m.min, gemmgen_max(spec->n.min, spec->k.min)) <= 1 << 30;
+}
+
+static bool vrule(Plan *plan, Location at, const char *format, va_list arguments) {
+  plan->broken_rules++;
+  if (plan->diagnostics)
+    vreport(plan->diagnostics, at.source ? at : plan->spec.places->whole, format, arguments);
+  return false;
+}
+
+PRINTF_LIKE(4) static bool rule_at(Plan *plan, bool holds, Location at, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  holds = holds || vrule(plan, at, format, arguments);
+  va_end(arguments);
+  return holds;
+}
+
+bool rule(Plan *plan, bool holds, Key key, const char *format, ...) {
+  if (holds)
+    return true;
+  /* A derived key has no place, so blame the tile that it was derived from. */
+  const Location *places = plan->spec.places->settings;
+  Location at = places[key];
+  for (Key tile = KEY_BLOCK; tile <= KEY_THREAD && !at.source; tile++)
+    at = places[tile];
+  va_list arguments;
+  va_start(arguments, format);
+  vrule(plan, at, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+int add_region(Plan *plan, int bytes, int alignment, const char *format, ...) {
+  const int offset = (int)gemmgen_round_up(plan->shared_bytes, alignment);
+  plan->shared_bytes = offset + bytes;
+  if (plan->regions) {
+    Text line = text_new(plan->regions->arena);
+    text_printf(&line, "%7d  %7d  ", offset, bytes);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&line, format, arguments);
+    va_end(arguments);
+    set_text(plan->regions, NULL, line.data);
+  }
+  return offset;
+}
+
+int register_budget(int threads, int blocks) {
+  /* Each quarter of an SM has 512 registers for each lane, given out in eights. */
+  const int warps_in_quarter = (int)gemmgen_ceil_div(gemmgen_ceil_div(threads, 32) * blocks, 4);
+  return (int)gemmgen_min(255, 512 / warps_in_quarter / 8 * 8L);
+}
+
+void plan_split_k(Plan *plan) {
+  enum { MOST_AUTO_SLICES = 32 };
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  const int split = setting(&plan->spec, KEY_SPLIT_K), reduce = setting(&plan->spec, KEY_REDUCE);
+  const int sharers = kernel->cluster_m * kernel->cluster_n;
+  const int cluster_slices = (int)gemmgen_max(1, GEMMGEN_MAX_CLUSTER / sharers);
+  kernel->min_split = split == SPLIT_AUTO ? 1 : split;
+  kernel->max_split = split != SPLIT_AUTO        ? split
+                      : reduce == REDUCE_CLUSTER ? cluster_slices
+                                                 : MOST_AUTO_SLICES;
+  rule(plan, split != 1 || reduce == REDUCE_AUTO, KEY_REDUCE,
+       "'reduce' says where slices of K meet, but split_k is 1");
+  if (reduce == REDUCE_CLUSTER && split != 1) {
+    const int slices = split == SPLIT_AUTO ? 2 : split;
+    rule(plan, slices <= cluster_slices, KEY_SPLIT_K,
+         "%d slices of K times %d blocks each make a cluster of %d; the limit is %d, so use "
+         "'reduce: launch'",
+         slices, sharers, slices * sharers, GEMMGEN_MAX_CLUSTER);
+    rule(plan, plan->spec.archs ? plan->archs == ARCH_SM_90A : plan->archs & ARCH_SM_90A,
+         KEY_REDUCE, "only sm_90a has clusters; 'reduce: auto' uses a second launch elsewhere");
+    plan->archs = ARCH_SM_90A;
+  }
+  if (kernel->max_split > 1) {
+    const bool fits_cluster = reduce != REDUCE_LAUNCH && (plan->archs & ARCH_SM_90A) &&
+                              gemmgen_max(kernel->min_split, 2) <= cluster_slices;
+    const bool always_cluster =
+        fits_cluster && plan->archs == ARCH_SM_90A && kernel->max_split <= cluster_slices;
+    kernel->reduce = (fits_cluster ? GEMMGEN_REDUCE_IN_CLUSTER : 0) |
+                     (always_cluster ? 0 : GEMMGEN_REDUCE_BY_LAUNCH);
+  }
+  set_number(plan->values, "cluster_slices", gemmgen_min(cluster_slices, kernel->max_split));
+}
+
+void plan_shared_sums(Plan *plan, int copies, int padding) {
+  const int sums_pitch = plan->descriptor.block_n * 4 + padding;
+  const int sums_bytes = copies * plan->descriptor.block_m * sums_pitch;
+  if (sums_bytes > plan->shared_bytes)
+    add_region(plan, sums_bytes - plan->shared_bytes, 1,
+               "the rest of the tile's FP32 sums, which reuse the ring");
+  SET(plan->values, sums_pitch);
+}
+
+static void check_shared_memory(Plan *plan) {
+  ArchSet fitting = 0;
+  for (int i = 0; i < ARCH_COUNT; i++)
+    if ((plan->archs >> i & 1) && plan->shared_bytes <= archs[i].shared_bytes)
+      fitting |= 1U << i;
+  /* Architectures that the spec names must all fit; of the build's, the roomiest must. */
+  for (int i = 0; i < ARCH_COUNT; i++)
+    if ((plan->archs & ~fitting) >> i & 1)
+      rule(plan,
+           !plan->spec.archs && (fitting || archs[i].shared_bytes < most_shared_bytes(plan->archs)),
+           KEY_STAGES,
+           "%d stages of a %dx%dx%d tile need %d bytes of shared memory in all; a block on %s has "
+           "%d",
+           plan->descriptor.stages, plan->descriptor.block_m, plan->descriptor.block_n,
+           plan->descriptor.block_k, plan->shared_bytes, archs[i].name, archs[i].shared_bytes);
+  if (fitting)
+    plan->archs = fitting;
+}
+
+static void add_launch(Plan *plan, const char *suffix, gemmgen_launch_info launch) {
+  if (plan->diagnostics)
+    launch.entry = arena_printf(plan->diagnostics->arena, "%s_%s", plan->spec.name, suffix);
+  plan->descriptor.launches[plan->descriptor.launch_count++] = launch;
+}
+
+static void add_helper(Plan *plan, const char *suffix, gemmgen_role role, int shared_bytes) {
+  add_launch(plan, suffix,
+             (gemmgen_launch_info){NULL, role, GEMMGEN_GRID_STRIDE, HELPER_THREADS, shared_bytes});
+}
+
+void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm) {
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  check_shared_memory(plan);
+  int blocks = (int)gemmgen_min(most_blocks_per_sm, (most_shared_bytes(plan->archs) + 1024) /
+                                                        (plan->shared_bytes + 1024));
+  while (blocks > 1 && (register_budget(plan->threads, blocks) < registers_wanted ||
+                        plan->threads * blocks > 1536))
+    blocks--;
+  kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
+  if (!plan->registers)
+    plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
+  if (is_guarded(&plan->spec)) {
+    const int rescue_pitch = 64 * 4 + 16;
+    add_helper(plan, "guard", GEMMGEN_GUARD, 4 * HELPER_THREADS);
+    add_helper(plan, "rescue", GEMMGEN_RESCUE, 2 * 8 * rescue_pitch);
+    SET(plan->values, rescue_pitch);
+  } else if (kernel->a_box.columns) {
+    add_helper(plan, "repack", GEMMGEN_REPACK, 0);
+  }
+  add_launch(plan, "gemm",
+             (gemmgen_launch_info){NULL, GEMMGEN_PRODUCT, grid, plan->threads, plan->shared_bytes});
+  if ((kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH) && kernel->launch_count < GEMMGEN_MAX_LAUNCHES)
+    add_helper(plan, "reduce", GEMMGEN_REDUCE, 0);
+}
+
+static void check_compute(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const gemmgen_compute_info *compute = gemmgen_compute_lookup(spec->compute);
+  const Location at = spec->places->compute;
+  rule_at(plan, spec->family->computes >> spec->compute & 1, at,
+          "the %s family has no 'compute: %s'", spec->family->name, compute->name);
+  rule_at(plan,
+          compute->digits ? spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32
+                          : is_fp8(spec->a_dtype),
+          at, "'compute: %s' is for A and B in %s; these are %s and %s", compute->name,
+          compute->digits ? "f32" : "FP8", gemmgen_dtype_name(spec->a_dtype),
+          gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, spec->scales < (compute->digits ? GEMMGEN_PER_TENSOR : GEMMGEN_PER_BLOCK), at,
+          "'compute: %s' cannot have %s", compute->name,
+          compute->digits ? "scales or an FP8 output"
+                          : "block scales, which need the sums of each block");
+  rule_at(plan, !is_guarded(spec) || !spec->epilogue.gated, at,
+          "the range guard cannot have a gate");
+}
+
+/* Types, scales and the way to compute. */
+static void check_numbers(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const Family *family = spec->family;
+  const SpecPlaces *places = spec->places;
+  const bool fp8 = is_fp8(spec->a_dtype) && is_fp8(spec->b_dtype);
+  if (spec->compute)
+    check_compute(plan);
+  rule_at(plan, family->takes_scales || !spec->scales,
+          places->scales.source ? places->scales : places->dtype,
+          "the %s family takes neither FP8 nor scales", family->name);
+  if (family->takes_any_operands)
+    return;
+  rule_at(plan,
+          fp8 || (spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
+                  (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32)),
+          places->dtype,
+          "the %s family needs A and B both bf16, both f16%s or both f32%s; these are %s and %s",
+          family->name, family->takes_scales ? ", both FP8" : "",
+          family->takes_f32 ? "" : " with a 'compute' key", gemmgen_dtype_name(spec->a_dtype),
+          gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, !fp8 || (a_is_k_major(spec) && b_is_k_major(spec)), places->layout,
+          "tensor cores take FP8 only along K: with 'layout: {a: row, b: col}'");
+}
+
+static void check_problem(Plan *plan, ArchSet build_archs) {
+  const Spec *spec = &plan->spec;
+  const Family *family = spec->family;
+  const SpecPlaces *places = spec->places;
+  const char *supported =
+      plan->diagnostics ? archs_text(plan->diagnostics->arena, family->archs) : "";
+  plan->archs = (spec->archs ? spec->archs : build_archs) & family->archs;
+  rule_at(plan, spec->archs ? plan->archs == spec->archs : plan->archs,
+          spec->archs ? places->arch : places->family, "the %s family runs only on %s",
+          family->name, supported);
+  if (!plan->archs)
+    plan->archs = family->archs;
+  check_numbers(plan);
+  if (!family->takes_any_operands) {
+    rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
+            "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
+    rule_at(plan, has_narrow_sizes(spec), places->shape, "the %s family takes sizes up to 2^30",
+            family->name);
+  }
+  rule_at(plan, family->takes_any_output || spec->out_dtype != GEMMGEN_ANY, places->dtype,
+          "the %s family compiles its output type in, so it cannot be 'any'", family->name);
+  rule_at(plan, !spec->epilogue.gated || spec->n.min != spec->n.max || spec->n.min % 2 == 0,
+          places->shape, "a gate pairs the two halves of N, so n cannot be %lld",
+          (long long)spec->n.min);
+  for (Key key = 0; key < KEY_COUNT; key++)
+    rule(plan, !setting(spec, key) || (family->keys >> key & 1), key,
+         "'%s' does not apply to the %s family", keys[key].name, family->name);
+}
+
+bool family_takes(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics) {
+  Plan plan = {.spec = *spec, .diagnostics = diagnostics};
+  check_problem(&plan, build_archs);
+  return !plan.broken_rules;
+}
+
+static gemmgen_descriptor describe(const Spec *spec) {
+  const int *block = spec->settings[KEY_BLOCK].v, *cluster = spec->settings[KEY_CLUSTER].v;
+  return (gemmgen_descriptor){.version = GEMMGEN_DESCRIPTOR_VERSION,
+                              .name = spec->name,
+                              .family = spec->family->name,
+                              .dispatch = spec->dispatch,
+                              .a_dtype = spec->a_dtype,
+                              .b_dtype = spec->b_dtype,
+                              .out_dtype = spec->out_dtype,
+                              .a_layout = spec->a_layout,
+                              .b_layout = spec->b_layout,
+                              .compute = spec->compute,
+                              .scales = spec->scales,
+                              .m = spec->m,
+                              .n = spec->n,
+                              .k = spec->k,
+                              .epilogue = spec->epilogue,
+                              .block_m = block[0],
+                              .block_n = block[1],
+                              .block_k = block[2],
+                              .stages = setting(spec, KEY_STAGES),
+                              .cluster_m = cluster[0] ? cluster[0] : 1,
+                              .cluster_n = cluster[0] ? cluster[1] : 1,
+                              .group_m = setting(spec, KEY_GROUP) ? setting(spec, KEY_GROUP) : 8,
+                              .edges = setting(spec, KEY_EDGES)
+                                           ? setting(spec, KEY_EDGES) - EDGES_MASK
+                                           : GEMMGEN_MASK_EDGES,
+                              .min_split = 1,
+                              .max_split = 1};
+}
+
+bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
+  *plan = (Plan){.spec = *spec, .descriptor = describe(spec), .diagnostics = diagnostics};
+  if (diagnostics) {
+    plan->values = new_collection(diagnostics->arena);
+    plan->regions = set_list(plan->values, "regions");
+  }
+  check_problem(plan, build_archs);
+  /* Only a derived value can be out of range, and the written-out spec must read back. */
+  for (Key key = 0; key < KEY_COUNT; key++)
+    for (int i = 0; i < keys[key].most; i++)
+      rule(plan, spec->settings[key].v[i] <= keys[key].largest, key,
+           "these tiles would need a '%s' of %d; the limit is %d", keys[key].name,
+           spec->settings[key].v[i], keys[key].largest);
+  if (plan->descriptor.edges != GEMMGEN_MASK_EDGES) {
+    rule(plan, !spec->scales && !spec->compute, KEY_EDGES,
+         "strips take neither scales nor 'compute'; use 'edges: mask'");
+    rule(plan, !spec->epilogue.gated, KEY_EDGES,
+         "a strip cannot hold both halves of a gate; use 'edges: mask'");
+    rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != SPLIT_AUTO,
+         KEY_EDGES, "strips do not split K; use 'edges: mask' or 'split_k: 1'");
+  }
+  spec->family->plan(plan);
+  for (int i = 0, count = 0; i < ARCH_COUNT; i++)
+    if (plan->archs >> i & 1) {
+      plan->descriptor.archs[count++] = archs[i].capability;
+      if (archs[i].portable_ptx)
+        plan->descriptor.ptx_arch = archs[i].capability;
+    }
+  return !plan->broken_rules;
+}

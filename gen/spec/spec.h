@@ -1,0 +1,90 @@
+/* One kernel's spec: typed values, each with the place where it was written. */
+#ifndef GEMMGEN_GEN_SPEC_SPEC_H
+#define GEMMGEN_GEN_SPEC_SPEC_H
+
+#include "gemmgen/descriptor.h"
+#include "gen/spec/arch.h"
+#include "gen/spec/settings.h"
+#include "gen/spec/yaml_tree.h"
+
+enum { SPEC_VERSION = 1, MAX_NAME_LENGTH = 96 };
+
+#define ANY_SIZE ((gemmgen_range){0, INT64_MAX})
+
+/* Of the families, specs know only the names. gen/families/table.c has these two. */
+typedef struct Family Family;
+const Family *read_family_name(const char *name, Location at, Diagnostics *diagnostics);
+const char *family_name(const Family *family);
+
+/* Where each key's value stands; `source` is NULL for a key that was left out. */
+typedef struct SpecPlaces {
+  Location whole, name, family, arch, dtype, compute, scales, layout, shape, epilogue;
+  Location settings[KEY_COUNT];
+} SpecPlaces;
+
+typedef struct Spec {
+  const char *name;
+  const Family *family; /* NULL leaves it open. */
+  ArchSet archs;        /* 0 leaves it to the build. */
+  int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
+  int compute; /* gemmgen_compute */
+  int scales;  /* The finest gemmgen_scale_kind that calls may have. */
+  gemmgen_range m, n, k;
+  Setting settings[KEY_COUNT];
+  gemmgen_epilogue epilogue;
+  bool dispatch;
+  const char *tuned_on;
+  const SpecPlaces *places;
+} Spec;
+
+typedef struct Specs {
+  Spec *items;
+  int count;
+} Specs;
+
+/* Reports every mistake, and returns the variants that are whole enough to be planned. */
+Specs read_specs(const Source *source, Diagnostics *diagnostics);
+
+/* The `epilogue` and `inputs` keys; either may be NULL. */
+bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epilogue,
+                   Diagnostics *diagnostics);
+
+/* YAML that reads back as the same spec. */
+const char *spec_text(Arena *arena, const Spec *spec);
+
+/* The value of the `epilogue` key. */
+const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
+
+/* Whether some call can have these steps run on the sums where they are. */
+bool may_run_in_place(const gemmgen_epilogue *epilogue);
+
+static inline bool is_fp8(int dtype) { return gemmgen_dtype_bytes(dtype) == 1; }
+static inline int usual_output(int dtype) { return is_fp8(dtype) ? GEMMGEN_BF16 : dtype; }
+
+static inline bool has_fp8(const Spec *spec) {
+  return is_fp8(spec->a_dtype) || is_fp8(spec->b_dtype) || is_fp8(spec->out_dtype);
+}
+
+static inline bool is_guarded(const Spec *spec) {
+  return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
+}
+
+/* Of an element of A or B in shared memory. */
+static inline int element_bytes(const Spec *spec) {
+  return gemmgen_dtype_bytes(gemmgen_staged_dtype(spec->a_dtype, spec->compute));
+}
+
+/* The values of k in one tensor-core instruction. */
+static inline int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
+
+/* The range guard undoes its own scaling by lines. */
+static inline bool takes_line_scales(const Spec *spec) {
+  return spec->scales >= GEMMGEN_PER_LINE || is_guarded(spec);
+}
+
+const char *name_from_path(Arena *arena, const char *path);
+
+/* The same kernel with no size compiled in or checked. */
+Spec with_free_shape(Spec spec);
+
+#endif
