@@ -57,12 +57,13 @@ void search_plans(const Spec *spec, const Search *search) {
 }
 
 gemmgen_workload packed_workload(const Spec *spec, Product product) {
-  const int element = gemmgen_dtype_bytes(product.dtype);
+  const int a_bytes = gemmgen_dtype_bytes(product.dtype),
+            b_bytes = gemmgen_dtype_bytes(known_dtype(spec->b_dtype, product.dtype));
   /* A single row's length addresses nothing. */
-  const int64_t a_row = !a_is_k_major(spec) ? product.m * element
-                        : product.m > 1     ? product.k * element
+  const int64_t a_row = !a_is_k_major(spec) ? product.m * a_bytes
+                        : product.m > 1     ? product.k * a_bytes
                                             : 0,
-                b_row = (b_is_k_major(spec) ? product.k : product.n) * element,
+                b_row = (b_is_k_major(spec) ? product.k : product.n) * b_bytes,
                 d_row = product.n / (product.steps->gated ? 2 : 1) *
                         gemmgen_dtype_bytes(product.out_dtype);
   return (gemmgen_workload){.m = product.m,

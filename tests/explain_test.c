@@ -28,6 +28,11 @@ TEST(the_floors_of_fp32_on_an_a6000) {
   assert_string_equal(analysis.occupancy_cap, "threads");
 }
 
+TEST(each_operand_is_sized_by_its_own_type) {
+  const Analysis analysis = analysed("dtype: {a: f32, b: e4m3}", "H100", 8, 8192, 8192, false);
+  assert_float_equal(analysis.least_bytes, (8192.0 * 8192 + 2 * 8 * 8192 * 4), 0);
+}
+
 TEST(each_kind_of_limit_is_told_apart) {
   static const char large[] = "dtype: bf16\nfamily: wgmma\ntile: 128x256x64\nsplit_k: 1";
   assert_int_equal(bound_of(load_of(analysed(large, "H100", 4096, 4096, 4096, false))),
@@ -162,6 +167,7 @@ TEST(a_gpu_can_be_described_in_a_file) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_floors_of_fp32_on_an_a6000),
+      cmocka_unit_test(each_operand_is_sized_by_its_own_type),
       cmocka_unit_test(each_kind_of_limit_is_told_apart),
       cmocka_unit_test(waste_is_counted),
       cmocka_unit_test(a_short_k_is_bound_by_its_output),

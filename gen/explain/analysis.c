@@ -5,8 +5,6 @@
 
 enum { MOST_BLOCKS_PER_SM = 16 };
 
-static int known(int dtype, int from_call) { return dtype == GEMMGEN_ANY ? from_call : dtype; }
-
 static double math_peak(const Plan *plan, const Datasheet *sheet) {
   return plan->tensor_cores ? peak_tflops(sheet, plan->spec.a_dtype, plan->spec.compute)
                             : sheet->fp32_tflops;
@@ -103,8 +101,8 @@ static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
 
 bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   const Datasheet *sheet = question.sheet;
-  question.dtype = known(plan->spec.a_dtype, question.dtype ? question.dtype : GEMMGEN_F32);
-  question.out_dtype = known(
+  question.dtype = known_dtype(plan->spec.a_dtype, question.dtype ? question.dtype : GEMMGEN_F32);
+  question.out_dtype = known_dtype(
       plan->spec.out_dtype, question.out_dtype ? question.out_dtype : usual_output(question.dtype));
   question.steps = question.steps ? question.steps : &plan->spec.epilogue;
   *analysis = (Analysis){.plan = plan, .question = question};

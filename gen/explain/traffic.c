@@ -76,8 +76,10 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
   const gemmgen_descriptor *kernel = &plan->descriptor;
   const Question *question = &analysis->question;
   const double m = (double)question->m, n = (double)question->n, batch = (double)question->batch;
-  const double depth = batch * (double)question->k * gemmgen_dtype_bytes(question->dtype);
-  const double a = m * depth, b = n * depth;
+  const double depth = batch * (double)question->k;
+  const double a = m * depth * gemmgen_dtype_bytes(question->dtype),
+               b = n * depth *
+                   gemmgen_dtype_bytes(known_dtype(plan->spec.b_dtype, question->dtype));
   analysis->c_bytes = batch * m * n * gemmgen_dtype_bytes(question->out_dtype);
 
   const bool guarded = is_guarded(&plan->spec);

@@ -61,6 +61,10 @@ bool may_run_in_place(const gemmgen_epilogue *epilogue);
 static inline bool is_fp8(int dtype) { return gemmgen_dtype_bytes(dtype) == 1; }
 static inline int usual_output(int dtype) { return is_fp8(dtype) ? GEMMGEN_BF16 : dtype; }
 
+static inline int known_dtype(int dtype, int from_call) {
+  return dtype == GEMMGEN_ANY ? from_call : dtype;
+}
+
 static inline bool has_fp8(const Spec *spec) {
   return is_fp8(spec->a_dtype) || is_fp8(spec->b_dtype) || is_fp8(spec->out_dtype);
 }

@@ -89,7 +89,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                                                          const gemmgen_gpu *gpu,
                                                          const gemmgen_workload *work, bool is_b) {
   const int box_bytes = (is_b ? kernel->b_box : kernel->a_box).swizzle_bytes,
-            element = gemmgen_dtype_bytes(gemmgen_staged_dtype(kernel->b_dtype, kernel->compute)),
+            element = gemmgen_dtype_bytes(
+                gemmgen_staged_dtype(is_b ? kernel->b_dtype : kernel->a_dtype, kernel->compute)),
             sharers = is_b ? kernel->cluster_m : kernel->cluster_n;
   const bool along_k = is_b ? kernel->b_layout != GEMMGEN_ROW_MAJOR
                             : kernel->a_layout != GEMMGEN_COL_MAJOR,
