@@ -14,6 +14,7 @@ genrule(
     srcs = [
         "lab_kernels.cu",
         "bench/elementwise.h",
+        "check/formats.h",
         "check/jobs.h",
         "check/reference.h",
         "//gen:header_files",

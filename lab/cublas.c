@@ -90,7 +90,8 @@ static cublasComputeType_t compute_type_of(const gemmgen_problem *problem) {
 
 bool only_lt_takes(const gemmgen_problem *problem) {
   return problem->a_scales.kind || problem->b_scales.kind ||
-         gemmgen_dtype_bytes(problem->a.dtype) == 1 || gemmgen_dtype_bytes(problem->d.dtype) == 1;
+         gemmgen_dtype_is(problem->a.dtype, GEMMGEN_FP8) ||
+         gemmgen_dtype_is(problem->d.dtype, GEMMGEN_FP8);
 }
 
 static const char *gemm(cublasHandle_t handle, const gemmgen_problem *p) {

@@ -99,7 +99,7 @@ static gemmgen_status read_input(Call *call, const char *name, const gemmgen_ten
   const Extents extents = {by_row ? call->problem.m : 1, by_column ? columns : 1};
   TRY(require_row_major(name, tensor));
   TRY(read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
-  if (operand->bytes == 1)
+  if (gemmgen_dtype_is(operand->dtype, GEMMGEN_FP8))
     return INVALID("%s.dtype is %s; only a, b and d may be FP8", name,
                    gemmgen_dtype_name(tensor->dtype));
   if (!by_row)
@@ -126,7 +126,7 @@ static gemmgen_status read_steps(Call *call) {
     return INVALID("inputs is null, but input_count is %d", problem->input_count);
   call->args.step_count = call->args.gate_step = problem->step_count;
   call->args.vector_step = -1;
-  call->out_columns = problem->n;
+  call->summary.out_columns = problem->n;
   for (int i = 0; i < problem->step_count; i++) {
     const gemmgen_step *step = &problem->steps[i];
     const gemmgen_op_info *op = gemmgen_op_lookup(step->op);
@@ -136,22 +136,23 @@ static gemmgen_status read_steps(Call *call) {
       return INVALID("steps[%d] clamps to [%g, %g], which is empty", i, step->params[0],
                      step->params[1]);
     if (op->gate) {
-      if (call->gated)
+      if (call->summary.gated)
         return INVALID("steps[%d] is a second gate (%s); an epilogue takes one", i, op->name);
       if (problem->n % 2)
         return INVALID("n is %" PRId64 ", but %s pairs the two halves of N", problem->n, op->name);
-      call->gated = true;
+      call->summary.gated = true;
       call->args.gate_step = i;
-      call->out_columns = problem->n / 2;
+      call->summary.out_columns = problem->n / 2;
     }
     if (op->input == GEMMGEN_PER_COLUMN && call->args.vector_step < 0)
       call->args.vector_step = i;
-    call->has_expr |= step->op == GEMMGEN_EXPR;
+    call->summary.has_expr |= step->op == GEMMGEN_EXPR;
     call->args.steps[i] = (gemmgen_step_args){step->op, {step->params[0], step->params[1]}};
     if (op->input)
-      TRY(read_input(call, step_input_names[i], &step->input, op->input, call->out_columns, i));
+      TRY(read_input(call, step_input_names[i], &step->input, op->input, call->summary.out_columns,
+                     i));
   }
-  if (problem->input_count && !call->has_expr)
+  if (problem->input_count && !call->summary.has_expr)
     return INVALID("input_count is %d, but no step is an expr", problem->input_count);
   return GEMMGEN_OK;
 }
@@ -161,7 +162,8 @@ static bool steps_run_in_place(const gemmgen_args *args) {
   for (int i = 0; i < args->step_count; i++) {
     ops[i] = args->steps[i].op;
     if (gemmgen_op_lookup(ops[i])->input == GEMMGEN_MATRIX &&
-        (args->operands[i].bytes != 2 || !args->operands[i].aligned))
+        (!gemmgen_dtype_is(args->operands[i].dtype, GEMMGEN_NARROW_FLOAT) ||
+         !args->operands[i].aligned))
       return false;
   }
   return gemmgen_run_in_place(ops, args->step_count);
@@ -171,13 +173,14 @@ static gemmgen_status read_output(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   const gemmgen_operand *d = &call->args.d;
   TRY(require_row_major("d", &problem->d));
-  TRY(read_tensor("d", &problem->d, (Extents){problem->m, call->out_columns}, problem->batch,
-                  !call->empty, &call->args.d));
+  TRY(read_tensor("d", &problem->d, (Extents){problem->m, call->summary.out_columns},
+                  problem->batch, !call->empty, &call->args.d));
   if (call->empty || problem->batch == 1)
     return GEMMGEN_OK;
-  const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->out_columns;
-  const bool side_by_side = d->batch_stride >= call->out_columns &&
-                            d->ld >= (problem->batch - 1) * d->batch_stride + call->out_columns;
+  const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->summary.out_columns;
+  const bool side_by_side =
+      d->batch_stride >= call->summary.out_columns &&
+      d->ld >= (problem->batch - 1) * d->batch_stride + call->summary.out_columns;
   if (!stacked && !side_by_side)
     return INVALID("d.batch_stride is %lld, so the batches of D overlap", d->batch_stride);
   return GEMMGEN_OK;
@@ -205,13 +208,51 @@ static gemmgen_status check_scalars(const gemmgen_problem *problem) {
   return GEMMGEN_OK;
 }
 
+/* These two go field by field, as copying a struct may copy its padding. */
+static void summarise_operand(const gemmgen_operand *from, gemmgen_operand *to) {
+  to->ld = from->ld;
+  to->batch_stride = from->batch_stride;
+  to->dtype = from->dtype;
+  to->bytes = from->bytes;
+  to->column_major = from->column_major;
+  to->column_step = from->column_step;
+  to->aligned = from->aligned;
+}
+
+static void summarise(Call *call) {
+  const gemmgen_args *args = &call->args;
+  const bool reads_c = args->operand_mask >> GEMMGEN_ARG_C != 0;
+  Summary *summary = &call->summary;
+  gemmgen_workload *work = &summary->work;
+  work->m = args->m;
+  work->n = args->n;
+  work->k = summary->reads_product ? args->k : 0;
+  work->batch = args->batch;
+  work->a_unaligned = !args->a.aligned;
+  work->b_unaligned = !args->b.aligned;
+  work->d_unaligned = !args->d.aligned;
+  work->step_count = args->step_count + reads_c;
+  work->steps_in_place = args->steps_in_place && !reads_c;
+  work->a_skew = skew_of(&args->a);
+  work->b_skew = skew_of(&args->b);
+  summary->k = args->k;
+  summarise_operand(&args->a, &summary->a);
+  summarise_operand(&args->b, &summary->b);
+  summarise_operand(&args->d, &summary->d);
+  summary->flags = call->problem.flags;
+  memcpy(summary->steps, args->steps, sizeof summary->steps);
+  summary->step_count = args->step_count;
+  summary->input_count = call->problem.input_count;
+  summary->b_scales = call->problem.b_scales.kind;
+}
+
 gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   memset(call, 0, sizeof *call);
   TRY(copy_problem(given, &call->problem));
   const gemmgen_problem *problem = &call->problem;
   TRY(check_scalars(problem));
   call->empty = !problem->m || !problem->n || !problem->batch;
-  call->reads_product =
+  call->summary.reads_product =
       !call->empty && problem->k && (problem->device_alpha || problem->alpha != 0);
 
   gemmgen_args *args = &call->args;
@@ -220,31 +261,21 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   args->k = problem->k;
   args->batch = problem->batch;
   /* Kernels skip the product when alpha is 0, which then serves for an empty K too. */
-  args->alpha = call->reads_product ? problem->alpha : 0;
-  args->device_alpha = call->reads_product ? problem->device_alpha : NULL;
+  args->alpha = call->summary.reads_product ? problem->alpha : 0;
+  args->device_alpha = call->summary.reads_product ? problem->device_alpha : NULL;
   args->beta = problem->beta;
   args->device_beta = problem->device_beta;
   TRY(read_tensor("a", &problem->a, (Extents){problem->m, problem->k}, problem->batch,
-                  call->reads_product, &args->a));
+                  call->summary.reads_product, &args->a));
   TRY(read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch,
-                  call->reads_product, &args->b));
+                  call->summary.reads_product, &args->b));
   if (problem->device_beta || problem->beta != 0)
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));
   TRY(read_output(call));
   TRY(gemmgen_read_scales(call));
   args->steps_in_place = steps_run_in_place(args);
-  call->work = (gemmgen_workload){problem->m,
-                                  problem->n,
-                                  call->reads_product ? problem->k : 0,
-                                  problem->batch,
-                                  !args->a.aligned,
-                                  !args->b.aligned,
-                                  problem->step_count + (args->operand_mask >> GEMMGEN_ARG_C != 0),
-                                  args->steps_in_place && !(args->operand_mask >> GEMMGEN_ARG_C),
-                                  !args->d.aligned,
-                                  skew_of(&args->a),
-                                  skew_of(&args->b)};
+  summarise(call);
   return GEMMGEN_OK;
 }
 
@@ -252,7 +283,8 @@ gemmgen_status gemmgen_read_named_inputs(Call *call, const gemmgen_epilogue *epi
   for (int i = 0; i < epilogue->input_count; i++) {
     const gemmgen_named_input *input = &epilogue->inputs[i];
     TRY(read_input(call, input->name, &call->problem.inputs[i], input->extent,
-                   input->after_gate ? call->out_columns : call->problem.n, GEMMGEN_ARG_STEPS + i));
+                   input->after_gate ? call->summary.out_columns : call->problem.n,
+                   GEMMGEN_ARG_STEPS + i));
   }
   return GEMMGEN_OK;
 }

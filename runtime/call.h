@@ -5,15 +5,26 @@
 #include "gemmgen/args.h"
 #include "gemmgen/cost.h"
 
+/* All of a call that a choice may depend on, and so also its key: padding is zero too. */
+typedef struct Summary {
+  gemmgen_workload work;
+  int64_t k;               /* In `work` it is 0 if the product is not read. */
+  gemmgen_operand a, b, d; /* With no address. */
+  uint64_t flags;
+  gemmgen_step_args steps[GEMMGEN_MAX_STEPS];
+  int step_count, input_count;
+  int64_t out_columns;
+  int scales; /* The least that a kernel's `scales` must be. */
+  int b_scales;
+  bool gated, has_expr;
+  bool reads_product; /* A and B may be read. */
+} Summary;
+
 typedef struct Call {
   gemmgen_problem problem;
   gemmgen_args args; /* All but what depends on the kernel. */
-  gemmgen_workload work;
-  int64_t out_columns;
-  int scales; /* The least that a kernel's `scales` must be. */
-  bool gated, has_expr;
-  bool empty;         /* There is no output. */
-  bool reads_product; /* A and B may be read. */
+  Summary summary;
+  bool empty; /* There is no output. */
 } Call;
 
 typedef struct Extents {

@@ -11,10 +11,17 @@ typedef struct Selection {
   const char *reason;
 } Selection;
 
-/* Both leave the kernel loaded. */
-gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Call *call, const Device *device,
-                                    size_t scratch_bytes, Selection *selection);
-gemmgen_status gemmgen_choose(const Call *call, const Device *device, size_t scratch_bytes,
-                              Selection *selection);
+typedef struct Question {
+  const Summary *call;
+  const Device *device;
+  size_t scratch_bytes;
+} Question;
+
+/* Each leaves the kernel loaded. The first is the library's own choice. */
+gemmgen_status gemmgen_choose(const Question *question, Selection *selection);
+gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *question,
+                                    Selection *selection);
+gemmgen_status gemmgen_choose_among(gemmgen_kernel *const *kernels, size_t count,
+                                    const Question *question, Selection *selection);
 
 #endif

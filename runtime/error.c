@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char last_error[2048];
+static _Thread_local char last_error[MAX_ERROR_BYTES];
 
 void gemmgen_set_error(const char *format, ...) {
   va_list arguments;

@@ -3,6 +3,8 @@
 
 #include "gemmgen.h"
 
+enum { MAX_ERROR_BYTES = 2048 };
+
 /* Sets this thread's gemmgen_last_error(). */
 __attribute__((format(printf, 1, 2))) void gemmgen_set_error(const char *format, ...);
 

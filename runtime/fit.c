@@ -1,7 +1,7 @@
 #include "runtime/fit.h"
 
 #include "runtime/error.h"
-#include "runtime/scratch.h"
+#include "runtime/roles.h"
 
 #include <inttypes.h>
 
@@ -27,7 +27,7 @@ static bool fits_tensor(const gemmgen_descriptor *kernel, const char *name,
   if (layout != GEMMGEN_ANY && layout != operand->column_major)
     return REFUSE("needs %s.layout %s, not %s", name, gemmgen_layout_name(layout),
                   gemmgen_layout_name(operand->column_major));
-  if (kernel->a_box.columns &&
+  if (gemmgen_uses_tma(kernel) &&
       gemmgen_max(operand->ld, operand->batch_stride) * operand->bytes >= MAX_TMA_STRIDE_BYTES)
     return REFUSE("needs strides under 2^40 bytes; %s.ld is %lld and its batch_stride %lld", name,
                   operand->ld, operand->batch_stride);
@@ -46,7 +46,7 @@ static bool fits_size(const gemmgen_descriptor *kernel, const char *name, int64_
                 range.max, size);
 }
 
-static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bool explain) {
+static bool fits_epilogue(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
   const gemmgen_epilogue *epilogue = &kernel->epilogue;
   if (epilogue->gated != call->gated)
     return REFUSE("%s", epilogue->gated ? "needs a gate among the steps"
@@ -54,13 +54,13 @@ static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bo
   if (epilogue->from_call)
     return !call->has_expr ||
            REFUSE("%s", "takes no expr step: that needs a kernel from its own spec");
-  if (epilogue->step_count != call->args.step_count)
-    return REFUSE("needs step_count %d, not %d", epilogue->step_count, call->args.step_count);
-  if (epilogue->input_count != call->problem.input_count)
-    return REFUSE("needs input_count %d, not %d", epilogue->input_count, call->problem.input_count);
+  if (epilogue->step_count != call->step_count)
+    return REFUSE("needs step_count %d, not %d", epilogue->step_count, call->step_count);
+  if (epilogue->input_count != call->input_count)
+    return REFUSE("needs input_count %d, not %d", epilogue->input_count, call->input_count);
   for (int i = 0; i < epilogue->step_count; i++) {
     const gemmgen_compiled_step *wanted = &epilogue->steps[i];
-    const gemmgen_step_args *given = &call->args.steps[i];
+    const gemmgen_step_args *given = &call->steps[i];
     const gemmgen_op_info *op = gemmgen_op_lookup(wanted->op);
     if (wanted->op != given->op)
       return REFUSE("needs steps[%d] to be %s, not %s", i, op->name,
@@ -73,70 +73,70 @@ static bool fits_epilogue(const gemmgen_descriptor *kernel, const Call *call, bo
   return true;
 }
 
-static bool fits_scales(const gemmgen_descriptor *kernel, const Call *call, bool explain) {
+static bool fits_scales(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
   if (!kernel->scales)
     return !call->scales || REFUSE("%s", "takes neither FP8 nor scales");
   if (call->scales > kernel->scales)
     return REFUSE("takes scales no finer than '%s', not '%s'", gemmgen_scales_name(kernel->scales),
                   gemmgen_scales_name(call->scales));
   /* A warpgroup has one scale for each half of its columns. */
-  return !call->gated || !kernel->b_box.columns ||
-         call->problem.b_scales.kind != GEMMGEN_PER_BLOCK ||
-         call->out_columns % GEMMGEN_SCALE_BLOCK == 0 ||
-         REFUSE("needs each half of a gated B to be whole scale blocks; n is %lld", call->args.n);
+  return !call->gated || gemmgen_method_of(kernel).unit != GEMMGEN_UNIT_WGMMA ||
+         call->b_scales != GEMMGEN_PER_BLOCK || call->out_columns % GEMMGEN_SCALE_BLOCK == 0 ||
+         REFUSE("needs each half of a gated B to be whole scale blocks; n is %" PRId64,
+                call->work.n);
 }
 
-static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Call *call,
+static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Summary *call,
                            const gemmgen_gpu *gpu, bool explain) {
-  const gemmgen_args *args = &call->args;
-  return fits_tensor(kernel, "a", &args->a, kernel->a_dtype, kernel->a_layout, explain) &&
-         fits_tensor(kernel, "b", &args->b, kernel->b_dtype, kernel->b_layout, explain) &&
-         fits_tensor(kernel, "d", &args->d, kernel->out_dtype, GEMMGEN_ANY, explain) &&
-         fits_size(kernel, "n", args->n, kernel->n, explain) &&
-         fits_size(kernel, "k", args->k, kernel->k, explain) &&
+  return fits_tensor(kernel, "a", &call->a, kernel->a_dtype, kernel->a_layout, explain) &&
+         fits_tensor(kernel, "b", &call->b, kernel->b_dtype, kernel->b_layout, explain) &&
+         fits_tensor(kernel, "d", &call->d, kernel->out_dtype, GEMMGEN_ANY, explain) &&
+         fits_size(kernel, "n", call->work.n, kernel->n, explain) &&
+         fits_size(kernel, "k", call->k, kernel->k, explain) &&
          fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
          gemmgen_fits_gpu(kernel, gpu, explain);
 }
 
-bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call,
+bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,
                         const gemmgen_gpu *gpu) {
-  return kernel->m.min <= 1 && kernel->m.max == INT64_MAX && !kernel->a_box.columns &&
+  return kernel->m.min <= 1 && kernel->m.max == INT64_MAX && !gemmgen_uses_tma(kernel) &&
          kernel->min_split == 1 && fits_all_but_m(kernel, call, gpu, false);
 }
 
-bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
-                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit) {
-  const gemmgen_args *args = &call->args;
+bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
+                   bool explain) {
   if (!fits_all_but_m(kernel, call, gpu, explain) ||
-      !fits_size(kernel, "m", args->m, kernel->m, explain))
+      !fits_size(kernel, "m", call->work.m, kernel->m, explain))
     return false;
   const int64_t tiles =
-      gemmgen_cluster_tiles(kernel->strips ? kernel->strips : kernel, args->m, args->n) *
-      args->batch;
+      gemmgen_cluster_tiles(kernel->strips ? kernel->strips : kernel, call->work.m, call->work.n) *
+      call->work.batch;
   if (!kernel->wide_indices && tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
     return REFUSE("cannot index %" PRId64 " tiles", tiles);
   /* A TMA box must start on a 16-byte boundary, and so must the second half of a gated B. */
-  if (call->gated && kernel->b_box.columns && !args->b.column_major &&
-      call->out_columns * args->b.bytes % 16)
-    return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %lld", args->n);
-  const bool invariant = call->problem.flags & GEMMGEN_BATCH_INVARIANT;
+  if (call->gated && gemmgen_loads_by_tma(kernel, 1) && !call->b.column_major &&
+      call->out_columns * call->b.bytes % 16)
+    return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %" PRId64,
+                  call->work.n);
+  return true;
+}
+
+bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
+                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit) {
+  const bool invariant = call->flags & GEMMGEN_BATCH_INVARIANT;
   const int in_cluster = hopper_code && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
   const int max_slices = invariant ? kernel->min_split : kernel->max_split;
-  fit->overlap = hopper_code && !(call->problem.flags & GEMMGEN_NO_OVERLAP);
+  fit->overlap = hopper_code && !(call->flags & GEMMGEN_NO_OVERLAP);
   fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH,
                                   max_slices);
   if (!fit->split.slices)
     return REFUSE("%s", "adds up its slices of K in a cluster, which its code on this GPU cannot");
-  const size_t wanted = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
+  const size_t wanted = gemmgen_scratch_needed(kernel, call, fit->split);
   if (wanted > scratch_bytes)
     fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster, max_slices);
-  fit->scratch_bytes = gemmgen_lay_out_scratch(kernel, call, fit->split, NULL).total_bytes;
+  fit->scratch_bytes = gemmgen_scratch_needed(kernel, call, fit->split);
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,
-                  !fit->split.slices ? "for its slices of K"
-                  : gemmgen_find_launch(kernel, GEMMGEN_GUARD)
-                      ? "for the range guard's copies of A and B"
-                      : "to copy an operand whose rows are not 16-byte aligned",
-                  scratch_bytes);
+                  gemmgen_use_of_scratch(kernel, call, fit->split), scratch_bytes);
   return true;
 }

@@ -17,11 +17,16 @@ static inline bool gemmgen_promises_hopper_code(const gemmgen_descriptor *kernel
 }
 
 /* A refusal sets the last error only with `explain`, as choosing must not pay for the text. */
-bool gemmgen_fit(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu,
-                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit);
+bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
+                   bool explain);
 bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain);
 
+/* The fastest way in which a kernel runs a call that it takes. It may still lack scratch. */
+bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
+                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit);
+
 /* Whether the kernel takes this call at every M and alignment, with no scratch. */
-bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Call *call, const gemmgen_gpu *gpu);
+bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,
+                        const gemmgen_gpu *gpu);
 
 #endif

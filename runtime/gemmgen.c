@@ -9,24 +9,25 @@ typedef struct Request {
 } Request;
 
 /* Leaves the selection empty for a problem with no output, which needs no GPU. */
-static gemmgen_status resolve(gemmgen_kernel *kernel, const gemmgen_problem *problem,
-                              bool any_scratch, Request *request) {
-  request->selection = (Selection){.reason = "the problem has no output"};
+static gemmgen_status resolve(gemmgen_kernel *const *kernels, size_t count,
+                              const gemmgen_problem *problem, bool any_scratch, Request *request) {
+  Selection *selection = &request->selection;
+  *selection = (Selection){.reason = "the problem has no output"};
   TRY(gemmgen_read_call(problem, &request->call));
   if (request->call.empty)
     return GEMMGEN_OK;
   TRY(gemmgen_current_device(&request->device));
-  const size_t scratch_bytes = any_scratch ? SIZE_MAX : request->call.problem.scratch_bytes;
-  return kernel
-             ? gemmgen_choose_named(kernel, &request->call, request->device, scratch_bytes,
-                                    &request->selection)
-             : gemmgen_choose(&request->call, request->device, scratch_bytes, &request->selection);
+  const Question question = {&request->call.summary, request->device,
+                             any_scratch ? SIZE_MAX : request->call.problem.scratch_bytes};
+  return count == 0   ? gemmgen_choose(&question, selection)
+         : count == 1 ? gemmgen_choose_named(*kernels, &question, selection)
+                      : gemmgen_choose_among(kernels, count, &question, selection);
 }
 
 gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
                               gemmgen_stream stream) {
   Request request;
-  TRY(resolve(kernel, problem, false, &request));
+  TRY(resolve(&kernel, kernel != NULL, problem, false, &request));
   return request.selection.kernel
              ? gemmgen_run(&request.selection, &request.call, request.device, stream)
              : GEMMGEN_OK;
@@ -38,7 +39,7 @@ gemmgen_status gemmgen_gemm(const gemmgen_problem *problem, gemmgen_stream strea
 
 gemmgen_status gemmgen_prepare(gemmgen_kernel *kernel, const gemmgen_problem *problem) {
   Request request;
-  return resolve(kernel, problem, false, &request);
+  return resolve(&kernel, kernel != NULL, problem, false, &request);
 }
 
 gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_problem *problem,
@@ -46,8 +47,25 @@ gemmgen_status gemmgen_scratch_bytes(gemmgen_kernel *kernel, const gemmgen_probl
   if (!bytes)
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "bytes is null");
   Request request;
-  TRY(resolve(kernel, problem, true, &request));
+  TRY(resolve(&kernel, kernel != NULL, problem, true, &request));
   *bytes = request.selection.fit.scratch_bytes;
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_select(gemmgen_kernel *const *kernels, size_t count,
+                              const gemmgen_problem *problem, gemmgen_kernel **fastest,
+                              size_t *scratch_bytes) {
+  if (!fastest || !scratch_bytes)
+    return INVALID("%s is null", fastest ? "scratch_bytes" : "fastest");
+  if (count < 1 || count > MAX_KERNELS)
+    return INVALID("count is %zu; the range is 1 to %d", count, MAX_KERNELS);
+  for (size_t i = 0; i < count; i++)
+    if (!kernels || !kernels[i])
+      return INVALID("kernels[%zu] is null", i);
+  Request request;
+  TRY(resolve(kernels, count, problem, true, &request));
+  *fastest = request.selection.kernel ? request.selection.kernel : *kernels;
+  *scratch_bytes = request.selection.fit.scratch_bytes;
   return GEMMGEN_OK;
 }
 
@@ -59,7 +77,7 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
     return FAIL(GEMMGEN_INVALID_ARGUMENT, "choice.size is %zu; set it to sizeof(gemmgen_choice)",
                 choice->size);
   Request request;
-  TRY(resolve(kernel, problem, false, &request));
+  TRY(resolve(&kernel, kernel != NULL, problem, false, &request));
   choice->kernel = request.selection.kernel;
   choice->reason = request.selection.reason;
   choice->predicted_us = request.selection.fit.split.predicted_us;

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_KERNELS = 4096 };
-
 /* The list only grows, so readers need no lock. */
 static gemmgen_kernel *listed[MAX_KERNELS];
 static atomic_size_t listed_count;
@@ -34,6 +32,8 @@ size_t gemmgen_kernel_count(void) {
   pthread_once(&builtins_listed, list_builtins);
   return listed_count;
 }
+
+gemmgen_kernel *const *gemmgen_listed_kernels(void) { return listed; }
 
 gemmgen_kernel *gemmgen_kernel_at(size_t index) {
   return index < gemmgen_kernel_count() ? listed[index] : NULL;
@@ -62,9 +62,10 @@ gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const
                 !descriptor ? "descriptor"
                 : !image    ? "image"
                             : "kernel");
-  if (descriptor->version != GEMMGEN_DESCRIPTOR_VERSION)
+  if (descriptor->version < 1 || descriptor->version > GEMMGEN_DESCRIPTOR_VERSION)
     return FAIL(GEMMGEN_INVALID_ARGUMENT,
-                "descriptor.version is %d, not %d; generate the kernel again from its spec",
+                "descriptor.version is %d, and this library knows 1 to %d; generate the kernel "
+                "again from its spec",
                 descriptor->version, GEMMGEN_DESCRIPTOR_VERSION);
   *kernel = (gemmgen_kernel *)calloc(1, sizeof **kernel);
   if (!*kernel)
@@ -116,7 +117,7 @@ static const char *load_functions(gemmgen_kernel *kernel, const gemmgen_gpu *gpu
   const char *problem =
       kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
   for (int i = 0; i < descriptor->launch_count && !problem && loaded->runs; i++) {
-    const gemmgen_launch_info *info = &descriptor->launches[i];
+    const gemmgen_launch_info *info = gemmgen_launch_at(descriptor, i);
     problem =
         driver->load_function(kernel->module, info, info->role == GEMMGEN_PRODUCT ? cluster : 1,
                               &loaded->functions[i], &loaded->resident_clusters[i]);

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+enum { MAX_KERNELS = 4096 };
+
 /* A descriptor tells what an image holds, but the driver picks from it, and may take older PTX or
  * nothing. So what the code can do is asked of the code. */
 typedef struct LoadedKernel {
@@ -23,6 +25,9 @@ struct gemmgen_kernel {
   bool listed;
   _Atomic(LoadedKernel *) loaded[MAX_DEVICES];
 };
+
+/* As many as gemmgen_kernel_count gives. */
+gemmgen_kernel *const *gemmgen_listed_kernels(void);
 
 /* Fills in `loaded` for the device. That the kernel cannot run there is no error. */
 gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device);

@@ -59,16 +59,17 @@ gemmgen_status gemmgen_read_scales(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   for (int side = 0; side < 2; side++) {
     const gemmgen_scales *scales = side ? &problem->b_scales : &problem->a_scales;
-    TRY(check_scales(side ? "b_scales" : "a_scales", scales, call->reads_product));
-    call->scales = (int)gemmgen_max(call->scales, scales->kind);
-    if (call->reads_product)
+    TRY(check_scales(side ? "b_scales" : "a_scales", scales, call->summary.reads_product));
+    call->summary.scales = (int)gemmgen_max(call->summary.scales, scales->kind);
+    if (call->summary.reads_product)
       place_scales(call, side, scales);
   }
   if ((uintptr_t)problem->d_scale % sizeof(float))
     return INVALID("d_scale (%p) is not aligned to a float", (const void *)problem->d_scale);
   call->args.d_scale = problem->d_scale;
-  if (problem->d_scale || call->args.a.bytes == 1 || call->args.b.bytes == 1 ||
-      call->args.d.bytes == 1)
-    call->scales = (int)gemmgen_max(call->scales, GEMMGEN_PER_TENSOR);
+  if (problem->d_scale || gemmgen_dtype_is(problem->a.dtype, GEMMGEN_FP8) ||
+      gemmgen_dtype_is(problem->b.dtype, GEMMGEN_FP8) ||
+      gemmgen_dtype_is(problem->d.dtype, GEMMGEN_FP8))
+    call->summary.scales = (int)gemmgen_max(call->summary.scales, GEMMGEN_PER_TENSOR);
   return GEMMGEN_OK;
 }

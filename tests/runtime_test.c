@@ -195,6 +195,52 @@ TEST(kernels_made_at_run_time_join_the_choice_unless_kept_out) {
   }
 }
 
+TEST(a_launch_reuses_the_choice_that_gave_its_scratch_size) {
+  static gemmgen_descriptor descriptor;
+  descriptor = accepted("name: once\ndtype: f32\nshape: 71x72x73")->descriptor;
+  gemmgen_kernel *kernel = NULL;
+  assert_int_equal(gemmgen_kernel_create(&descriptor, memory, &kernel), GEMMGEN_OK);
+  assert_int_equal(gemmgen_kernel_register(kernel), GEMMGEN_OK);
+  gemmgen_problem problem = problem_of(GEMMGEN_F32, 71, 72, 73);
+  device = HOPPER;
+  assert_int_equal(gemmgen_scratch_bytes(NULL, &problem, &problem.scratch_bytes), GEMMGEN_OK);
+  problem.scratch = memory;
+  descriptor.dispatch = false; /* A second weighing would now pass it over. */
+  assert_ptr_equal(chosen(HOPPER, &problem), &descriptor);
+}
+
+TEST(the_fastest_of_given_kernels_is_selected) {
+  gemmgen_kernel *const kernels[] = {gemmgen_kernel_find("large_128x256_bf16_row_col"),
+                                     gemmgen_kernel_find("decode_8x32_bf16"),
+                                     gemmgen_kernel_find("sgemm")};
+  gemmgen_kernel *fastest = NULL;
+  size_t bytes = 1, alone = 0;
+  device = HOPPER;
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 1, 4096, 4096);
+  assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_OK);
+  assert_true(fastest == kernels[1] && bytes == 0);
+  problem = problem_of(GEMMGEN_BF16, 4096, 4096, 4095);
+  assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_OK);
+  assert_int_equal(gemmgen_scratch_bytes(kernels[0], &problem, &alone), GEMMGEN_OK);
+  assert_true(fastest == kernels[0] && bytes == alone && bytes > 0);
+  problem = problem_of(GEMMGEN_F16, 8, 8, 8);
+  assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "bf16, not f16; kernel sgemm needs a.dtype f32");
+  assert_int_equal(gemmgen_select(kernels, 0, &problem, &fastest, &bytes),
+                   GEMMGEN_INVALID_ARGUMENT);
+}
+
+TEST(a_version_1_descriptor_gets_the_method_that_the_generator_states) {
+  for (size_t i = 0; i < gemmgen_kernel_count(); i++) {
+    gemmgen_descriptor old = *gemmgen_kernel_descriptor(gemmgen_kernel_at(i));
+    const gemmgen_method stated = old.method;
+    old.version = 1;
+    memset(&old.method, 0xFF, sizeof old.method);
+    const gemmgen_method derived = gemmgen_method_of(&old);
+    assert_memory_equal(&derived, &stated, sizeof stated);
+  }
+}
+
 TEST(scratch_makes_a_call_faster_but_is_never_needed) {
   gemmgen_problem problem = problem_of(GEMMGEN_BF16, 4095, 4097, 4093);
   assert_int_equal(run(HOPPER, &problem), GEMMGEN_OK);
@@ -342,6 +388,9 @@ int main(void) {
       cmocka_unit_test(the_choice_knows_how_rows_are_aligned),
       cmocka_unit_test(kernels_made_at_run_time_join_the_choice_unless_kept_out),
       cmocka_unit_test(close_calls_go_to_the_faster_kernel),
+      cmocka_unit_test(a_launch_reuses_the_choice_that_gave_its_scratch_size),
+      cmocka_unit_test(the_fastest_of_given_kernels_is_selected),
+      cmocka_unit_test(a_version_1_descriptor_gets_the_method_that_the_generator_states),
       cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),
       cmocka_unit_test(every_gpu_from_the_a100_on_gets_an_answer),
       cmocka_unit_test(code_compiled_from_older_ptx_gets_no_clusters_and_no_overlap),

@@ -31,6 +31,27 @@ TEST(directives_take_whole_lines) {
   assert_string_equal(render("  $include \"part\"\n"), "  a7\n#pragma\n");
 }
 
+TEST(neutral_terms_vanish) {
+  assert_string_equal(render("x${+ n - 7}${* 1}${/ 1}${, \"\"}${&& \"\"}${+ \"\"}"), "x\n");
+  assert_string_equal(render("x${+ 1}${* n}${/ 2}${, 0}${&& \"y\"}${* 0}"),
+                      "x + 1 * 7 / 2, 0 && y * 0\n");
+}
+
+TEST(definitions_and_blocks_see_the_place_that_uses_them) {
+  assert_string_equal(render("$define f(a, b) ${a}[${b + i}]\n$define g() ${f(\"x\", n)}!\n$for i "
+                             "in 1..2\n${g()}\n$end"),
+                      "x[8]!\n");
+  assert_string_equal(render("$block b\nold\n$end\n$block b\n$if i\n${i}\n$end\n$end\n$for i in "
+                             "0..2\n  $insert b\n$end"),
+                      "  1\n");
+  assert_contains(render("$define f(a) ${a}\n ${f()}"),
+                  "main:2:4: error: in 'f': there are too few");
+  assert_contains(render("$define f(a) ${a}\n${f(1, 2)}"), "too many arguments");
+  assert_contains(render("$define f() ${f()}${f()}\n${f()}"), "too deeply");
+  assert_contains(render("$block b\n$insert b\n$end\n$insert b"), "nest too deeply");
+  assert_contains(render("$insert b"), "no such block");
+}
+
 TEST(errors_are_located) {
   assert_contains(render("ok\nx ${n + nope}"), "main:2:9: error: 'nope' is not defined");
   assert_contains(render("$if n\n"), "main:1:1: error: this block has no $end");
@@ -44,8 +65,10 @@ TEST(errors_are_located) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(expressions_follow_c),
-                                     cmocka_unit_test(directives_take_whole_lines),
-                                     cmocka_unit_test(errors_are_located)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(expressions_follow_c), cmocka_unit_test(directives_take_whole_lines),
+      cmocka_unit_test(neutral_terms_vanish),
+      cmocka_unit_test(definitions_and_blocks_see_the_place_that_uses_them),
+      cmocka_unit_test(errors_are_located)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

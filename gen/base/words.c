@@ -99,26 +99,25 @@ static bool look_up(const char *text, const Spelling *spellings, int count, int 
 }
 
 bool parse_dtype(const char *text, int *dtype) {
-  static const Spelling spellings[] = {{"f32", GEMMGEN_F32},
-                                       {"fp32", GEMMGEN_F32},
-                                       {"float32", GEMMGEN_F32},
-                                       {"float", GEMMGEN_F32},
-                                       {"f16", GEMMGEN_F16},
-                                       {"fp16", GEMMGEN_F16},
-                                       {"float16", GEMMGEN_F16},
-                                       {"half", GEMMGEN_F16},
-                                       {"bf16", GEMMGEN_BF16},
-                                       {"bfloat16", GEMMGEN_BF16},
-                                       {"e4m3", GEMMGEN_E4M3},
-                                       {"fp8", GEMMGEN_E4M3},
-                                       {"float8_e4m3fn", GEMMGEN_E4M3},
-                                       {"fp8_e4m3", GEMMGEN_E4M3},
-                                       {"e5m2", GEMMGEN_E5M2},
-                                       {"float8_e5m2", GEMMGEN_E5M2},
-                                       {"fp8_e5m2", GEMMGEN_E5M2},
-                                       {"any", GEMMGEN_ANY}};
-  return look_up(strncmp(text, "torch.", 6) == 0 ? text + 6 : text, spellings, COUNT_OF(spellings),
-                 dtype);
+  const char *word = strncmp(text, "torch.", 6) == 0 ? text + 6 : text;
+  int found = same_word(word, "any") ? GEMMGEN_ANY : 0;
+  const gemmgen_dtype_info *info = NULL;
+  for (int i = 1; (info = gemmgen_dtype_lookup(i)); i++)
+    if (same_word(word, info->name) || find_word(word, info->other_names) >= 0)
+      found = i;
+  if (found)
+    *dtype = found;
+  return found;
+}
+
+const char *const *dtype_names(Arena *arena) {
+  const char **names = NULL;
+  int count = 0;
+  for (int i = 1; gemmgen_dtype_lookup(i); i++)
+    PUSH(arena, names, count) = gemmgen_dtype_name(i);
+  PUSH(arena, names, count) = "any";
+  PUSH(arena, names, count) = NULL;
+  return names;
 }
 
 bool parse_layout(const char *text, int *layout) {

@@ -30,6 +30,8 @@ bool parse_scales(const char *text, int *kind);
 bool parse_compute(const char *text, int *compute);
 int parse_op(const char *text); /* 0 if it is no step's name. */
 
+const char *const *dtype_names(Arena *arena); /* Then "any", and NULL. */
+
 /* What to write instead, if a word that was given as a type names a way to compute; else NULL. */
 const char *compute_taken_for_dtype(Arena *arena, const char *text);
 

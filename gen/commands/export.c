@@ -14,7 +14,7 @@
 static void list_entries(Collection *entries, const gemmgen_descriptor *kernel, bool of_strips) {
   for (int i = 0; kernel && i < kernel->launch_count; i++) {
     Collection *entry = set_record(entries, NULL);
-    set_text(entry, "name", kernel->launches[i].entry);
+    set_text(entry, "name", gemmgen_launch_at(kernel, i)->entry);
     SET(entry, of_strips);
   }
 }

@@ -1,4 +1,5 @@
 /* Gives a family's template the values that all families share. */
+#include "gemmgen/tile_order.h"
 #include "gen/emit/emit.h"
 #include "gen/plan/family.h"
 #include "gen/spec/expr.h"
@@ -129,15 +130,17 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   SET_FIELD(max_split);
   SET_FIELD(wide_indices);
   set_number(values, "threads", plan->threads);
-  set_number(values, "helper_threads", HELPER_THREADS);
+  set_text(values, "numbering", gemmgen_tile_order_of(kernel)->numbering);
+  set_number(values, "persistent", gemmgen_tile_order_of(kernel)->persistent);
   set_number(values, "shared_bytes", plan->shared_bytes);
   set_number(values, "blocks_per_sm", kernel->costs.blocks_per_sm);
   set_number(values, "reduce_in_cluster", (kernel->reduce & GEMMGEN_REDUCE_IN_CLUSTER) != 0);
   set_number(values, "reduce_by_launch", (kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH) != 0);
-  set_type(values, "a_type", gemmgen_staged_dtype(kernel->a_dtype, kernel->compute),
-           "args.a.dtype");
-  set_type(values, "b_type", gemmgen_staged_dtype(kernel->b_dtype, kernel->compute),
-           "args.b.dtype");
+  set_type(values, "a_type", plan->operands[SIDE_A].staged, "args.a.dtype");
+  set_type(values, "b_type", plan->operands[SIDE_B].staged, "args.b.dtype");
+  Collection *output = set_record(set_list(values, "outputs"), NULL);
+  set_text(output, "name", "d");
+  set_type(output, "type", kernel->out_dtype, "args.d.dtype");
   set_type(values, "out_type", kernel->out_dtype, "args.d.dtype");
   set_text(values, "a_k_major",
            kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major"
@@ -147,7 +150,9 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
            kernel->b_layout == GEMMGEN_ANY ? "args.b.column_major != 0"
            : b_is_k_major(&plan->spec)     ? "true"
                                            : "false");
-  set_number(values, "element_bytes", element_bytes(&plan->spec));
+  set_number(values, "a_element_bytes", plan->operands[SIDE_A].bytes);
+  set_number(values, "b_element_bytes", plan->operands[SIDE_B].bytes);
+  set_number(values, "fp8", multiplies(&plan->spec, GEMMGEN_FP8));
   set_number(values, "scaled", kernel->scales != GEMMGEN_UNSCALED);
   set_number(values, "guarded", is_guarded(&plan->spec));
   set_number(values, "line_scales", takes_line_scales(&plan->spec));

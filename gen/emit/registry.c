@@ -53,7 +53,7 @@ static void list_arrays(Collection *fields, const gemmgen_descriptor *kernel) {
           quoted(arena, input->name), input->extent, input->after_gate);
   }
   for (int i = 0; i < kernel->launch_count; i++) {
-    const gemmgen_launch_info *launch = &kernel->launches[i];
+    const gemmgen_launch_info *launch = gemmgen_launch_at(kernel, i);
     field(fields, arena_printf(arena, "launches[%d]", i), "{%s, %d, %d, %d, %d}",
           quoted(arena, launch->entry), launch->role, launch->grid, launch->threads,
           launch->shared_bytes);
@@ -105,6 +105,9 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(costs.hides_steps);
   NUMBER(costs.copies_singly);
   NUMBER(costs.blocks_per_sm);
+  NUMBER(method.loaders[0]);
+  NUMBER(method.loaders[1]);
+  NUMBER(method.unit);
   list_arrays(fields, kernel);
   STRING(spec);
 }

@@ -6,8 +6,8 @@
 enum { MOST_BLOCKS_PER_SM = 16 };
 
 static double math_peak(const Plan *plan, const Datasheet *sheet) {
-  return plan->tensor_cores ? peak_tflops(sheet, plan->spec.a_dtype, plan->spec.compute)
-                            : sheet->fp32_tflops;
+  return on_tensor_cores(plan) ? peak_tflops(sheet, plan->spec.a_dtype, plan->spec.compute)
+                               : sheet->fp32_tflops;
 }
 
 /* The clock that the cost model assumes under load, in proportion to this GPU's. */
@@ -19,7 +19,7 @@ static double math_cycles(const Plan *plan, const Datasheet *sheet) {
   const gemmgen_descriptor *kernel = &plan->descriptor;
   /* The datasheet's tensor peak is for a lower clock than its FP32 peak. */
   const double per_cycle = math_peak(plan, sheet) * 1e6 / sheet->sms / boost_cycles_per_us(sheet) *
-                           (plan->tensor_cores && sheet->arch->capability == 90 ? 1.083 : 1);
+                           (on_tensor_cores(plan) && sheet->arch->capability == 90 ? 1.083 : 1);
   return 2.0 * kernel->block_m * kernel->block_n * kernel->block_k / per_cycle;
 }
 
@@ -81,8 +81,9 @@ static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
   const Datasheet *sheet = analysis->question.sheet;
   /* Only the tensor cores draw enough power to pull the clock down. */
   const double cycle_us =
-      1.0 / sheet->sms / (plan->tensor_cores ? cycles_per_us(sheet) : boost_cycles_per_us(sheet));
-  const bool by_mma_sync = plan->tensor_cores && !kernel->a_box.columns;
+      1.0 / sheet->sms /
+      (on_tensor_cores(plan) ? cycles_per_us(sheet) : boost_cycles_per_us(sheet));
+  const bool by_mma_sync = kernel->method.unit == GEMMGEN_UNIT_MMA_SYNC;
   const double math_slowness = by_mma_sync && sheet->arch->capability == 90 ? MMA_SYNC_CYCLES : 1;
   /* Unaligned rows land in small pieces, and tensor-core sums leave by way of shared memory. */
   const double unaligned_share =
@@ -91,7 +92,7 @@ static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
       (kernel->block_m + kernel->block_n);
   const double memory_cycles =
       analysis->k_tiles * plan->work.memory_cycles * (1 + 0.8 * unaligned_share) +
-      plan->tensor_cores * 2.7 * written_bytes(analysis) / 128;
+      on_tensor_cores(plan) * 2.7 * written_bytes(analysis) / 128;
   analysis->busy_us[UNIT_MATH] =
       analysis->k_tiles * math_cycles(plan, sheet) * math_slowness * cycle_us;
   analysis->busy_us[UNIT_ISSUE] =
@@ -120,12 +121,14 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   if (!split.slices)
     return false;
 
-  const double tiles = (double)gemmgen_cluster_tiles(&kernel, split.tiled_m, split.tiled_n) *
-                       kernel.cluster_m * kernel.cluster_n * (double)question.batch;
-  analysis->k_tiles = tiles * (double)gemmgen_ceil_div(question.k, kernel.block_k);
+  const gemmgen_tile_order *order = gemmgen_tile_order_of(&kernel);
+  analysis->blocks = order->count_items(gemmgen_tiling_of(&kernel, split.tiled_m, split.tiled_n,
+                                                          question.batch, split.slices)) *
+                     kernel.cluster_m * kernel.cluster_n;
+  analysis->k_tiles = (double)analysis->blocks / split.slices *
+                      (double)gemmgen_ceil_div(question.k, kernel.block_k);
   const int64_t places = (int64_t)sheet->sms * kernel.costs.blocks_per_sm;
-  analysis->blocks = (int64_t)tiles * split.slices;
-  analysis->waves = gemmgen_ceil_div(analysis->blocks, places);
+  analysis->waves = order->waves(analysis->blocks, places).count;
   analysis->wave_use = (double)analysis->blocks / (double)(analysis->waves * places);
   analysis->tile_use = (double)split.tiled_m * (double)split.tiled_n * (double)question.k *
                        (double)question.batch / analysis->k_tiles / kernel.block_m /

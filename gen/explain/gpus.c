@@ -114,7 +114,7 @@ double boost_cycles_per_us(const Datasheet *sheet) {
 }
 
 double peak_tflops(const Datasheet *sheet, int dtype, int compute) {
-  if (dtype == GEMMGEN_F32 && compute == GEMMGEN_EXACTLY)
+  if (gemmgen_dtype_is(dtype, GEMMGEN_WIDE_FLOAT) && compute == GEMMGEN_EXACTLY)
     return sheet->fp32_tflops;
   const bool native_fp8 = is_fp8(dtype) && sheet->arch->capability >= 89;
   return sheet->tensor_tflops * (compute == GEMMGEN_IN_TF32 ? 0.5 : native_fp8 ? 2 : 1);

@@ -1,5 +1,6 @@
 #include "gen/explain/traffic.h"
 
+#include "gemmgen/cost.h"
 #include "gen/plan/family.h"
 
 /* Of the product's launch, in bytes. */
@@ -45,20 +46,24 @@ static double operands_from_dram(const Analysis *analysis, const Traffic *traffi
          traffic->b * (1 + (bands - 1) * evicted(question->sheet, kept + swept));
 }
 
-/* L2 is as busy as the busiest of three parts. The rates were fitted to an H100's counters. */
+/* L2 is as busy as the busiest of three parts. */
 static double l2_busy_us(const Analysis *analysis, const gemmgen_workload *work,
                          const Traffic *traffic, double requests_us) {
   const Datasheet *sheet = analysis->question.sheet;
   /* Half of all lines are at home in the other half of L2, and cross the link between the two. */
   const double rereads = traffic->from_dram / (traffic->a + traffic->b);
-  const double link_us = (0.94 * (traffic->from_dram + traffic->inputs) +
-                          0.34 * traffic->read_twice * rereads + 1.16 * traffic->written) /
+  const double link_us = (gemmgen_terms.link_read_share * (traffic->from_dram + traffic->inputs) +
+                          gemmgen_terms.link_reread_share * traffic->read_twice * rereads +
+                          gemmgen_terms.link_write_share * traffic->written) /
                          sheet->memory_gb_per_s / 1e3;
   const double bytes_per_us = GEMMGEN_L2_BYTES_PER_SM_US * sheet->sms;
   const double replies_us =
-      0.57 * requests_us + 0.67 * (traffic->tiles_from_l2 + traffic->inputs) / bytes_per_us;
-  const double lookups_us =
-      0.85 * requests_us + (work->d_unaligned ? 5.9 : 1.44) * traffic->written / bytes_per_us;
+      gemmgen_terms.reply_request_share * requests_us +
+      gemmgen_terms.reply_byte_share * (traffic->tiles_from_l2 + traffic->inputs) / bytes_per_us;
+  const double lookups_us = gemmgen_terms.lookup_request_share * requests_us +
+                            (work->d_unaligned ? gemmgen_terms.lookup_unaligned_write_share
+                                               : gemmgen_terms.lookup_write_share) *
+                                traffic->written / bytes_per_us;
   return fmax(link_us, fmax(replies_us, lookups_us));
 }
 
@@ -94,7 +99,7 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
   traffic.from_dram = operands_from_dram(analysis, &traffic);
 
   const double copied = guarded ? 1.5 * (a + b)
-                        : kernel->a_box.columns
+                        : gemmgen_find_launch(kernel, GEMMGEN_REPACK)
                             ? 2 * (work->a_unaligned * a + work->b_unaligned * b)
                             : 0;
   const double sums = analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH ? 2 * traffic.written : 0;

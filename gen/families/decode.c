@@ -1,16 +1,17 @@
 /* Few rows and many weights: a deep ring of asynchronous copies streams the weights once, and K is
  * split among a block's warps and among blocks. */
 #include "gemmgen/args.h"
+#include "gemmgen/cost.h"
 #include "gen/plan/banks.h"
 #include "gen/plan/family.h"
 #include "gen/plan/stored_ring.h"
 
 enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPARE_REGISTERS = 48 };
 
+static bool by_fma(const Spec *spec) { return multiplies(spec, GEMMGEN_WIDE_FLOAT); }
+
 /* What one ldmatrix, or one 16-byte load, holds of a row's K. */
-static int k_unit(const Spec *spec) {
-  return element_bytes(spec) == 4 ? 4 : 64 / element_bytes(spec);
-}
+static int k_unit(const Spec *spec) { return by_fma(spec) ? 4 : 2 * step_k_of(spec); }
 
 static int warp_k_of(const Spec *spec) {
   return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
@@ -32,14 +33,14 @@ static bool check_tiles(Plan *plan) {
   sound &= rule(plan, warps <= MAX_WARPS, KEY_WARP,
                 "%dx%dx%d warp tiles in a %dx%dx%d block make %lld warps; the limit is %d", warp[0],
                 warp[1], warp_k, block[0], block[1], block[2], (long long)warps, MAX_WARPS);
-  const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (element_bytes(spec) == 4 ? 4 : 16));
+  const int steps = warp[0] / 8 * (warp[1] / 16) * (warp_k / (by_fma(spec) ? 4 : 16));
   rule(plan, steps <= MAX_UNROLLED_STEPS, KEY_WARP,
        "this warp tile unrolls to %d matrix steps; the limit is %d", steps, MAX_UNROLLED_STEPS);
   rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
        "decode needs at least 2 stages: one to fill while another is read");
   rule(plan,
        spec->scales != GEMMGEN_PER_BLOCK ||
-           (element_bytes(spec) < 4 && a_is_k_major(spec) && b_is_k_major(spec)),
+           (!by_fma(spec) && a_is_k_major(spec) && b_is_k_major(spec)),
        KEY_BLOCK,
        "decode takes block scales only on FP8 or 16-bit operands with 'layout: {a: row, b: col}'");
   check_stored_tiles(plan);
@@ -61,7 +62,14 @@ static void plan_decode(Plan *plan) {
             warp_k = warp_k_of(spec);
   const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n,
             warps_k = kernel->block_k / warp_k;
-  const int element = element_bytes(spec), sums = warp_m * warp_n / 32;
+  const int sums = warp_m * warp_n / 32;
+  const bool fma = by_fma(spec), widens = multiplies(spec, GEMMGEN_FP8);
+  kernel->method.unit = fma ? GEMMGEN_UNIT_FMA : GEMMGEN_UNIT_MMA_SYNC;
+  for (int side = 0; side < SIDES; side++) {
+    plan->operands[side].leads = side == SIDE_B;
+    if (widens)
+      plan->operands[side].multiplied = GEMMGEN_F16;
+  }
   plan->threads = 32 * warps_m * warps_n * warps_k;
 
   const SharedTile a = stored_tile(spec, 0), b = stored_tile(spec, 1);
@@ -80,7 +88,8 @@ static void plan_decode(Plan *plan) {
        registers, sums, plan->threads, register_budget(plan->threads, 1));
   plan_split_k(plan);
   plan_shared_sums(plan, warps_k, 16);
-  plan_launches(plan, GEMMGEN_GRID_TILES, registers + 4 * copies + 24, 4);
+  plan_residency(plan, registers + 4 * copies + 24, 4);
+  plan_launches(plan, GEMMGEN_GRID_TILES);
 
   plan->sums = sums;
   plan->owners = (Pattern){{{2, 1, 0},
@@ -94,35 +103,44 @@ static void plan_decode(Plan *plan) {
   describe_accesses(plan, "A copies", "A loads", a);
   describe_accesses(plan, "B copies", "B loads", b);
   kernel->order = warps_k > 1 || (by_blocks && group_k < GEMMGEN_SCALE_BLOCK) ? GEMMGEN_OTHER_ORDER
-                  : element < 4                                               ? GEMMGEN_TENSOR_CHAIN
+                  : !fma                                                      ? GEMMGEN_TENSOR_CHAIN
                                                                               : GEMMGEN_FMA_CHAIN;
 
   const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
   const int64_t fragment_bytes =
-      (int64_t)plan->threads / 32 * (warp_m + warp_n) * warp_k * element * (element < 4 ? 1 : 4);
+      (int64_t)plan->threads / 32 *
+      (warp_m * plan->operands[SIDE_A].bytes + warp_n * plan->operands[SIDE_B].bytes) * warp_k *
+      (fma ? 4 : 1);
   const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
-  plan->tensor_cores = element != 4;
   /* By the counters, the loop round the copies and products takes each warp 125 instructions. */
-  plan->work = (TileWork){(int)(products / (element == 4 ? 32 : 2048) + fragment_bytes / 512) +
+  plan->work = (TileWork){(int)(products / (fma ? 32 : 2048) + fragment_bytes / 512) +
                               (4 * copies + 125) * plan->threads / 32,
                           (int)((stage_bytes + conflicts * fragment_bytes) / 128),
                           fragment_bytes,
                           {sector_use(a.row_bytes), sector_use(b.row_bytes)}};
-  kernel->costs.k_tile_cycles = (int)gemmgen_max(products / (element == 2   ? 2000
-                                                             : element == 1 ? 1000
-                                                                            : 80),
-                                                 (stage_bytes + conflicts * fragment_bytes) / 100);
+  const double products_per_cycle = fma      ? gemmgen_terms.decode_fmas_per_cycle
+                                    : widens ? gemmgen_terms.decode_fp8_products_per_cycle
+                                             : gemmgen_terms.decode_products_per_cycle;
+  kernel->costs.k_tile_cycles = (int)fmax((double)products / products_per_cycle,
+                                          (double)(stage_bytes + conflicts * fragment_bytes) /
+                                              gemmgen_terms.decode_shared_bytes_per_cycle);
+  const int mma_steps = warp_k / 16;
   kernel->costs.chain_cycles =
-      545 + 73 * copies +
-      (element < 4 ? warp_k / 16 * (87 + 7 * sums) : warp_k * (4 + sums) * 7 / 2);
+      (int)(gemmgen_terms.decode_loop_cycles + gemmgen_terms.decode_copy_cycles * copies +
+            (fma ? warp_k * (4 + sums) * gemmgen_terms.decode_fma_cycles
+                 : mma_steps * (gemmgen_terms.decode_step_cycles +
+                                gemmgen_terms.decode_step_sum_cycles * sums)));
   kernel->costs.patches = 1 + sums / 4 / warps_k;
-  kernel->costs.finish_cycles = 600 + 8 * sums + 40 * warps_k;
+  kernel->costs.finish_cycles =
+      (int)(gemmgen_terms.decode_finish_cycles + gemmgen_terms.decode_finish_sum_cycles * sums +
+            gemmgen_terms.decode_finish_slice_cycles * warps_k);
 
   set_tile(plan->values, "a_tile", a);
   set_tile(plan->values, "b_tile", b);
   set_number(plan->values, "a_bytes", tile_bytes(a));
   set_number(plan->values, "b_bytes", tile_bytes(b));
   set_number(plan->values, "k_unit", k_unit(spec));
+  set_text(plan->values, "product", widens || by_blocks ? "scaled" : fma ? "fma" : "mma");
   SET(plan->values, group_k);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
@@ -137,7 +155,7 @@ static void offer_blocks(const Spec *spec, Options *options) {
   int block_m = 8;
   while (block_m < gemmgen_min(64, typical_size(spec->m)))
     block_m *= 2;
-  const int scale = 4 / element_bytes(spec);
+  const int scale = step_k_of(spec) / 8;
   if (warp[0]) {
     for (int warps_n = 1; warps_n <= 4; warps_n *= 2)
       offer(options, warp[0], warp[1] * warps_n, warp[2] ? warp[2] * 4 / warps_n : 64 * scale);
@@ -176,7 +194,6 @@ static void offer_splits(const Spec *spec, Options *options) {
 
 static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet build,
                            Options *options) {
-  const int *block = spec->settings[KEY_BLOCK].v;
   switch (key) {
   case KEY_BLOCK:
     offer_blocks(spec, options);
@@ -197,7 +214,7 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     OFFER(options, widest_stored_swizzle(spec));
     break;
   default: { /* Half an SM by default, so that the next kernel's blocks can start beside these. */
-    const int stage_bytes = (block[0] + block[1]) * block[2] * element_bytes(spec);
+    const int stage_bytes = unpadded_stage_bytes(spec);
     const int half = (int)gemmgen_min(99 * 1024L, most_shared_bytes(build));
     offer(options, (int)gemmgen_max(2, gemmgen_min(12, half / stage_bytes)), 0, 0);
     if (breadth == BREADTH_TUNING) {

@@ -32,14 +32,13 @@ static bool check_tiles(Plan *plan) {
 /* Describes one operand's way through shared memory, and returns a thread's copies for a stage. */
 static int plan_operand(Plan *plan, int side) {
   const Spec *spec = &plan->spec;
-  const int element = element_bytes(spec), block_k = plan->descriptor.block_k;
+  const int element = plan->operands[side].bytes, block_k = plan->descriptor.block_k;
   const SharedTile tile = stored_tile(spec, side);
-  const PanelCopy copy =
-      share_out_copy((PanelCopy){.halves = side && spec->epilogue.gated ? 2 : 1,
-                                 .element_bytes = element,
-                                 .width = 16 / element,
-                                 .k_major = side ? b_is_k_major(spec) : a_is_k_major(spec)},
-                     spec->settings[KEY_BLOCK].v[side], block_k, plan->threads);
+  const PanelCopy copy = share_out_copy((PanelCopy){.halves = side && spec->epilogue.gated ? 2 : 1,
+                                                    .element_bytes = element,
+                                                    .width = 16 / element,
+                                                    .k_major = plan->operands[side].k_major},
+                                        spec->settings[KEY_BLOCK].v[side], block_k, plan->threads);
   Access *copies = &plan->accesses[plan->access_count++],
          *loads = &plan->accesses[plan->access_count++];
   *copies = copy_access(side ? "B copies" : "A copies", copy, tile);
@@ -70,9 +69,10 @@ static void plan_mma(Plan *plan) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
   const int warps_m = kernel->block_m / warp_m, warps_n = kernel->block_n / warp_n;
-  const int sums = warp_m * warp_n / 32, step_k = step_k_of(spec), element = element_bytes(spec);
+  const int sums = warp_m * warp_n / 32, step_k = step_k_of(spec);
+  const bool narrow = multiplies(spec, GEMMGEN_NARROW_FLOAT);
   plan->threads = 32 * warps_m * warps_n;
-  plan->tensor_cores = true;
+  kernel->method.unit = GEMMGEN_UNIT_MMA_SYNC;
 
   const int copies = plan_operand(plan, 0) + plan_operand(plan, 1);
   rule(plan, copies <= MAX_COPIES_PER_THREAD, KEY_BLOCK,
@@ -85,7 +85,8 @@ static void plan_mma(Plan *plan) {
   plan_stored_ring(plan);
   plan_split_k(plan);
   plan_shared_sums(plan, 1, 32);
-  plan_launches(plan, GEMMGEN_GRID_TILES, (int)gemmgen_min(255, registers + 2 * copies), 4);
+  plan_residency(plan, (int)gemmgen_min(255, registers + 2 * copies), 4);
+  plan_launches(plan, GEMMGEN_GRID_TILES);
 
   plan->sums = sums;
   plan->owners = (Pattern){{{2, 0, 1},
@@ -96,17 +97,21 @@ static void plan_mma(Plan *plan) {
                             {8, 1, 0},
                             {warps_n, 0, warp_n},
                             {warps_m, warp_m, 0}}};
-  kernel->order = element == 2 ? GEMMGEN_TENSOR_CHAIN : GEMMGEN_OTHER_ORDER;
+  kernel->order = narrow ? GEMMGEN_TENSOR_CHAIN : GEMMGEN_OTHER_ORDER;
 
   const int steps = sums / 4 * (kernel->block_k / step_k), all_steps = steps * plan->threads / 32;
   /* By the counters, the loop round the copies and products takes each warp 65 instructions. */
   plan->work.instructions += all_steps + 65 * plan->threads / 32;
   kernel->costs.k_tile_cycles =
-      40 + (int)gemmgen_larger(all_steps * MMA_SYNC_CYCLES, plan->work.memory_cycles);
-  kernel->costs.chain_cycles = 100 + 8 * copies + 4 * steps;
-  kernel->costs.copies_singly = element == 2;
+      (int)gemmgen_terms.mma_barrier_cycles +
+      (int)gemmgen_larger(all_steps * MMA_SYNC_CYCLES, plan->work.memory_cycles);
+  kernel->costs.chain_cycles =
+      (int)(gemmgen_terms.mma_loop_cycles + gemmgen_terms.mma_copy_cycles * copies +
+            gemmgen_terms.mma_step_cycles * steps);
+  kernel->costs.copies_singly = narrow;
   kernel->costs.patches = sums / 4;
-  kernel->costs.finish_cycles = 600 + 60 * sums;
+  kernel->costs.finish_cycles =
+      (int)(gemmgen_terms.mma_finish_cycles + gemmgen_terms.mma_finish_sum_cycles * sums);
 
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);

@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_GEN_PLAN_FAMILY_H
 #define GEMMGEN_GEN_PLAN_FAMILY_H
 
-#include "gen/plan/plan.h"
+#include "gen/plan/launches.h"
 
 /* How many of a key's values to offer: the default, the likely ones, or all that are worth timing.
  */

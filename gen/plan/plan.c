@@ -91,7 +91,9 @@ void plan_split_k(Plan *plan) {
 }
 
 void plan_shared_sums(Plan *plan, int copies, int padding) {
-  const int sums_pitch = plan->descriptor.block_n * 4 + padding;
+  const int sum_dtype =
+      gemmgen_dtype_lookup(known_dtype(plan->operands[SIDE_A].multiplied, GEMMGEN_F32))->sum_dtype;
+  const int sums_pitch = plan->descriptor.block_n * gemmgen_dtype_bytes(sum_dtype) + padding;
   const int sums_bytes = copies * plan->descriptor.block_m * sums_pitch;
   if (sums_bytes > plan->shared_bytes)
     add_region(plan, sums_bytes - plan->shared_bytes, 1,
@@ -118,18 +120,7 @@ static void check_shared_memory(Plan *plan) {
     plan->archs = fitting;
 }
 
-static void add_launch(Plan *plan, const char *suffix, gemmgen_launch_info launch) {
-  if (plan->diagnostics)
-    launch.entry = arena_printf(plan->diagnostics->arena, "%s_%s", plan->spec.name, suffix);
-  plan->descriptor.launches[plan->descriptor.launch_count++] = launch;
-}
-
-static void add_helper(Plan *plan, const char *suffix, gemmgen_role role, int shared_bytes) {
-  add_launch(plan, suffix,
-             (gemmgen_launch_info){NULL, role, GEMMGEN_GRID_STRIDE, HELPER_THREADS, shared_bytes});
-}
-
-void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm) {
+void plan_residency(Plan *plan, int registers_wanted, int most_blocks_per_sm) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   check_shared_memory(plan);
   int blocks = (int)gemmgen_min(most_blocks_per_sm, (most_shared_bytes(plan->archs) + 1024) /
@@ -140,18 +131,6 @@ void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most
   kernel->costs.blocks_per_sm = (int)gemmgen_max(blocks, 1);
   if (!plan->registers)
     plan->registers = register_budget(plan->threads, kernel->costs.blocks_per_sm);
-  if (is_guarded(&plan->spec)) {
-    const int rescue_pitch = 64 * 4 + 16;
-    add_helper(plan, "guard", GEMMGEN_GUARD, 4 * HELPER_THREADS);
-    add_helper(plan, "rescue", GEMMGEN_RESCUE, 2 * 8 * rescue_pitch);
-    SET(plan->values, rescue_pitch);
-  } else if (kernel->a_box.columns) {
-    add_helper(plan, "repack", GEMMGEN_REPACK, 0);
-  }
-  add_launch(plan, "gemm",
-             (gemmgen_launch_info){NULL, GEMMGEN_PRODUCT, grid, plan->threads, plan->shared_bytes});
-  if ((kernel->reduce & GEMMGEN_REDUCE_BY_LAUNCH) && kernel->launch_count < GEMMGEN_MAX_LAUNCHES)
-    add_helper(plan, "reduce", GEMMGEN_REDUCE, 0);
 }
 
 static void check_compute(Plan *plan) {
@@ -267,6 +246,8 @@ static gemmgen_descriptor describe(const Spec *spec) {
 
 bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
   *plan = (Plan){.spec = *spec, .descriptor = describe(spec), .diagnostics = diagnostics};
+  for (int side = 0; side < SIDES; side++)
+    plan->operands[side] = usual_operand(spec, side);
   if (diagnostics) {
     plan->values = new_collection(diagnostics->arena);
     plan->regions = set_list(plan->values, "regions");
@@ -287,6 +268,8 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
          KEY_EDGES, "strips do not split K; use 'edges: mask' or 'split_k: 1'");
   }
   spec->family->plan(plan);
+  for (int side = 0; side < SIDES; side++)
+    plan->descriptor.method.loaders[side] = plan->operands[side].loader;
   for (int i = 0, count = 0; i < ARCH_COUNT; i++)
     if (plan->archs >> i & 1) {
       plan->descriptor.archs[count++] = archs[i].capability;

@@ -4,9 +4,9 @@
 #define GEMMGEN_GEN_PLAN_PLAN_H
 
 #include "gen/plan/layout.h"
-#include "gen/spec/spec.h"
+#include "gen/plan/operands.h"
 
-enum { MAX_ACCESSES = 4, HELPER_THREADS = 256 };
+enum { MAX_ACCESSES = 4 };
 
 /* How long an mma.sync holds a Hopper SM's tensor cores. wgmma does as much in one cycle. */
 #define MMA_SYNC_CYCLES 1.5
@@ -27,7 +27,7 @@ typedef struct Plan {
   int threads, shared_bytes;
   int registers; /* The most that a multiplying thread may use. */
   int sums;      /* That it holds. */
-  bool tensor_cores;
+  Operand operands[SIDES];
   TileWork work;
 
   const struct Plan *strips; /* Of the kernel for the edges, if they are not masked. */
@@ -61,8 +61,8 @@ void plan_split_k(Plan *plan);
  * far. */
 void plan_shared_sums(Plan *plan, int copies, int padding);
 
-/* Checks threads and shared memory against the architectures, and lists the launches. */
-void plan_launches(Plan *plan, gemmgen_grid grid, int registers_wanted, int most_blocks_per_sm);
+/* Checks shared memory against the architectures, and settles how many blocks share an SM. */
+void plan_residency(Plan *plan, int registers_wanted, int most_blocks_per_sm);
 
 /* Whether the least sizes that the spec takes can be indexed with 32 bits. */
 bool has_narrow_sizes(const Spec *spec);
@@ -70,8 +70,10 @@ bool has_narrow_sizes(const Spec *spec);
 /* What ptxas may give each thread of `blocks` resident blocks. */
 int register_budget(int threads, int blocks);
 
+static inline bool on_tensor_cores(const Plan *plan) {
+  return plan->descriptor.method.unit != GEMMGEN_UNIT_FMA;
+}
+
 static inline int setting(const Spec *spec, Key key) { return spec->settings[key].v[0]; }
-static inline bool a_is_k_major(const Spec *spec) { return spec->a_layout == GEMMGEN_ROW_MAJOR; }
-static inline bool b_is_k_major(const Spec *spec) { return spec->b_layout == GEMMGEN_COL_MAJOR; }
 
 #endif

@@ -2,9 +2,9 @@
 
 static SharedTile swizzled_tile(const Spec *spec, int side, int swizzle) {
   const int *block = spec->settings[KEY_BLOCK].v;
-  const bool k_major = side ? b_is_k_major(spec) : a_is_k_major(spec);
-  return shared_tile(k_major ? block[side] : block[2],
-                     (k_major ? block[2] : block[side]) * element_bytes(spec), swizzle);
+  const Operand operand = usual_operand(spec, side);
+  return shared_tile(operand.k_major ? block[side] : block[2],
+                     (operand.k_major ? block[2] : block[side]) * operand.bytes, swizzle);
 }
 
 SharedTile stored_tile(const Spec *spec, int side) {

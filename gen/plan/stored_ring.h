@@ -5,7 +5,6 @@
 
 #include "gen/plan/plan.h"
 
-/* Side 0 is A and side 1 is B. */
 SharedTile stored_tile(const Spec *spec, int side);
 
 int widest_stored_swizzle(const Spec *spec);

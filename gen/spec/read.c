@@ -50,9 +50,8 @@ static bool read_dtype_word(Reader *reader, const Node *node, int *dtype) {
     return true;
   const char *remedy = compute_taken_for_dtype(reader->diagnostics->arena, node->text);
   return remedy ? report(reader->diagnostics, node->at, "%s", remedy)
-                : report_unknown(
-                      reader->diagnostics, node->at, "dtype", shown(reader, node),
-                      (const char *const[]){"bf16", "f16", "f32", "e4m3", "e5m2", "any", NULL});
+                : report_unknown(reader->diagnostics, node->at, "dtype", shown(reader, node),
+                                 dtype_names(reader->diagnostics->arena));
 }
 
 static bool read_dtype(Reader *reader, const Node *node) {

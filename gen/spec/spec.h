@@ -58,8 +58,11 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
 /* Whether some call can have these steps run on the sums where they are. */
 bool may_run_in_place(const gemmgen_epilogue *epilogue);
 
-static inline bool is_fp8(int dtype) { return gemmgen_dtype_bytes(dtype) == 1; }
-static inline int usual_output(int dtype) { return is_fp8(dtype) ? GEMMGEN_BF16 : dtype; }
+static inline bool is_fp8(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_FP8); }
+
+static inline int usual_output(int dtype) {
+  return gemmgen_dtype_lookup(dtype) ? gemmgen_dtype_lookup(dtype)->usual_output : dtype;
+}
 
 static inline int known_dtype(int dtype, int from_call) {
   return dtype == GEMMGEN_ANY ? from_call : dtype;
@@ -72,14 +75,6 @@ static inline bool has_fp8(const Spec *spec) {
 static inline bool is_guarded(const Spec *spec) {
   return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
 }
-
-/* Of an element of A or B in shared memory. */
-static inline int element_bytes(const Spec *spec) {
-  return gemmgen_dtype_bytes(gemmgen_staged_dtype(spec->a_dtype, spec->compute));
-}
-
-/* The values of k in one tensor-core instruction. */
-static inline int step_k_of(const Spec *spec) { return 32 / element_bytes(spec); }
 
 /* The range guard undoes its own scaling by lines. */
 static inline bool takes_line_scales(const Spec *spec) {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 64, MAX_TEXT = 1024 };
+enum { MAX_DEPTH = 64, MAX_TEXT = 1024, MAX_ARGUMENTS = 6, MAX_CALLS = 64 };
 
 static const Value zero = {.kind = VALUE_NUMBER};
 
@@ -91,6 +91,70 @@ static Value path(Evaluator *evaluator) {
   }
 }
 
+static const char *find_definition(const Evaluator *evaluator, const char *name, size_t length) {
+  for (const Definition *known = evaluator->definitions; known; known = known->earlier)
+    if (strncmp(known->text, name, length + 1) == 0) /* With its bracket. */
+      return known->text;
+  return NULL;
+}
+
+static int read_arguments(Evaluator *evaluator, Binding *arguments) {
+  int count = 0;
+  if (accept_symbol(evaluator, ")"))
+    return 0;
+  do {
+    arguments[count++].value = evaluate(evaluator);
+  } while (count < MAX_ARGUMENTS && accept_symbol(evaluator, ","));
+  expect_symbol(evaluator, ")");
+  return count;
+}
+
+static void name_arguments(Evaluator *body, Binding *arguments, int count) {
+  for (int i = 0; i < count; i++) {
+    if (i)
+      accept_symbol(body, ",");
+    body->next += strspn(body->next, " ");
+    arguments[i] =
+        (Binding){body->bindings, body->next, name_length(body->next), arguments[i].value};
+    body->bindings = &arguments[i];
+    body->next += arguments[i].length;
+    if (!arguments[i].length)
+      syntax_error(body, "there are too many arguments");
+  }
+  if (!accept_symbol(body, ")"))
+    syntax_error(body, "there are too few arguments");
+  body->next += *body->next == ' ';
+}
+
+/* An error in a definition is reported at its call, which may be in another file. */
+static Value call(Evaluator *evaluator) {
+  const char *name = evaluator->next;
+  const size_t length = name_length(name);
+  Binding arguments[MAX_ARGUMENTS];
+  evaluator->next += length + 1;
+  const int count = read_arguments(evaluator, arguments);
+  if (evaluator->error || evaluator->skipping)
+    return zero;
+  const char *definition = find_definition(evaluator, name, length);
+  Evaluator body = *evaluator;
+  Text text = text_new(evaluator->arena);
+  if (!definition || ++body.calls > MAX_CALLS) {
+    body.error = definition ? "the line makes too many calls" : "it is not defined";
+  } else {
+    body.next = definition + length + 1;
+    name_arguments(&body, arguments, count);
+    expand_line(&body, &text);
+  }
+  evaluator->calls = body.calls;
+  if (text.length > MAX_TEXT)
+    syntax_error(&body, "its text passes 1024 characters");
+  if (!body.error)
+    return (Value){.kind = VALUE_TEXT, .text = text.data};
+  evaluator->next = name;
+  return syntax_error(
+      evaluator, arena_printf(evaluator->arena, "in '%.*s': %s", (int)length, name, body.error));
+}
+
 static Value literal(Evaluator *evaluator) {
   if (accept_symbol(evaluator, "\"")) {
     const size_t length = strcspn(evaluator->next, "\"\n");
@@ -163,7 +227,10 @@ static Value unary(Evaluator *evaluator) {
     value = evaluate(evaluator);
     expect_symbol(evaluator, ")");
   } else if (!evaluator->error) {
-    value = name_length(evaluator->next) ? path(evaluator) : literal(evaluator);
+    const size_t length = name_length(evaluator->next);
+    value = !length                          ? literal(evaluator)
+            : evaluator->next[length] == '(' ? call(evaluator)
+                                             : path(evaluator);
   }
   evaluator->depth--;
   return value;
@@ -209,3 +276,31 @@ Value evaluate(Evaluator *evaluator) {
 }
 
 int64_t evaluate_number(Evaluator *evaluator) { return as_number(evaluator, evaluate(evaluator)); }
+
+static void expand_term(Evaluator *evaluator, Text *out) {
+  static const struct {
+    const char *symbol, *written, *neutral;
+  } terms[] = {{"+", " + ", "0"}, {"*", " * ", "1"},  {"/", " / ", "1"},
+               {",", ", ", ""},   {"&&", " && ", ""}, {"", "", ""}};
+  int term = 0;
+  while (*terms[term].symbol && !accept_symbol(evaluator, terms[term].symbol))
+    term++;
+  const char *text = value_text(evaluator, evaluate(evaluator));
+  expect_symbol(evaluator, "}");
+  if (*text && strcmp(text, terms[term].neutral) != 0)
+    text_printf(out, "%s%s", terms[term].written, text);
+}
+
+void expand_line(Evaluator *evaluator, Text *out) {
+  while (!evaluator->error) {
+    const size_t plain = strcspn(evaluator->next, "$\n");
+    text_append(out, evaluator->next, plain);
+    evaluator->next += plain;
+    if (*evaluator->next != '$')
+      return;
+    if (accept_symbol(evaluator, "${"))
+      expand_term(evaluator, out);
+    else
+      syntax_error(evaluator, "unknown or misplaced directive");
+  }
+}

@@ -5,12 +5,21 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 32, MAX_WORK = 64 << 20, LINE_WORK = 64 };
+enum { MAX_NESTING = 32, MAX_DEFINED = 256, MAX_WORK = 64 << 20, LINE_WORK = 64 };
+
+typedef struct Block {
+  const struct Block *earlier;
+  const EmbeddedFile *file;
+  const char *name, *end;
+} Block;
 
 typedef struct Renderer {
   const EmbeddedFile *files;
   const Collection *globals;
   Diagnostics *diagnostics;
+  const Definition *definitions;
+  const Block *blocks;
+  int defined;
   Text out;
   size_t work; /* Template text read so far, which bounds the time of loops that write nothing. */
 } Renderer;
@@ -49,8 +58,11 @@ static bool fail(Renderer *renderer, Context context, const char *position, cons
 
 static Evaluator evaluator_at(const Renderer *renderer, Context context, const char *text,
                               Arena *scratch) {
-  return (Evaluator){
-      .next = text, .globals = renderer->globals, .bindings = context.bindings, .arena = scratch};
+  return (Evaluator){.next = text,
+                     .globals = renderer->globals,
+                     .bindings = context.bindings,
+                     .definitions = renderer->definitions,
+                     .arena = scratch};
 }
 
 static bool finish_directive(Renderer *renderer, Context context, Evaluator *evaluator) {
@@ -71,7 +83,7 @@ static const char *end_of_part(Renderer *renderer, Context context, const char *
       renderer->work += (size_t)(line - opener);
       return line;
     }
-    depth += (directive(line, "if") || directive(line, "for")) - is_end;
+    depth += (directive(line, "if") || directive(line, "for") || directive(line, "block")) - is_end;
   }
   fail(renderer, context, opener, "this block has no $end");
   return NULL;
@@ -87,7 +99,7 @@ static bool spend(Renderer *renderer, Context context, const char *line) {
   return true;
 }
 
-/* Each of these three returns the line after its block, or NULL after an error. */
+/* Each of these returns the line after its block, or NULL after an error. */
 
 static const char *render_if(Renderer *renderer, Context context, const char *line,
                              Arena *scratch) {
@@ -165,29 +177,65 @@ static const char *render_include(Renderer *renderer, Context context, const cha
              : NULL;
 }
 
+static const char *name_after(const char *line, const char *word) {
+  const char *name = directive(line, word);
+  return name + strspn(name, " ");
+}
+
+static bool may_define(Renderer *renderer, Context context, const char *line) {
+  return ++renderer->defined <= MAX_DEFINED ||
+         fail(renderer, context, line, "there are too many definitions and blocks");
+}
+
+static const char *keep_definition(Renderer *renderer, Context context, const char *line) {
+  const char *name = name_after(line, "define");
+  if (!name_length(name) || name[name_length(name)] != '(') {
+    fail(renderer, context, name, "expected a name and '('");
+    return NULL;
+  }
+  Definition *definition = NEW(renderer->out.arena, Definition);
+  *definition = (Definition){renderer->definitions, name};
+  renderer->definitions = definition;
+  return may_define(renderer, context, line) ? next_line(line) : NULL;
+}
+
+static const char *keep_block(Renderer *renderer, Context context, const char *line) {
+  const char *end = end_of_part(renderer, context, line);
+  if (!end ||
+      !(directive(end, "end") || fail(renderer, context, end, "a $block takes no $else or $elif")))
+    return NULL;
+  Block *block = NEW(renderer->out.arena, Block);
+  *block = (Block){renderer->blocks, context.file, name_after(line, "block"), end};
+  renderer->blocks = block;
+  return may_define(renderer, context, line) ? next_line(end) : NULL;
+}
+
+static const char *render_insert(Renderer *renderer, Context context, const char *line) {
+  const char *name = name_after(line, "insert");
+  const size_t length = strcspn(name, "\n");
+  const Block *block = renderer->blocks;
+  while (block && (name_length(block->name) != length || strncmp(block->name, name, length) != 0))
+    block = block->earlier;
+  if (!block) {
+    fail(renderer, context, name, "there is no such block");
+    return NULL;
+  }
+  context.file = block->file;
+  context.indent += (int)strspn(line, " ");
+  return render_lines(renderer, context, next_line(block->name), block->end) ? next_line(line)
+                                                                             : NULL;
+}
+
 static const char *render_text(Renderer *renderer, Context context, const char *line,
                                Arena *scratch) {
   if (*line != '\n' && *line != '#')
     text_printf(&renderer->out, "%*s", context.indent, "");
-  for (;;) {
-    const size_t plain = strcspn(line, "$\n");
-    text_append(&renderer->out, line, plain);
-    line += plain;
-    if (*line != '$')
-      break;
-    if (line[1] != '{') {
-      fail(renderer, context, line, "unknown or misplaced directive");
-      return NULL;
-    }
-    Evaluator evaluator = evaluator_at(renderer, context, line + 2, scratch);
-    const char *text = value_text(&evaluator, evaluate(&evaluator));
-    expect_symbol(&evaluator, "}");
-    if (evaluator.error) {
-      fail(renderer, context, evaluator.next, evaluator.error);
-      return NULL;
-    }
-    text_append(&renderer->out, text, strlen(text));
-    line = evaluator.next;
+  Evaluator evaluator = evaluator_at(renderer, context, line, scratch);
+  expand_line(&evaluator, &renderer->out);
+  renderer->work += (size_t)evaluator.calls * LINE_WORK;
+  if (evaluator.error) {
+    fail(renderer, context, evaluator.next, evaluator.error);
+    return NULL;
   }
   text_append(&renderer->out, "\n", 1);
   return next_line(line);
@@ -204,6 +252,9 @@ static bool render_lines(Renderer *renderer, Context context, const char *line, 
            : directive(line, "if")      ? render_if(renderer, context, line, &scratch)
            : directive(line, "for")     ? render_for(renderer, context, line, &scratch)
            : directive(line, "include") ? render_include(renderer, context, line, &scratch)
+           : directive(line, "define")  ? keep_definition(renderer, context, line)
+           : directive(line, "block")   ? keep_block(renderer, context, line)
+           : directive(line, "insert")  ? render_insert(renderer, context, line)
                                         : render_text(renderer, context, line, &scratch);
     arena_free(&scratch);
   }
@@ -218,7 +269,8 @@ const char *render_template(const EmbeddedFile *files, const char *name, const C
     return NULL;
   }
   Arena growing = {0};
-  Renderer renderer = {files, values, diagnostics, text_new(&growing), 0};
+  Renderer renderer = {
+      .files = files, .globals = values, .diagnostics = diagnostics, .out = text_new(&growing)};
   const bool ok =
       render_lines(&renderer, (Context){.file = file}, file->text, file->text + strlen(file->text));
   const char *text =

@@ -3,7 +3,15 @@
  *   $if expression / $elif expression / $else / $end
  *   $for name in list / $for name in first..end / $end
  *   $include "file"       indented as the directive is
+ *   $define name(a, b) text     `${name(1, "x")}` then stands for the rest of the line
+ *   $block name / $end          lines that wait for an `$insert name`, which indents them
  *   $# a comment
+ *
+ * Definitions and blocks hold from where they are met, in every file, and a later one replaces an
+ * earlier one. They see the variables of the place that uses them.
+ *
+ * `${+ x}` is a term that vanishes if it is neutral: " + x" unless x is 0 or empty. So are `${* x}`
+ * and `${/ x}` unless x is 1, and `${, x}` and `${&& x}` unless x is empty.
  */
 #ifndef GEMMGEN_GEN_TEMPLATE_TEMPLATE_H
 #define GEMMGEN_GEN_TEMPLATE_TEMPLATE_H

@@ -56,8 +56,8 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
     add_step(&test.epilogue, turn / 2 % 2 ? GEMMGEN_GEGLU : GEMMGEN_SWIGLU);
   for (int i = 0; i < test.epilogue.step_count; i++)
     give_params(&test.epilogue.steps[i]);
-  if (test.epilogue.gated && test.b_scales == GEMMGEN_PER_BLOCK && kernel->b_box.columns &&
-      turn % 3)
+  if (test.epilogue.gated && test.b_scales == GEMMGEN_PER_BLOCK &&
+      gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_WGMMA && turn % 3)
     test.n = gemmgen_min(gemmgen_round_up(test.n, 256), kernel->n.max);
   if (test.epilogue.gated && test.n % 2)
     test.n += test.n < kernel->n.max ? 1 : -1;

@@ -5,15 +5,7 @@
 #define GEMMGEN_LAB_CHECK_JOBS_H
 
 #include "gen/spec/expr.h"
-
-#include <math.h>
-#include <string.h>
-
-#ifdef __CUDACC__
-#define JOB_FUNCTION __device__ static inline
-#else
-#define JOB_FUNCTION static inline
-#endif
+#include "lab/check/formats.h"
 
 /* A tensor by its logical coordinates. A stride of 0 repeats it along that side. */
 typedef struct View {
@@ -76,99 +68,10 @@ typedef struct Job {
   Tally *tally;
 } Job;
 
-JOB_FUNCTION float bits_to_float(uint32_t bits) {
-  float value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-JOB_FUNCTION uint32_t float_to_bits(float value) {
-  uint32_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
-
-JOB_FUNCTION int bytes_of(int dtype) {
-  return dtype == GEMMGEN_F32 ? 4 : dtype >= GEMMGEN_E4M3 ? 1 : 2;
-}
-
-/* The nearest value of the type, ties to even. FP8 saturates. */
-JOB_FUNCTION float round_to(int dtype, double value) {
-  if (bytes_of(dtype) == 1 && !isnan(value))
-    value = copysign(fmin(fabs(value), dtype == GEMMGEN_E4M3 ? 448.0 : 57344.0), value);
-  if (dtype == GEMMGEN_F32 || !isfinite(value))
-    return (float)value;
-  const int digits = dtype == GEMMGEN_F16    ? 11
-                     : dtype == GEMMGEN_BF16 ? 8
-                     : dtype == GEMMGEN_E4M3 ? 4
-                                             : 3,
-            least_exponent = dtype == GEMMGEN_BF16   ? -125
-                             : dtype == GEMMGEN_E4M3 ? -5
-                                                     : -13;
-  int exponent = 0;
-  frexp(value, &exponent);
-  const int last_place = (exponent < least_exponent ? least_exponent : exponent) - digits;
-  const double rounded = ldexp(rint(ldexp(value, -last_place)), last_place);
-  return dtype == GEMMGEN_F16 && fabs(rounded) > 65504 ? copysignf(INFINITY, (float)value)
-                                                       : (float)rounded;
-}
-
 JOB_FUNCTION char *view_address(const View *view, int64_t batch, int64_t row, int64_t column) {
   return view->data +
          (batch * view->batch_stride + row * view->row_stride + column * view->column_stride) *
              bytes_of(view->dtype);
-}
-
-JOB_FUNCTION float decode_fp8(int dtype, int code) {
-  const int steps = dtype == GEMMGEN_E4M3 ? 8 : 4, size = code & 0x7F, exponent = size / steps,
-            fraction = size % steps;
-  const int least_place = dtype == GEMMGEN_E4M3 ? -9 : -16;
-  const float magnitude = size > (dtype == GEMMGEN_E4M3 ? 0x7E : 0x7C) ? NAN
-                          : dtype == GEMMGEN_E5M2 && size == 0x7C      ? INFINITY
-                          : exponent ? ldexpf((float)(steps + fraction), least_place + exponent - 1)
-                                     : ldexpf((float)fraction, least_place);
-  return code & 0x80 ? -magnitude : magnitude;
-}
-
-/* Codes rise with their values, so the right one is found by halving. E4M3 has NaN for Inf. */
-JOB_FUNCTION uint8_t encode_fp8(int dtype, double value) {
-  const float wanted = isinf(value) ? INFINITY : fabsf(round_to(dtype, value));
-  int code = 0;
-  for (int bit = 0x40; bit; bit /= 2)
-    code |= decode_fp8(dtype, code | bit) <= wanted ? bit : 0;
-  return (uint8_t)((decode_fp8(dtype, code) == wanted ? code : 0x7F) | (value < 0 ? 0x80 : 0));
-}
-
-JOB_FUNCTION float decode_element(int dtype, const void *address) {
-  if (dtype == GEMMGEN_F32)
-    return *(const float *)address;
-  if (bytes_of(dtype) == 1)
-    return decode_fp8(dtype, *(const uint8_t *)address);
-  const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31,
-                 fraction = bits & 1023;
-  if (dtype == GEMMGEN_BF16)
-    return bits_to_float(bits << 16);
-  const float magnitude =
-      exponent ? bits_to_float((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13)
-               : (float)fraction / (1 << 24);
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
-JOB_FUNCTION void encode_element(int dtype, void *address, double value) {
-  const float rounded = round_to(dtype, value), magnitude = fabsf(rounded);
-  const uint32_t bits = float_to_bits(rounded), size = bits & 0x7FFFFFFF;
-  if (dtype == GEMMGEN_F32)
-    *(float *)address = rounded;
-  else if (bytes_of(dtype) == 1)
-    *(uint8_t *)address = encode_fp8(dtype, value);
-  else if (dtype == GEMMGEN_BF16 || isnan(rounded))
-    *(uint16_t *)address = (uint16_t)(isnan(rounded) ? 0x7FFF : bits >> 16);
-  else
-    *(uint16_t *)address =
-        (uint16_t)((bits >> 16 & 0x8000) |
-                   (isinf(rounded)                 ? 0x7C00
-                    : magnitude < 1.0F / (1 << 14) ? (uint32_t)(magnitude * (1 << 24))
-                                                   : (size >> 13) - (112 << 10)));
 }
 
 JOB_FUNCTION float view_at(const View *view, int64_t batch, int64_t row, int64_t column) {

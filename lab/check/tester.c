@@ -26,7 +26,7 @@ static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *tes
                           kernel->cluster_m * kernel->cluster_n * kernel->block_m *
                           kernel->block_n * (double)test->k * (double)test->batch;
   const double slowness =
-      kernel->a_box.columns ? 1 : 8; /* Threads that load for themselves cost the most. */
+      gemmgen_uses_tma(kernel) ? 1 : 8; /* Threads that load for themselves cost the most. */
   return products * slowness > MOST_PRODUCTS_TO_MODEL &&
          gemmgen_cluster_tiles(kernel, test->m, test->n) > CORNERS;
 }
@@ -41,26 +41,23 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
   const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m,
                 width =
                     (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
-  const int64_t tiles_m = gemmgen_ceil_div(rows, height),
-                tiles_n = gemmgen_ceil_div(columns, width);
+  const gemmgen_tiling tiling =
+      gemmgen_tiling_of(kernel, rows, choice->tiled_n, test->batch, slices);
   int64_t *blocks = NULL;
   run->window_count = 0;
   for (int corner = 0; corner < CORNERS; corner++) {
-    const int64_t i = corner & 1 ? tiles_m - 1 : 0, j = corner & 2 ? tiles_n - 1 : 0,
-                  group_start = i / kernel->group_m * kernel->group_m;
+    const int64_t i = corner & 1 ? tiling.tiles_m - 1 : 0, j = corner & 2 ? tiling.tiles_n - 1 : 0;
     if ((corner & 1 && i == 0) || (corner & 2 && j == 0))
       continue;
     run->windows[run->window_count++] =
         (Window){i * height, gemmgen_min(height, rows - i * height), j * width,
                  gemmgen_min(width, columns - j * width)};
-    const int64_t position = group_start * tiles_n +
-                             j * gemmgen_min(kernel->group_m, tiles_m - group_start) + i -
-                             group_start;
     for (int64_t batch = 0; batch < test->batch; batch++)
       for (int64_t slice = 0; slice < slices; slice++)
         PUSH(run->tester->arena, blocks, run->rules.block_count) =
-            ((batch * tiles_m * tiles_n + position) * slices + slice) * kernel->cluster_m *
-            kernel->cluster_n;
+            gemmgen_tile_order_of(kernel)->item_at(tiling,
+                                                   (gemmgen_tile_place){i, j, batch, slice}) *
+            kernel->cluster_m * kernel->cluster_n;
   }
   run->rules.blocks = blocks;
   run->rules.product = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT);

@@ -107,7 +107,7 @@ static void inspect_plan(const Inspect *inspect, const Plan *plan) {
     return;
   const char *entry = gemmgen_find_launch(&plan->descriptor, GEMMGEN_PRODUCT)->entry;
   const Listing loop = find_main_loop(arena, read_sass(arena, text, entry),
-                                      plan->tensor_cores ? CLASS_TENSOR : CLASS_FMA);
+                                      on_tensor_cores(plan) ? CLASS_TENSOR : CLASS_FMA);
   if (!loop.count) {
     printf("no loop multiplies: K is short enough for the compiler to have removed it\n");
     return;

@@ -7,7 +7,6 @@ import os
 from ctypes import (
     POINTER,
     c_char_p,
-    c_double,
     c_float,
     c_int32,
     c_int64,
@@ -87,16 +86,6 @@ class Problem(ctypes.Structure):
     )
 
 
-class Choice(ctypes.Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("kernel", c_void_p),
-        ("reason", c_char_p),
-        ("predicted_us", c_double),
-        *((name, c_int64) for name in ("split_k", "tiled_m", "tiled_n")),
-    )
-
-
 @functools.cache
 def load() -> ctypes.CDLL:
     path = os.environ.get("GEMMGEN_LIBRARY") or Path(__file__).with_name("libgemmgen_jit.so")
@@ -104,7 +93,13 @@ def load() -> ctypes.CDLL:
     problem = POINTER(Problem)
     library.gemmgen_launch.argtypes = (c_void_p, problem, c_void_p)
     library.gemmgen_scratch_bytes.argtypes = (c_void_p, problem, POINTER(c_size_t))
-    library.gemmgen_query.argtypes = (c_void_p, problem, POINTER(Choice))
+    library.gemmgen_select.argtypes = (
+        POINTER(c_void_p),
+        c_size_t,
+        problem,
+        POINTER(c_void_p),
+        POINTER(c_size_t),
+    )
     library.gemmgen_compile_spec.argtypes = (c_char_p, c_char_p, c_char_p, POINTER(c_char_p))
     library.gemmgen_free_text.argtypes = (c_char_p,)
     library.gemmgen_last_error.restype = c_char_p

@@ -43,26 +43,17 @@ def _set_epilogue(
     )
 
 
-def _choose(spec: str, problem: _library.Problem) -> int | None:
-    """Of a compiled spec's variants, the one that the cost model rates fastest."""
+def _choose(spec: str, problem: _library.Problem) -> tuple[int | None, int]:
+    """The kernel, or None for the library's own choice, and the bytes of scratch that it takes."""
+    library, kernel, size = _library.load(), ctypes.c_void_p(), ctypes.c_size_t()
     if not spec:
-        return None
-    if spec not in compiled:
+        _library.check(library.gemmgen_scratch_bytes(None, problem, size))
+    elif spec in compiled:
+        variants = (ctypes.c_void_p * len(compiled[spec]))(*compiled[spec])
+        _library.check(library.gemmgen_select(variants, len(variants), problem, kernel, size))
+    else:
         raise _library.GemmgenError("this process has not compiled the spec that the call needs")
-    if len(compiled[spec]) == 1:
-        return compiled[spec][0]
-    trial = _library.Problem.from_buffer_copy(problem)
-    trial.scratch, trial.scratch_bytes = 256, 1 << 62  # Any will be provided; a query reads none.
-    choice = _library.Choice(ctypes.sizeof(_library.Choice))
-    times, refusals = {}, []
-    for handle in compiled[spec]:
-        if _library.load().gemmgen_query(handle, trial, choice):
-            refusals.append(_library.last_error())
-        else:
-            times[handle] = choice.predicted_us
-    if not times:
-        raise _library.GemmgenError("; ".join(refusals))
-    return min(times, key=times.__getitem__)
+    return kernel.value, size.value
 
 
 @torch.library.custom_op("gemmgen::gemm", mutates_args=())
@@ -108,11 +99,10 @@ def gemm(
     problem.flags = flags & ~_library.CONSTANT_WEIGHTS if "b" in operands.copies else flags
 
     with _device.current_stream_on(a.device) as stream:
-        kernel, size = _choose(spec, problem), ctypes.c_size_t()
-        _library.check(library.gemmgen_scratch_bytes(kernel, problem, size))
-        if size.value:
-            scratch = torch.empty(size.value, dtype=torch.uint8, device=a.device)
-            problem.scratch, problem.scratch_bytes = scratch.data_ptr(), size.value
+        kernel, size = _choose(spec, problem)
+        if size:
+            scratch = torch.empty(size, dtype=torch.uint8, device=a.device)
+            problem.scratch, problem.scratch_bytes = scratch.data_ptr(), size
         _library.check(library.gemmgen_launch(kernel, problem, stream))
     return d
 

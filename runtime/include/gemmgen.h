@@ -191,6 +191,12 @@ typedef struct gemmgen_choice {
 GEMMGEN_API gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *problem,
                                          gemmgen_choice *choice);
 
+/* Of these kernels, the one that is predicted to run the problem fastest, and the scratch that it
+ * then takes. If none fits, the error gives their reasons. */
+GEMMGEN_API gemmgen_status gemmgen_select(gemmgen_kernel *const *kernels, size_t count,
+                                          const gemmgen_problem *problem, gemmgen_kernel **fastest,
+                                          size_t *scratch_bytes);
+
 /* The built-in kernels, then the registered ones. Look-ups give NULL when there is none. */
 GEMMGEN_API size_t gemmgen_kernel_count(void);
 GEMMGEN_API gemmgen_kernel *gemmgen_kernel_at(size_t index);

@@ -61,7 +61,9 @@ static void weigh_unstaged(Plan *plan, const Simt *simt) {
                columns * weigh_direct_loads(plan, &simt->n, 1, spec->b_layout != GEMMGEN_ROW_MAJOR,
                                             spec->b_dtype));
   plan->work.bytes_read = (int64_t)steps * 32 * 4 * (rows + columns);
-  kernel->costs.chain_cycles = kernel->block_k * (simt->sums + 60 / setting(spec, KEY_UNROLL));
+  kernel->costs.chain_cycles =
+      kernel->block_k *
+      (simt->sums + (int)gemmgen_terms.simt_direct_load_cycles / setting(spec, KEY_UNROLL));
 }
 
 static int run_bytes(const PanelCopy *panel) { return panel->across * panel->width * 4; }
@@ -111,8 +113,10 @@ static void weigh_staged(Plan *plan, const Simt *simt) {
                             simt->copy_threads / 32 * (copy_instructions + LOOP_INSTRUCTIONS / 2);
   /* With one set of fragments each step waits for its loads, and with one stage for its tile. */
   kernel->costs.chain_cycles = product +
-                               (setting(spec, KEY_FRAGMENTS) == 1) * 30 * kernel->block_k +
-                               (kernel->stages == 1 ? 1500 : 100);
+                               (setting(spec, KEY_FRAGMENTS) == 1) *
+                                   (int)gemmgen_terms.simt_strip_wait_cycles * kernel->block_k +
+                               (kernel->stages == 1 ? (int)gemmgen_terms.simt_one_stage_cycles
+                                                    : (int)gemmgen_terms.simt_loop_cycles);
 }
 
 /* Converting copies work each address out afresh, so these counts were fitted and not derived. */
@@ -124,7 +128,7 @@ static void weigh_converting(Plan *plan, const Simt *simt) {
       kernel->block_k * (simt->sums + 3 * (simt->m.strips + simt->n.strips * simt->halves)) +
       per_element * (simt->a_copy.rounds + simt->b_copy.rounds) + LOOP_INSTRUCTIONS;
   plan->work.instructions = instructions * plan->threads / 32;
-  kernel->costs.chain_cycles = instructions + 600;
+  kernel->costs.chain_cycles = instructions + (int)gemmgen_terms.simt_converting_cycles;
 }
 
 void weigh_simt(Plan *plan, const Simt *simt) {
@@ -134,7 +138,7 @@ void weigh_simt(Plan *plan, const Simt *simt) {
   else
     weigh_unstaged(plan, simt);
   costs->patches = simt->m.strip * simt->m.strips;
-  costs->finish_cycles = 40 * simt->sums;
+  costs->finish_cycles = (int)gemmgen_terms.simt_finish_sum_cycles * simt->sums;
   if (setting(&plan->spec, KEY_COPY) == COPY_CONVERT) {
     weigh_converting(plan, simt);
     costs->k_tile_cycles = plan->work.instructions / SCHEDULERS;
@@ -142,8 +146,9 @@ void weigh_simt(Plan *plan, const Simt *simt) {
   }
   /* A lone block stalls as a whole at each barrier; with one stage, for a whole load. */
   const int stall = !simt->staged                 ? 0
-                    : plan->descriptor.stages > 1 ? 30 * (3 - setting(&plan->spec, KEY_FRAGMENTS))
-                                                  : 400;
+                    : plan->descriptor.stages > 1 ? (int)gemmgen_terms.simt_barrier_cycles *
+                                                        (3 - setting(&plan->spec, KEY_FRAGMENTS))
+                                                  : (int)gemmgen_terms.simt_one_stage_stall_cycles;
   const double limits[] = {(double)plan->work.instructions / SCHEDULERS, plan->work.memory_cycles};
   costs->k_tile_cycles = (int)ceil(gemmgen_soft_maximum(limits, COUNT_OF(limits))) +
                          stall / (costs->blocks_per_sm * costs->blocks_per_sm);

@@ -106,10 +106,10 @@ static int plan_registers(Plan *plan, const Simt *simt) {
          (spec->epilogue.from_call || spec->epilogue.step_count ? 8 + 2 * thread[1] : 0);
 }
 
-static void set_role(Collection *roles, bool copies, bool multiplies) {
+static void set_role(Collection *roles, bool copies, bool sums) {
   Collection *role = set_record(roles, NULL);
   SET(role, copies);
-  SET(role, multiplies);
+  set_number(role, "multiplies", sums);
 }
 
 static void set_values(Plan *plan, const Simt *simt) {
@@ -173,7 +173,10 @@ static void plan_simt(Plan *plan) {
     add_region(plan, kernel->stages * (tile_bytes(simt.a) + tile_bytes(simt.b)), 16,
                "the ring: %d stages, each A (%d x %d) then B (%d x %d), in FP32", kernel->stages,
                simt.a.rows, simt.a.row_bytes / 4, kernel->block_k, kernel->block_n);
-  plan_launches(plan, GEMMGEN_GRID_TILES, registers, 4);
+  for (int side = 0; side < SIDES; side++)
+    plan->operands[side].multiplied = GEMMGEN_F32;
+  plan_residency(plan, registers, 4);
+  plan_launches(plan, GEMMGEN_GRID_TILES);
   plan->sums = simt.sums;
   plan->owners = (Pattern){{{n->strip, 0, 1},
                             {n->strips, 0, n->strip_step},

@@ -3,7 +3,7 @@
 
 static void offer_blocks(const Spec *spec, Breadth breadth, Options *options) {
   const int *warp = spec->settings[KEY_WARP].v;
-  const int usual_k = 128 / element_bytes(spec);
+  const int usual_k = line_k_of(spec);
   if (warp[0]) {
     for (int groups = is_pingpong(spec) ? 1 : 2; groups >= 1; groups--)
       for (int block_k = usual_k; block_k >= usual_k / 2; block_k /= 2)
@@ -38,9 +38,7 @@ static void offer_warps(const Spec *spec, Breadth breadth, Options *options) {
 }
 
 static void offer_stages(const Spec *spec, Breadth breadth, Options *options) {
-  const int *block = spec->settings[KEY_BLOCK].v;
-  const int stage_bytes = (block[0] + block[1]) * block[2] * element_bytes(spec),
-            limit = most_shared_bytes(ARCH_SM_90A) - 1024;
+  const int stage_bytes = unpadded_stage_bytes(spec), limit = most_shared_bytes(ARCH_SM_90A) - 1024;
   const int staging = setting(spec, KEY_SPLIT_K) == 1 ? 16 * 1024 : 0;
   const int most = (int)gemmgen_max(2, gemmgen_min(12, (limit - staging) / stage_bytes));
   offer(options, most, 0, 0);
@@ -116,8 +114,8 @@ void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Op
     break;
   case KEY_SWIZZLE: {
     const int bytes =
-        element_bytes(spec) * ((a_is_k_major(spec) ? block[2] : warp[0]) |
-                               (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec)));
+        staged_bytes(spec, SIDE_A) * (a_is_k_major(spec) ? block[2] : warp[0]) |
+        staged_bytes(spec, SIDE_B) * (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec));
     offer(options,
           bytes % 128 == 0  ? SWIZZLE_XOR128
           : bytes % 64 == 0 ? SWIZZLE_XOR64

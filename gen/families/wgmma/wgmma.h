@@ -2,6 +2,7 @@
 #ifndef GEMMGEN_GEN_FAMILIES_WGMMA_WGMMA_H
 #define GEMMGEN_GEN_FAMILIES_WGMMA_WGMMA_H
 
+#include "gemmgen/cost.h"
 #include "gen/plan/family.h"
 
 static inline bool is_pingpong(const Spec *spec) {
@@ -12,8 +13,30 @@ static inline int halves(const Spec *spec) { return spec->epilogue.gated ? 2 : 1
 /* Whether each K tile is summed apart and then added in FP32. */
 static inline bool promotes(const Spec *spec) {
   return spec->scales == GEMMGEN_PER_BLOCK ||
-         (element_bytes(spec) == 1 && spec->compute != GEMMGEN_FAST_FP8);
+         (multiplies(spec, GEMMGEN_FP8) && spec->compute != GEMMGEN_FAST_FP8);
 }
+
+enum { BARRIER_BYTES = 8 };
+
+/* Registers of a consumer besides its sums and the epilogue's patches. */
+enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
+
+/* The registers in which a K tile is summed apart. */
+static inline int part_registers(const Spec *spec) {
+  return promotes(spec) ? spec->settings[KEY_WARP].v[1] / 2 : 0;
+}
+
+static inline int patch_registers(const Spec *spec, int patch_n) {
+  return patch_n / 2 * (1 + halves(spec) + spec->epilogue.input_count + takes_line_scales(spec));
+}
+
+static inline int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
+
+/* Reports every broken rule. False if the plan cannot go on. */
+bool check_wgmma(Plan *plan);
+
+void plan_tma_ring(Plan *plan, int most_unrolled_boxes);
+void plan_staging(Plan *plan, int consumers, int sums);
 
 void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options);
 

@@ -1,9 +1,10 @@
 /* The one cost model. The runtime picks kernels with it, the generator fills in what a spec leaves
- * out, and the tuner ranks candidates. Its constants were fitted to an H100. */
+ * out, and the tuner ranks candidates. Its constants are in gemmgen/cost_terms.h. */
 #ifndef GEMMGEN_COST_H
 #define GEMMGEN_COST_H
 
-#include "gemmgen/descriptor.h"
+#include "gemmgen/cost_terms.h"
+#include "gemmgen/tile_order.h"
 
 #include <math.h>
 
@@ -53,12 +54,6 @@ typedef struct gemmgen_split {
   double predicted_us;
 } gemmgen_split;
 
-static inline int64_t gemmgen_cluster_tiles(const gemmgen_descriptor *kernel, int64_t m,
-                                            int64_t n) {
-  return gemmgen_ceil_div(m, (int64_t)kernel->block_m * kernel->cluster_m) *
-         gemmgen_ceil_div(n, (int64_t)kernel->block_n * kernel->cluster_n);
-}
-
 static inline double gemmgen_larger(double a, double b) { return a > b ? a : b; }
 
 /* The slowest resource sets the time, and those that come close get in its way: the 8-norm. */
@@ -95,8 +90,9 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
   const bool along_k = is_b ? kernel->b_layout != GEMMGEN_ROW_MAJOR
                             : kernel->a_layout != GEMMGEN_COL_MAJOR,
              unaligned = is_b ? work->b_unaligned : work->a_unaligned,
+             by_tma = gemmgen_loads_by_tma(kernel, is_b),
              copied =
-                 box_bytes && (unaligned || gemmgen_compute_lookup(kernel->compute)->guarded_dtype);
+                 by_tma && (unaligned || gemmgen_compute_lookup(kernel->compute)->guarded_dtype);
   const int64_t size = gemmgen_max(1, is_b ? work->n : work->m),
                 extent = is_b ? kernel->block_n : kernel->block_m;
   const int skew = copied ? 0 : is_b ? work->b_skew : work->a_skew;
@@ -107,33 +103,43 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
   const double lines = widest * depth * element / 128,
                lines_in_stage = (double)extent * kernel->block_k * element / 128;
   /* L2 serves a line at a time, so a run that straddles two lines costs it twice. */
-  const double run_bytes =
-      fmin(box_bytes ? box_bytes : INFINITY, (along_k ? depth : mean) * element);
+  const double run_bytes = fmin(by_tma ? box_bytes : INFINITY, (along_k ? depth : mean) * element);
   const double requests = lines * gemmgen_larger(128, run_bytes + skew) / run_bytes / sharers;
 
   gemmgen_operand_cost cost = {(double)size * (double)work->k * (double)work->batch * element, 0, 0,
                                0, 0};
   /* DRAM is at its best on long runs, which TMA makes of short ones by fetching ahead. */
   cost.dram_us = cost.bytes *
-                 (0.92 + (box_bytes ? 5.5 / (along_k ? depth : mean) / element : 13 / run_bytes)) /
+                 (gemmgen_terms.dram_read_share +
+                  (by_tma ? gemmgen_terms.dram_tma_run_bytes / (along_k ? depth : mean) / element
+                          : gemmgen_terms.dram_thread_run_bytes / run_bytes)) /
                  gpu->dram_bytes_per_us;
   const bool splits_sectors = skew > 96, in_words = skew <= 124;
-  cost.l2_us = mean / widest * (0.78 * requests + 1.7 * splits_sectors * lines / sharers) / 1e3 /
-               gpu->sm_count;
-  if (box_bytes) {
-    cost.sm_us = (1.14 * lines + 0.2 * requests) / 1e3;
+  cost.l2_us = mean / widest *
+               (gemmgen_terms.l2_request_ns * requests +
+                gemmgen_terms.l2_split_sector_ns * splits_sectors * lines / sharers) /
+               1e3 / gpu->sm_count;
+  if (by_tma) {
+    cost.sm_us =
+        (gemmgen_terms.tma_line_ns * lines + gemmgen_terms.tma_request_ns * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */
-    cost.l2_us += 0.047 * (lines_in_stage - lines) / sharers / 1e3 / (1 + cost.bytes / 4e6);
+    cost.l2_us += gemmgen_terms.l2_outside_line_ns * (lines_in_stage - lines) / sharers / 1e3 /
+                  (1 + cost.bytes / gemmgen_terms.small_operand_bytes);
     return cost;
   }
   /* A kernel that is slow on unaligned rows has the leaner copy for aligned ones. */
-  const double aligned_ns = kernel->costs.copies_singly ? 1.4 : 3.1;
-  cost.sm_us = (!unaligned ? aligned_ns : in_words ? 5.5 : 5) * lines_in_stage / 1e3;
+  const double aligned_ns = kernel->costs.copies_singly ? gemmgen_terms.lean_copy_line_ns
+                                                        : gemmgen_terms.aligned_copy_line_ns;
+  cost.sm_us = (!unaligned ? aligned_ns
+                : in_words ? gemmgen_terms.word_copy_line_ns
+                           : gemmgen_terms.shifted_copy_line_ns) *
+               lines_in_stage / 1e3;
   const double chunks = 8 * lines_in_stage / gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->threads;
   if (unaligned && kernel->costs.copies_singly)
-    cost.wait_us = 0.5 * chunks;
+    cost.wait_us = gemmgen_terms.single_chunk_us * chunks;
   else if (unaligned && !in_words)
-    cost.wait_us = 0.29 * ceil(chunks / 4) + 0.37 * lines_in_stage / 128;
+    cost.wait_us = gemmgen_terms.four_chunks_us * ceil(chunks / 4) +
+                   gemmgen_terms.shifting_us * lines_in_stage / 128;
   return cost;
 }
 
@@ -141,49 +147,70 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
 static inline double gemmgen_steps_us(const gemmgen_descriptor *kernel,
                                       const gemmgen_workload *work) {
   const bool by_tma = kernel->d_box.columns != 0;
-  const bool in_place = work->steps_in_place && kernel->a_box.columns;
-  const double for_steps = !work->step_count ? 0 : (in_place ? 150 : 700) + 150 * work->step_count;
-  return kernel->costs.patches * (for_steps + work->d_unaligned * by_tma * 1100) /
+  const bool in_place =
+      work->steps_in_place && gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_WGMMA;
+  const double for_steps = !work->step_count ? 0
+                                             : (in_place ? gemmgen_terms.in_place_patch_cycles
+                                                         : gemmgen_terms.general_patch_cycles) +
+                                                   gemmgen_terms.step_cycles * work->step_count;
+  return kernel->costs.patches *
+         (for_steps + work->d_unaligned * by_tma * gemmgen_terms.unaligned_patch_cycles) /
          GEMMGEN_CYCLES_PER_US;
 }
 
 /* What adding up the slices of K costs. */
 static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split split, double outputs,
                                        double outputs_per_sm) {
-  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? outputs_per_sm / 1e4
+  return split.reduce == GEMMGEN_REDUCE_IN_CLUSTER
+             ? gemmgen_terms.cluster_reduce_us * outputs_per_sm / 1e4
          : split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
-             ? 1.35 + 0.14 * split.slices + 0.67 * outputs_per_sm / 1e4 +
-                   1.21 * outputs * 4 * split.slices / gpu->dram_bytes_per_us
+             ? gemmgen_terms.reduce_launch_us + gemmgen_terms.reduce_slice_us * split.slices +
+                   gemmgen_terms.partial_store_us * outputs_per_sm / 1e4 +
+                   gemmgen_terms.reduce_passes * outputs * 4 * split.slices / gpu->dram_bytes_per_us
              : 0;
 }
 
-/* What the launches before the product cost: the range guard's, or a repack. */
+static inline double gemmgen_repack_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
+                                       const gemmgen_workload *work, double a_bytes,
+                                       double b_bytes) {
+  const bool of_a = work->a_unaligned && gemmgen_loads_by_tma(kernel, 0),
+             of_b = work->b_unaligned && gemmgen_loads_by_tma(kernel, 1);
+  if (!of_a && !of_b)
+    return 0;
+  const int64_t rows = of_a * (kernel->a_layout == GEMMGEN_ROW_MAJOR ? work->m : work->k) +
+                       of_b * (kernel->b_layout == GEMMGEN_ROW_MAJOR ? work->k : work->n);
+  return gemmgen_terms.repack_launch_us + gemmgen_terms.repack_rows_us * (double)rows / 1e4 +
+         gemmgen_terms.repack_passes * (of_a * a_bytes + of_b * b_bytes) / gpu->dram_bytes_per_us;
+}
+
+/* What the launches before the product cost. */
 static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                        const gemmgen_workload *work, double a_bytes,
                                        double b_bytes) {
-  if (gemmgen_compute_lookup(kernel->compute)->guarded_dtype)
-    return 6 +
-           5 * (a_bytes + b_bytes) / gpu->dram_bytes_per_us; /* Read twice in FP32, written once. */
-  if (!kernel->a_box.columns || !(work->a_unaligned || work->b_unaligned))
-    return 0;
-  const int64_t rows =
-      work->a_unaligned * (kernel->a_layout == GEMMGEN_ROW_MAJOR ? work->m : work->k) +
-      work->b_unaligned * (kernel->b_layout == GEMMGEN_ROW_MAJOR ? work->k : work->n);
-  return 3.5 + 2.19 * (double)rows / 1e4 +
-         1.87 * (work->a_unaligned * a_bytes + work->b_unaligned * b_bytes) /
-             gpu->dram_bytes_per_us;
+  double us = 0;
+  for (int i = 0; i < kernel->launch_count; i++) {
+    const int32_t role = gemmgen_launch_at(kernel, i)->role;
+    if (role == GEMMGEN_REPACK)
+      us += gemmgen_repack_us(kernel, gpu, work, a_bytes, b_bytes);
+    else if (role == GEMMGEN_GUARD)
+      us += gemmgen_terms.guard_launch_us +
+            gemmgen_terms.guard_passes * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
+  }
+  return us;
 }
 
 static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                       const gemmgen_workload *work, gemmgen_split split) {
-  const bool by_tma = kernel->a_box.columns != 0;
+  const bool by_tma = gemmgen_uses_tma(kernel);
+  const gemmgen_tile_order *order = gemmgen_tile_order_of(kernel);
   const gemmgen_costs *costs = &kernel->costs;
   const int sharers = kernel->cluster_m * kernel->cluster_n,
             cluster = sharers * (split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? split.slices : 1);
   const int64_t sms = gemmgen_usable_sms(gpu, cluster);
   const int64_t blocks =
-      gemmgen_cluster_tiles(kernel, work->m, work->n) * work->batch * sharers * split.slices;
-  const int64_t slots = sms * costs->blocks_per_sm, waves = gemmgen_ceil_div(blocks, slots);
+      order->count_items(gemmgen_tiling_of(kernel, work->m, work->n, work->batch, split.slices)) *
+      sharers;
+  const gemmgen_waves waves = order->waves(blocks, sms * costs->blocks_per_sm);
   const double k_tiles =
       (double)gemmgen_ceil_div(gemmgen_ceil_div(work->k, kernel->block_k), split.slices);
 
@@ -194,47 +221,56 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   const int out_bytes =
       gemmgen_dtype_bytes(kernel->out_dtype == GEMMGEN_ANY ? kernel->a_dtype : kernel->out_dtype);
   /* Each wave's output is written during the next. */
-  const double write_us = outputs * out_bytes / (double)waves / gpu->dram_bytes_per_us;
-  const double dram_us = a.dram_us + b.dram_us + 1.29 * (double)(waves - 1) * write_us;
+  const double write_us = outputs * out_bytes / (double)waves.count / gpu->dram_bytes_per_us;
+  const double dram_us =
+      a.dram_us + b.dram_us +
+      gemmgen_terms.overlapped_write_share * (double)(waves.count - 1) * write_us;
   const double product_us = k_tiles * costs->k_tile_cycles / GEMMGEN_CYCLES_PER_US;
-  const double wait_us = a.wait_us + b.wait_us +
-                         gemmgen_larger(0.98 / (double)gemmgen_max(1, kernel->stages - 1),
-                                        0.47 * costs->chain_cycles / GEMMGEN_CYCLES_PER_US);
+  const double wait_us =
+      a.wait_us + b.wait_us +
+      gemmgen_larger(gemmgen_terms.load_latency_us / (double)gemmgen_max(1, kernel->stages - 1),
+                     gemmgen_terms.chain_share * costs->chain_cycles / GEMMGEN_CYCLES_PER_US);
 
-  /* All waves but the last are full, except that a persistent grid is cut so that they are even. */
-  const bool even = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid == GEMMGEN_GRID_PERSISTENT;
-  const int64_t usual = even ? gemmgen_ceil_div(blocks, waves) : slots;
-  const double start_us =
-      1.2 * by_tma + 0.7 * (cluster > 1) + 0.57 * (k_tiles > 1) * (a.wait_us + b.wait_us);
+  const double start_us = gemmgen_terms.tma_start_us * by_tma +
+                          gemmgen_terms.cluster_start_us * (cluster > 1) +
+                          gemmgen_terms.first_wait_share * (k_tiles > 1) * (a.wait_us + b.wait_us);
   const double between_waves_us =
-      even ? 0.34 / costs->blocks_per_sm + 0.14 * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
-           : (by_tma ? 0.55 : 1.86) + 2.8 * tile_outputs / split.slices / 1e4;
-  double us = start_us + (double)waves * between_waves_us + 1.59 * write_us;
+      order->persistent
+          ? gemmgen_terms.next_tile_us / costs->blocks_per_sm +
+                gemmgen_terms.finish_share * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
+          : (by_tma ? gemmgen_terms.next_tma_block_us : gemmgen_terms.next_block_us) +
+                gemmgen_terms.block_output_us * tile_outputs / split.slices / 1e4;
+  double us =
+      start_us + (double)waves.count * between_waves_us + gemmgen_terms.last_write_share * write_us;
   for (int last = 0; last < 2; last++) {
-    const int64_t active = last && !even ? blocks - (waves - 1) * slots : usual;
+    const int64_t active = last ? waves.last : waves.usual;
     const double per_sm = (double)gemmgen_ceil_div(active, sms),
                  l2_us = (double)active * k_tiles * (a.l2_us + b.l2_us);
     const double limits[] = {per_sm * product_us, per_sm * k_tiles * (a.sm_us + b.sm_us), l2_us,
                              dram_us * (double)active / (double)blocks, k_tiles * wait_us};
     /* Traffic in L2 never quite hides: it takes power, and delays every load. */
-    us += (last ? 1 : (double)(waves - 1)) *
-          (gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) + 0.2 * l2_us);
+    us += (last ? 1 : (double)(waves.count - 1)) *
+          (gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +
+           gemmgen_terms.l2_exposed_share * l2_us);
   }
   /* Blocks that share a tile of B drift apart from wave to wave, unless the grid is persistent. */
-  if (by_tma && !even && work->m > kernel->block_m)
-    us += 1.71 * (double)(waves - 1);
+  if (by_tma && !order->persistent && work->m > kernel->block_m)
+    us += gemmgen_terms.drift_us * (double)(waves.count - 1);
   const double steps_us = gemmgen_steps_us(kernel, work);
   us += steps_us +
-        (double)(waves - 1) * gemmgen_larger(0, steps_us - costs->hides_steps * product_us);
-  return us + gemmgen_reduce_us(gpu, split, outputs, (double)waves * tile_outputs) +
+        (double)(waves.count - 1) * gemmgen_larger(0, steps_us - costs->hides_steps * product_us);
+  return us + gemmgen_reduce_us(gpu, split, outputs, (double)waves.count * tile_outputs) +
          gemmgen_copies_us(kernel, gpu, work, a.bytes, b.bytes);
 }
 
-/* A strip is a launch of its own, with 32 x 32 tiles that each walk the whole of K. */
+/* An edge strip is a launch of its own, with 32 x 32 tiles that each walk the whole of K. */
 static inline double gemmgen_strip_us(const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                       int64_t m, int64_t n) {
   const int64_t blocks = gemmgen_ceil_div(m, 32) * gemmgen_ceil_div(n, 32) * work->batch;
-  return blocks ? 2 + (double)gemmgen_ceil_div(blocks, gpu->sm_count) * (1 + (double)work->k / 340)
+  return blocks ? gemmgen_terms.edge_strip_launch_us +
+                      (double)gemmgen_ceil_div(blocks, gpu->sm_count) *
+                          (gemmgen_terms.edge_strip_wave_us +
+                           (double)work->k / gemmgen_terms.edge_strip_k_per_us)
                 : 0;
 }
 

@@ -3,131 +3,15 @@
 #ifndef GEMMGEN_DESCRIPTOR_H
 #define GEMMGEN_DESCRIPTOR_H
 
-#include "gemmgen.h"
+#include "gemmgen/steps.h"
+#include "gemmgen/types.h"
 
-#include <stdbool.h>
-
-/* Covers this struct and gemmgen_args. A kernel must be generated again when it changes. */
-#define GEMMGEN_DESCRIPTOR_VERSION 1
+/* Covers this struct and gemmgen_args. Both grow only at the end, and every earlier version loads.
+ */
+#define GEMMGEN_DESCRIPTOR_VERSION 2
 #define GEMMGEN_MAX_LAUNCHES 3
 #define GEMMGEN_MAX_ARCHS 8
 #define GEMMGEN_MAX_CLUSTER 8
-#define GEMMGEN_ANY (-1) /* A dtype or layout that the kernel reads from the call. */
-
-typedef enum gemmgen_extent {
-  GEMMGEN_NO_INPUT,
-  GEMMGEN_SCALAR,
-  GEMMGEN_PER_ROW,
-  GEMMGEN_PER_COLUMN,
-  GEMMGEN_MATRIX
-} gemmgen_extent;
-
-typedef struct gemmgen_op_info {
-  const char *name;
-  int param_count;
-  gemmgen_extent input;
-  bool gate;
-  bool in_place; /* Common and short enough to be unrolled over all of a thread's sums. */
-} gemmgen_op_info;
-
-/* NULL for an unknown op, so that `for (op = 1; gemmgen_op_lookup(op); op++)` visits all. */
-static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
-  static const gemmgen_op_info table[] = {
-      {"bias", 0, GEMMGEN_PER_COLUMN, false, true},
-      {"relu", 0, GEMMGEN_NO_INPUT, false, true},
-      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true},
-      {"clamp", 2, GEMMGEN_NO_INPUT, false, true},
-      {"scale", 1, GEMMGEN_NO_INPUT, false, true},
-      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false},
-      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false},
-      {"residual", 0, GEMMGEN_MATRIX, false, true},
-      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true},
-      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false},
-      {"silu", 0, GEMMGEN_NO_INPUT, false, true},
-      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false},
-      {"tanh", 0, GEMMGEN_NO_INPUT, false, false},
-      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true},
-      {"geglu", 0, GEMMGEN_NO_INPUT, true, true},
-      {"expr", 0, GEMMGEN_NO_INPUT, false, false},
-  };
-  return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
-}
-
-/* Whether a list of steps can run in place: each can, at most one is a bias, and a gate is alone.
- */
-static inline bool gemmgen_run_in_place(const int *ops, int count) {
-  int vectors = 0;
-  for (int i = 0; i < count; i++) {
-    const gemmgen_op_info *op = gemmgen_op_lookup(ops[i]);
-    vectors += op->input == GEMMGEN_PER_COLUMN;
-    if (!op->in_place || vectors > 1 || (op->gate && count > 1))
-      return false;
-  }
-  return true;
-}
-
-typedef struct gemmgen_dtype_info {
-  const char *name;
-  int bytes;
-} gemmgen_dtype_info;
-
-static inline const gemmgen_dtype_info *gemmgen_dtype_lookup(int dtype) {
-  static const gemmgen_dtype_info table[] = {
-      {"f32", 4}, {"f16", 2}, {"bf16", 2}, {"e4m3", 1}, {"e5m2", 1}};
-  return dtype >= 1 && dtype <= (int)(sizeof table / sizeof *table) ? &table[dtype - 1] : NULL;
-}
-
-static inline const char *gemmgen_dtype_name(int dtype) {
-  const gemmgen_dtype_info *info = gemmgen_dtype_lookup(dtype);
-  return info ? info->name : "any";
-}
-
-/* GEMMGEN_ANY counts as the widest type. */
-static inline int gemmgen_dtype_bytes(int dtype) {
-  const gemmgen_dtype_info *info = gemmgen_dtype_lookup(dtype);
-  return info ? info->bytes : 4;
-}
-
-/* How products are formed, where that gives up accuracy for speed. */
-typedef enum gemmgen_compute {
-  GEMMGEN_EXACTLY,
-  GEMMGEN_IN_TF32,
-  GEMMGEN_GUARDED_F16,
-  GEMMGEN_GUARDED_BF16,
-  GEMMGEN_FAST_FP8
-} gemmgen_compute;
-
-typedef struct gemmgen_compute_info {
-  const char *name;
-  uint64_t flag; /* Without which the library does not choose such a kernel. */
-  int digits;    /* The bits of each FP32 operand that are kept; 0 for a mode that is for FP8. */
-  int guarded_dtype; /* Into whose range the operands are scaled, in scratch; or 0. */
-} gemmgen_compute_info;
-
-static inline const gemmgen_compute_info *gemmgen_compute_lookup(int compute) {
-  static const gemmgen_compute_info table[] = {
-      {"exact", 0, 0, 0},
-      {"tf32", GEMMGEN_ALLOW_TF32, 11, 0},
-      {"guarded_f16", GEMMGEN_ALLOW_GUARDED_F16, 11, GEMMGEN_F16},
-      {"guarded_bf16", GEMMGEN_ALLOW_GUARDED_BF16, 8, GEMMGEN_BF16},
-      {"fast_fp8", GEMMGEN_ALLOW_FAST_FP8, 0, 0}};
-  return compute >= 0 && compute < (int)(sizeof table / sizeof *table) ? &table[compute] : NULL;
-}
-
-/* The type in which A or B reaches the multiplying units. */
-static inline int gemmgen_staged_dtype(int dtype, int compute) {
-  const int guarded = gemmgen_compute_lookup(compute)->guarded_dtype;
-  return guarded ? guarded : dtype;
-}
-
-static inline const char *gemmgen_scales_name(int kind) {
-  static const char *const names[] = {"none", "tensor", "line", "block"};
-  return names[kind];
-}
-
-static inline const char *gemmgen_layout_name(int layout) {
-  return layout == GEMMGEN_ANY ? "any" : layout == GEMMGEN_ROW_MAJOR ? "row" : "col";
-}
 
 static inline int64_t gemmgen_ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 static inline int64_t gemmgen_round_up(int64_t a, int64_t b) { return gemmgen_ceil_div(a, b) * b; }
@@ -137,27 +21,6 @@ static inline int64_t gemmgen_max(int64_t a, int64_t b) { return a > b ? a : b; 
 typedef struct gemmgen_range {
   int64_t min, max;
 } gemmgen_range;
-
-typedef struct gemmgen_compiled_step {
-  int32_t op;
-  bool constant; /* The call's params must equal these. */
-  float params[2];
-  const char *expr;
-} gemmgen_compiled_step;
-
-typedef struct gemmgen_named_input {
-  const char *name;
-  int32_t extent; /* gemmgen_extent */
-  bool after_gate;
-} gemmgen_named_input;
-
-typedef struct gemmgen_epilogue {
-  bool from_call; /* Runs whatever named steps the call lists. */
-  bool gated;
-  int32_t step_count, input_count;
-  gemmgen_compiled_step steps[GEMMGEN_MAX_STEPS];
-  gemmgen_named_input inputs[GEMMGEN_MAX_INPUTS];
-} gemmgen_epilogue;
 
 /* The order in which one slice of K is summed. Unsplit kernels of one chain agree bit for bit. */
 typedef enum gemmgen_order {
@@ -183,10 +46,11 @@ typedef enum gemmgen_role {
   GEMMGEN_RESCUE   /* Does the product in FP32 instead, if anything was flagged. */
 } gemmgen_role;
 
+/* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
 typedef enum gemmgen_grid {
   GEMMGEN_GRID_TILES,      /* A block for each tile and slice of K. */
   GEMMGEN_GRID_PERSISTENT, /* No more blocks than are resident at once. */
-  GEMMGEN_GRID_STRIDE      /* Threads stride over short runs of elements. */
+  GEMMGEN_GRID_STRIDE      /* For other launches: threads stride over short runs of elements. */
 } gemmgen_grid;
 
 typedef struct gemmgen_launch_info {
@@ -209,6 +73,23 @@ typedef struct gemmgen_costs {
   bool copies_singly; /* A thread waits for each chunk of an unaligned operand before the next. */
   int32_t blocks_per_sm;
 } gemmgen_costs;
+
+/* How an operand's tiles reach shared memory. */
+typedef enum gemmgen_loader {
+  GEMMGEN_LOAD_BY_THREADS, /* At any alignment. */
+  GEMMGEN_LOAD_BY_TMA      /* Only from rows that are 16-byte aligned. */
+} gemmgen_loader;
+
+typedef enum gemmgen_unit {
+  GEMMGEN_UNIT_FMA,
+  GEMMGEN_UNIT_MMA_SYNC,
+  GEMMGEN_UNIT_WGMMA
+} gemmgen_unit;
+
+typedef struct gemmgen_method {
+  int32_t loaders[2]; /* gemmgen_loader of A, then of B */
+  int32_t unit;       /* gemmgen_unit that multiplies */
+} gemmgen_method;
 
 struct gemmgen_descriptor {
   int32_t version;
@@ -236,13 +117,43 @@ struct gemmgen_descriptor {
   gemmgen_costs costs;
   int32_t edges;                    /* gemmgen_edges */
   const gemmgen_descriptor *strips; /* In the same image; null where edges are masked. */
+
+  gemmgen_method method; /* Version 1 ends before this, so read it through gemmgen_method_of. */
 };
+
+static inline gemmgen_method gemmgen_method_of(const gemmgen_descriptor *kernel) {
+  if (kernel->version >= 2)
+    return kernel->method;
+  const bool by_fma =
+      kernel->order == GEMMGEN_FMA_CHAIN || (kernel->a_dtype == GEMMGEN_F32 && !kernel->compute);
+  const int32_t loader = kernel->a_box.columns ? GEMMGEN_LOAD_BY_TMA : GEMMGEN_LOAD_BY_THREADS;
+  const gemmgen_method method = {{loader, loader},
+                                 kernel->a_box.columns ? GEMMGEN_UNIT_WGMMA
+                                 : by_fma              ? GEMMGEN_UNIT_FMA
+                                                       : GEMMGEN_UNIT_MMA_SYNC};
+  return method;
+}
+
+/* Side 0 is A and side 1 is B. */
+static inline bool gemmgen_loads_by_tma(const gemmgen_descriptor *kernel, int side) {
+  return gemmgen_method_of(kernel).loaders[side] == GEMMGEN_LOAD_BY_TMA;
+}
+
+static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {
+  return gemmgen_loads_by_tma(kernel, 0) || gemmgen_loads_by_tma(kernel, 1);
+}
+
+/* The launches in their order; NULL after the last. */
+static inline const gemmgen_launch_info *gemmgen_launch_at(const gemmgen_descriptor *kernel,
+                                                           int index) {
+  return index < kernel->launch_count ? &kernel->launches[index] : NULL;
+}
 
 static inline const gemmgen_launch_info *gemmgen_find_launch(const gemmgen_descriptor *kernel,
                                                              gemmgen_role role) {
   for (int i = 0; i < kernel->launch_count; i++)
-    if (kernel->launches[i].role == (int32_t)role)
-      return &kernel->launches[i];
+    if (gemmgen_launch_at(kernel, i)->role == (int32_t)role)
+      return gemmgen_launch_at(kernel, i);
   return NULL;
 }
 

@@ -1,0 +1,67 @@
+/* What the tiles of a wgmma kernel must obey. */
+#include "gemmgen/args.h"
+#include "gen/families/wgmma/wgmma.h"
+
+enum { MAX_BOX = 256, MAX_CONSUMERS = 4 };
+
+bool check_wgmma(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v,
+            *cluster = spec->settings[KEY_CLUSTER].v;
+  const bool small =
+      rule(plan, block[0] <= MAX_BOX && block[1] <= MAX_BOX && block[2] <= MAX_BOX, KEY_BLOCK,
+           "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0], block[1],
+           block[2], MAX_BOX);
+  rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
+  rule_multiple(plan, KEY_BLOCK, 'K', block[2], step_k_of(spec), "the K of one wgmma");
+  rule(plan, !promotes(spec) || GEMMGEN_SCALE_BLOCK % block[2] == 0, KEY_BLOCK,
+       "%s every %d values of K, which the block tile's K of %d must divide",
+       spec->scales == GEMMGEN_PER_BLOCK ? "the scales change" : "FP8 sums move to FP32 at least",
+       GEMMGEN_SCALE_BLOCK, block[2]);
+  rule(plan,
+       spec->scales != GEMMGEN_PER_BLOCK ||
+           (warp[1] >= halves(spec) && GEMMGEN_SCALE_BLOCK % (warp[1] / halves(spec)) == 0),
+       KEY_WARP, "a warpgroup's columns share one block scale, so their number, %d, must divide %d",
+       warp[1] / halves(spec), GEMMGEN_SCALE_BLOCK);
+  rule(plan, !is_guarded(spec) || setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+       "the range guard does not split K");
+  if (is_fp8(spec->out_dtype) && setting(spec, KEY_SPLIT_K) == 1)
+    rule_multiple(plan, KEY_WARP, 'N', warp[1], 16 * halves(spec),
+                  "the FP8 outputs in 16 bytes of a TMA store");
+  bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 64, "the M of one wgmma");
+  sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 8 * halves(spec),
+                         spec->epilogue.gated ? "wgmma's step in N for each half of a gate"
+                                              : "wgmma's step in N");
+  sound &= rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
+  sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
+  rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
+       "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
+       warp[1], block[1]);
+  rule(plan,
+       !spec->epilogue.gated || b_is_k_major(spec) || spec->n.min != spec->n.max ||
+           spec->n.min % 16 == 0,
+       KEY_BLOCK,
+       "TMA cannot start at the second half of a row-major B, as n is %lld and no multiple of 16; "
+       "use 'family: decode'",
+       (long long)spec->n.min);
+  if (is_pingpong(spec)) {
+    rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP,
+         "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d",
+         block[0], block[1], warp[0], warp[1]);
+    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+         "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: "
+         "cooperative'");
+  }
+  const int consumers = block[0] / warp[0] * (block[1] / warp[1]);
+  sound &= rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP,
+                "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d", warp[0],
+                warp[1], block[0], block[1], consumers, MAX_CONSUMERS);
+  rule(plan, cluster[0] * cluster[1] <= GEMMGEN_MAX_CLUSTER, KEY_CLUSTER,
+       "a cluster of %dx%d has %d blocks; the limit is %d", cluster[0], cluster[1],
+       cluster[0] * cluster[1], GEMMGEN_MAX_CLUSTER);
+  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
+       "wgmma needs at least 2 stages: one is released only once the next is in use");
+  rule(plan, setting(spec, KEY_SWIZZLE) != SWIZZLE_PAD, KEY_SWIZZLE,
+       "TMA cannot pad rows; use xor128, xor64, xor32 or none");
+  return sound && small;
+}

@@ -1,0 +1,37 @@
+/* The way of A and of B from memory to the multiplying instruction. */
+#ifndef GEMMGEN_GEN_PLAN_OPERANDS_H
+#define GEMMGEN_GEN_PLAN_OPERANDS_H
+
+#include "gen/spec/spec.h"
+
+enum { SIDE_A, SIDE_B, SIDES };
+
+typedef struct Operand {
+  int stored, staged; /* Its type in the caller's memory, and in shared memory. */
+  int bytes;          /* Of a staged element. */
+  bool k_major;
+  int scales; /* The finest gemmgen_scale_kind. */
+  /* A family sets these three where its way differs from the usual one. */
+  int multiplied; /* The type that the instruction gets. */
+  gemmgen_loader loader;
+  bool leads; /* It is the instruction's first operand, whose lines are the rows of the sums. */
+} Operand;
+
+/* As staged, loaded by threads, and with A leading. */
+Operand usual_operand(const Spec *spec, int side);
+
+/* The bytes of a staged element, and of a stage of the block tile with no padding. */
+int staged_bytes(const Spec *spec, int side);
+int unpadded_stage_bytes(const Spec *spec);
+
+/* A's staged type picks the instruction. */
+bool multiplies(const Spec *spec, gemmgen_dtype_kind kind);
+
+/* The values of k in one tensor-core instruction, and in a 128-byte row of A. */
+int step_k_of(const Spec *spec);
+static inline int line_k_of(const Spec *spec) { return 4 * step_k_of(spec); }
+
+static inline bool a_is_k_major(const Spec *spec) { return spec->a_layout == GEMMGEN_ROW_MAJOR; }
+static inline bool b_is_k_major(const Spec *spec) { return spec->b_layout == GEMMGEN_COL_MAJOR; }
+
+#endif

@@ -1,0 +1,82 @@
+/* The table of the epilogue's steps, and an epilogue as a kernel has it. */
+#ifndef GEMMGEN_STEPS_H
+#define GEMMGEN_STEPS_H
+
+#include "gemmgen.h"
+
+#include <stdbool.h>
+
+typedef enum gemmgen_extent {
+  GEMMGEN_NO_INPUT,
+  GEMMGEN_SCALAR,
+  GEMMGEN_PER_ROW,
+  GEMMGEN_PER_COLUMN,
+  GEMMGEN_MATRIX
+} gemmgen_extent;
+
+typedef struct gemmgen_op_info {
+  const char *name;
+  int param_count;
+  gemmgen_extent input;
+  bool gate;
+  bool in_place; /* Common and short enough to be unrolled over all of a thread's sums. */
+} gemmgen_op_info;
+
+/* NULL for an unknown op, so that `for (op = 1; gemmgen_op_lookup(op); op++)` visits all. */
+static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
+  static const gemmgen_op_info table[] = {
+      {"bias", 0, GEMMGEN_PER_COLUMN, false, true},
+      {"relu", 0, GEMMGEN_NO_INPUT, false, true},
+      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true},
+      {"clamp", 2, GEMMGEN_NO_INPUT, false, true},
+      {"scale", 1, GEMMGEN_NO_INPUT, false, true},
+      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false},
+      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false},
+      {"residual", 0, GEMMGEN_MATRIX, false, true},
+      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true},
+      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false},
+      {"silu", 0, GEMMGEN_NO_INPUT, false, true},
+      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false},
+      {"tanh", 0, GEMMGEN_NO_INPUT, false, false},
+      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true},
+      {"geglu", 0, GEMMGEN_NO_INPUT, true, true},
+      {"expr", 0, GEMMGEN_NO_INPUT, false, false},
+  };
+  return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
+}
+
+/* Whether a list of steps can run in place: each can, at most one is a bias, and a gate is alone.
+ */
+static inline bool gemmgen_run_in_place(const int *ops, int count) {
+  int vectors = 0;
+  for (int i = 0; i < count; i++) {
+    const gemmgen_op_info *op = gemmgen_op_lookup(ops[i]);
+    vectors += op->input == GEMMGEN_PER_COLUMN;
+    if (!op->in_place || vectors > 1 || (op->gate && count > 1))
+      return false;
+  }
+  return true;
+}
+
+typedef struct gemmgen_compiled_step {
+  int32_t op;
+  bool constant; /* The call's params must equal these. */
+  float params[2];
+  const char *expr;
+} gemmgen_compiled_step;
+
+typedef struct gemmgen_named_input {
+  const char *name;
+  int32_t extent; /* gemmgen_extent */
+  bool after_gate;
+} gemmgen_named_input;
+
+typedef struct gemmgen_epilogue {
+  bool from_call; /* Runs whatever named steps the call lists. */
+  bool gated;
+  int32_t step_count, input_count;
+  gemmgen_compiled_step steps[GEMMGEN_MAX_STEPS];
+  gemmgen_named_input inputs[GEMMGEN_MAX_INPUTS];
+} gemmgen_epilogue;
+
+#endif
