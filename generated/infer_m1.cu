@@ -1,4 +1,6 @@
-// infer_m1: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C), written by gemmgen from this spec:
+// infer_m1: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C)
+//
+// gemmgen wrote this from templates/decode/kernel.cu.in and this spec:
 //
 //   version: 1
 //   name: infer_m1
@@ -19,12 +21,23 @@
 //
 //    offset    bytes
 //         0   204800  the ring: 5 stages, each A (8 x 512) then B (32 x 512)
+//
+// Each section uses those before it, so the kernel comes late. Search for "----" to find them:
+//
+//   Sizes
+//   Tile order
+//   Epilogue
+//   Finishing a tile from shared memory
+//   The ring of stages: activations (A) and weights (B), each as it lies in memory
+//   The kernel
 
 #include "gemmgen/kernel.cuh"
 
 using namespace gg;
 
 namespace {
+
+// ---- Sizes ----
 
 using Args = gemmgen_args;
 using Index = int;
@@ -37,40 +50,36 @@ GG_DEVICE Index size_m(const Args &) { return 1; }
 GG_DEVICE Index size_n(const Args &) { return 4096; }
 GG_DEVICE Index size_k(const Args &) { return 4096; }
 GG_DEVICE Index out_columns(const Args &args) { return size_n(args); }
-GG_DEVICE int k_slices(const Args &) { return 1; }
 
 // ---- Tile order ----
 
-constexpr int CLUSTER_M = 1, CLUSTER_N = 1, GROUP_M = 8;
+constexpr int GROUP_M = 8;
 
 struct Tile {
   Index batch, row, column; // of its first output
-  Index k, k_tiles;         // its part of K
-  int slice;
+  Index k_tiles;
 };
 
-// A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in
-// L2.
-struct Schedule {
+// A work item is one tile.
+// Items run down GROUP_M rows of tiles before they move along N, so those in flight together cover
+// a squarish part of D and share A and B in L2.
+struct TileOrder {
   const Args &args;
-  Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
-  Index tiles_n = ceil_div(out_columns(args), CLUSTER_N * OUT_N);
-  Index count = tiles_m * tiles_n * Index(args.batch) * k_slices(args);
-  Index first = Index(blockIdx.x / (CLUSTER_M * CLUSTER_N));
-  Index step = Index(gridDim.x / (CLUSTER_M * CLUSTER_N));
+  Index tiles_m = ceil_div(size_m(args), BLOCK_M);
+  Index tiles_n = ceil_div(out_columns(args), OUT_N);
+  Index count = tiles_m * tiles_n * Index(args.batch);
+  Index first = Index(blockIdx.x);
+  Index step = Index(gridDim.x);
 
   GG_DEVICE Tile at(Index item) const {
-    const Index position = item / k_slices(args) % (tiles_m * tiles_n);
+    const Index position = item % (tiles_m * tiles_n);
     const Index group = position / (GROUP_M * tiles_n), within = position % (GROUP_M * tiles_n);
     const Index height = smaller<Index>(GROUP_M, tiles_m - group * GROUP_M);
     const Index tile_m = group * GROUP_M + within % height, tile_n = within / height;
     Tile tile;
-    tile.batch = item / k_slices(args) / (tiles_m * tiles_n);
+    tile.batch = item / (tiles_m * tiles_n);
     tile.row = tile_m * BLOCK_M;
     tile.column = tile_n * OUT_N;
-    tile.slice = 0;
-    tile.k = 0;
     tile.k_tiles = ceil_div(size_k(args), BLOCK_K);
     return tile;
   }
@@ -98,8 +107,8 @@ struct Epilogue {
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
-                                              Index column) const {
+  template <class Patch>
+  GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
     typename Patch::Values bias_0;
@@ -117,9 +126,9 @@ struct Epilogue {
   }
 };
 
-// ---- Adding up the slices of K ----
+// ---- Finishing a tile from shared memory ----
 
-using Run = Patch<1, 1, 1, 4, 4>;
+using Run = Patch</*ROWS=*/1, /*ROW_STEP=*/1, /*RUNS=*/1, /*RUN_STEP=*/4, /*LENGTH=*/4>;
 using Four = Vector<float, 4>;
 
 GG_DEVICE void accumulate(Four &total, const Four &part) {
@@ -140,10 +149,9 @@ GG_DEVICE void finish_run(const Epilogue &epilogue, Index batch, Index row, Inde
 }
 
 // The block's FP32 sums in shared memory. The padding keeps fragment stores free of conflicts.
-using SumsLayout = SharedLayout<144, 0, 0>;
+using SumsLayout = SharedLayout</*PITCH=*/144, /*MASK=*/0, /*SHIFT=*/0>;
 
-// Finishes a tile whose sums lie at `sums`, written by THREADS_AT_WORK threads. In a cluster, each
-// block finishes a share of the tile from the sums of all.
+// Finishes a tile whose sums lie at `sums`, written by THREADS_AT_WORK threads.
 template <int THREADS_AT_WORK>
 GG_DEVICE void finish_from_shared(const Epilogue &epilogue, const Tile &tile, Shared sums) {
   const Args &args = epilogue.args;
@@ -163,12 +171,14 @@ GG_DEVICE void finish_from_shared(const Epilogue &epilogue, const Tile &tile, Sh
 // ---- The ring of stages: activations (A) and weights (B), each as it lies in memory ----
 
 constexpr int A_BYTES = 8192, STAGE_BYTES = 40960;
-using LayoutA = SharedLayout<1024, 7, 0>;
-using LayoutB = SharedLayout<1024, 7, 0>;
-using CopyA = ChunkCopy<LayoutA, K_MAJOR, BLOCK_M, 1, BLOCK_K, 2, THREADS>;
-using CopyB = ChunkCopy<LayoutB, K_MAJOR, BLOCK_N, 1, BLOCK_K, 2, THREADS>;
+using LayoutA = SharedLayout</*PITCH=*/1024, /*MASK=*/7, /*SHIFT=*/0>;
+using LayoutB = SharedLayout</*PITCH=*/1024, /*MASK=*/7, /*SHIFT=*/0>;
+using CopyA = ChunkCopy<LayoutA, K_MAJOR, BLOCK_M, /*HALVES=*/1, BLOCK_K, /*BYTES=*/2, THREADS>;
+using CopyB = ChunkCopy<LayoutB, K_MAJOR, BLOCK_N, /*HALVES=*/1, BLOCK_K, /*BYTES=*/2, THREADS>;
 
 } // namespace
+
+// ---- The kernel ----
 
 // Time here is the weights' bytes over the memory's bandwidth, so the kernel is built round the
 // copies: 4 stages of them are always in flight.
@@ -176,14 +186,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     infer_m1_gemm(const __grid_constant__ Args args) {
   // A warp multiplies 8 rows of A by 32 columns of B, over 64 values of each K tile.
   const int warp = warp_uniform(int(threadIdx.x / 32)), lane = int(threadIdx.x % 32);
-  const int warp_column = warp % 1 * 32, warp_row = warp / 1 % 1 * 8;
-  const int warp_slice = warp / 1, warp_k = warp_slice * 64;
+  const int warp_column = 0, warp_row = 0;
+  const int warp_slice = warp, warp_k = warp_slice * 64;
   Shared ring = shared_base();
   keep(ring);
   const auto stage_a = [=](int stage) { return ring + stage * STAGE_BYTES; };
   const auto stage_b = [=](int stage) { return stage_a(stage) + A_BYTES; };
-  const Schedule schedule{args};
-  const Tile tile = schedule.at(schedule.first);
+  const TileOrder order{args};
+  const Tile tile = order.at(order.first);
   const CopyA copy_a{args.a, tile.batch, {tile.row, size_m(args)}};
   const CopyB copy_b{args.b, tile.batch, {tile.column, out_columns(args)}};
 
@@ -191,15 +201,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   const int early = args.early_weights ? smaller(tile.k_tiles, STAGES - 1) : 0;
 #pragma unroll 1
   for (int stage = 0; stage < early; ++stage)
-    copy_b.start(stage_b(stage), tile.k + stage * BLOCK_K, size_k(args), EVICT_FIRST);
+    copy_b.start(stage_b(stage), stage * BLOCK_K, size_k(args), EVICT_FIRST);
   wait_for_previous_kernel();
   let_next_kernel_start();
 
   const Epilogue epilogue{args};
   const int k_tiles = epilogue.k_tiles(tile);
 
-  // The weights are on the instruction's long side: sums_nX_mY is columns X.. by rows Y.. of D, 16
-  // by 8.
+  // The weights are on the instruction's long side: sums_nX_mY is columns X.. by rows Y.. of D.
   float sums_n0_m0[4] = {};
   float sums_n16_m0[4] = {};
 
@@ -213,8 +222,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     }
     if (ahead < k_tiles) {
       if (ahead >= early)
-        copy_b.start(stage_b(filling.stage), tile.k + ahead * BLOCK_K, size_k(args), EVICT_FIRST);
-      copy_a.start(stage_a(filling.stage), tile.k + ahead * BLOCK_K, size_k(args), EVICT_NORMAL);
+        copy_b.start(stage_b(filling.stage), ahead * BLOCK_K, size_k(args), EVICT_FIRST);
+      copy_a.start(stage_a(filling.stage), ahead * BLOCK_K, size_k(args), EVICT_NORMAL);
     }
     copy_async_commit();
     if (ahead == STAGES - 2) // The ring is full, and there is nothing to do but wait.
@@ -224,19 +233,19 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
 
     const Shared a = stage_a(reading.stage), b = stage_b(reading.stage);
     reading.advance();
-    { // k = warp_k + 0
+    { // k = warp_k
       u32 a_m0[4];
       load_matrices<false>(a_m0,
-          a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 0 + lane / 8 * 8)));
+          a + LayoutA::at(warp_row + lane % 8, 2 * (warp_k + lane / 8 * 8)));
       u32 b_n0_k0[4];
       load_matrices<false>(b_n0_k0,
-          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
+          b + LayoutB::at(warp_column + lane % 16, 2 * (warp_k + lane / 16 * 8)));
       u32 b_n16_k0[4];
       load_matrices<false>(b_n16_k0,
-          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 0 + lane / 16 * 8)));
+          b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + lane / 16 * 8)));
       u32 b_n0_k16[4];
       load_matrices<false>(b_n0_k16,
-          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
+          b + LayoutB::at(warp_column + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
       u32 b_n16_k16[4];
       load_matrices<false>(b_n16_k16,
           b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 16 + lane / 16 * 8)));
@@ -248,16 +257,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     { // k = warp_k + 32
       u32 a_m0[4];
       load_matrices<false>(a_m0,
-          a + LayoutA::at(warp_row + 0 + lane % 8, 2 * (warp_k + 32 + lane / 8 * 8)));
+          a + LayoutA::at(warp_row + lane % 8, 2 * (warp_k + 32 + lane / 8 * 8)));
       u32 b_n0_k0[4];
       load_matrices<false>(b_n0_k0,
-          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
+          b + LayoutB::at(warp_column + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
       u32 b_n16_k0[4];
       load_matrices<false>(b_n16_k0,
           b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 32 + lane / 16 * 8)));
       u32 b_n0_k16[4];
       load_matrices<false>(b_n0_k16,
-          b + LayoutB::at(warp_column + 0 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
+          b + LayoutB::at(warp_column + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
       u32 b_n16_k16[4];
       load_matrices<false>(b_n16_k16,
           b + LayoutB::at(warp_column + 16 + lane % 16, 2 * (warp_k + 48 + lane / 16 * 8)));
@@ -274,8 +283,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
                                                      4 * (warp_column + lane / 4));
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    store_shared(mine + SumsLayout::at(0 + i % 2, 4 * (0 + i / 2 * 8)), sums_n0_m0[i]);
-    store_shared(mine + SumsLayout::at(0 + i % 2, 4 * (16 + i / 2 * 8)), sums_n16_m0[i]);
+    store_shared(mine + SumsLayout::at(i % 2, 4 * (i / 2 * 8)), sums_n0_m0[i]);
+    store_shared(mine + SumsLayout::at(i % 2, 4 * (16 + i / 2 * 8)), sums_n16_m0[i]);
   }
   sync_block();
   for (int run = int(threadIdx.x);
@@ -283,13 +292,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     const Shared first =
         shared_base() + SumsLayout::at(run / (BLOCK_N / 4), run % (BLOCK_N / 4) * 16);
     Four total = load_shared<Four>(first);
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(1 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(2 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(3 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(4 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(5 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(6 * BLOCK_M, 0)));
-    accumulate(total, load_shared<Four>(first + SumsLayout::at(7 * BLOCK_M, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 2, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 3, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 4, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 5, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 6, 0)));
+    accumulate(total, load_shared<Four>(first + SumsLayout::at(BLOCK_M * 7, 0)));
     store_shared(first, total);
   }
   finish_from_shared<THREADS>(epilogue, tile, shared_base());

@@ -1,4 +1,6 @@
-// ladder_15_mma: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C), written by gemmgen from this spec:
+// ladder_15_mma: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C)
+//
+// gemmgen wrote this from templates/mma/kernel.cu.in and this spec:
 //
 //   version: 1
 //   name: ladder_15_mma
@@ -20,12 +22,23 @@
 //
 //    offset    bytes
 //         0    98304  the ring: 3 stages, each A (128 x 64) then B (128 x 64)
+//
+// Each section uses those before it, so the kernel comes late. Search for "----" to find them:
+//
+//   Sizes
+//   Tile order
+//   Epilogue
+//   Finishing a tile from shared memory
+//   The ring of stages: A and B, each as it lies in memory
+//   The kernel
 
 #include "gemmgen/kernel.cuh"
 
 using namespace gg;
 
 namespace {
+
+// ---- Sizes ----
 
 using Args = gemmgen_args;
 using Index = int;
@@ -38,40 +51,36 @@ GG_DEVICE Index size_m(const Args &args) { return Index(args.m); }
 GG_DEVICE Index size_n(const Args &args) { return Index(args.n); }
 GG_DEVICE Index size_k(const Args &args) { return Index(args.k); }
 GG_DEVICE Index out_columns(const Args &args) { return size_n(args); }
-GG_DEVICE int k_slices(const Args &) { return 1; }
 
 // ---- Tile order ----
 
-constexpr int CLUSTER_M = 1, CLUSTER_N = 1, GROUP_M = 8;
+constexpr int GROUP_M = 8;
 
 struct Tile {
   Index batch, row, column; // of its first output
-  Index k, k_tiles;         // its part of K
-  int slice;
+  Index k_tiles;
 };
 
-// A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in
-// L2.
-struct Schedule {
+// A work item is one tile.
+// Items run down GROUP_M rows of tiles before they move along N, so those in flight together cover
+// a squarish part of D and share A and B in L2.
+struct TileOrder {
   const Args &args;
-  Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
-  Index tiles_n = ceil_div(out_columns(args), CLUSTER_N * OUT_N);
-  Index count = tiles_m * tiles_n * Index(args.batch) * k_slices(args);
-  Index first = Index(blockIdx.x / (CLUSTER_M * CLUSTER_N));
-  Index step = Index(gridDim.x / (CLUSTER_M * CLUSTER_N));
+  Index tiles_m = ceil_div(size_m(args), BLOCK_M);
+  Index tiles_n = ceil_div(out_columns(args), OUT_N);
+  Index count = tiles_m * tiles_n * Index(args.batch);
+  Index first = Index(blockIdx.x);
+  Index step = Index(gridDim.x);
 
   GG_DEVICE Tile at(Index item) const {
-    const Index position = item / k_slices(args) % (tiles_m * tiles_n);
+    const Index position = item % (tiles_m * tiles_n);
     const Index group = position / (GROUP_M * tiles_n), within = position % (GROUP_M * tiles_n);
     const Index height = smaller<Index>(GROUP_M, tiles_m - group * GROUP_M);
     const Index tile_m = group * GROUP_M + within % height, tile_n = within / height;
     Tile tile;
-    tile.batch = item / k_slices(args) / (tiles_m * tiles_n);
+    tile.batch = item / (tiles_m * tiles_n);
     tile.row = tile_m * BLOCK_M;
     tile.column = tile_n * OUT_N;
-    tile.slice = 0;
-    tile.k = 0;
     tile.k_tiles = ceil_div(size_k(args), BLOCK_K);
     return tile;
   }
@@ -99,8 +108,8 @@ struct Epilogue {
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
-                                              Index column) const {
+  template <class Patch>
+  GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
   }
@@ -114,9 +123,9 @@ struct Epilogue {
   }
 };
 
-// ---- Adding up the slices of K ----
+// ---- Finishing a tile from shared memory ----
 
-using Run = Patch<1, 1, 1, 4, 4>;
+using Run = Patch</*ROWS=*/1, /*ROW_STEP=*/1, /*RUNS=*/1, /*RUN_STEP=*/4, /*LENGTH=*/4>;
 using Four = Vector<float, 4>;
 
 GG_DEVICE void accumulate(Four &total, const Four &part) {
@@ -137,10 +146,9 @@ GG_DEVICE void finish_run(const Epilogue &epilogue, Index batch, Index row, Inde
 }
 
 // The block's FP32 sums in shared memory. The padding keeps fragment stores free of conflicts.
-using SumsLayout = SharedLayout<544, 0, 0>;
+using SumsLayout = SharedLayout</*PITCH=*/544, /*MASK=*/0, /*SHIFT=*/0>;
 
-// Finishes a tile whose sums lie at `sums`, written by THREADS_AT_WORK threads. In a cluster, each
-// block finishes a share of the tile from the sums of all.
+// Finishes a tile whose sums lie at `sums`, written by THREADS_AT_WORK threads.
 template <int THREADS_AT_WORK>
 GG_DEVICE void finish_from_shared(const Epilogue &epilogue, const Tile &tile, Shared sums) {
   const Args &args = epilogue.args;
@@ -160,16 +168,20 @@ GG_DEVICE void finish_from_shared(const Epilogue &epilogue, const Tile &tile, Sh
 // ---- The ring of stages: A and B, each as it lies in memory ----
 
 constexpr int A_BYTES = 16384, STAGE_BYTES = 32768;
-using LayoutA = SharedLayout<128, 7, 0>;
-using LayoutB = SharedLayout<256, 7, 0>;
-using CopyA = PanelCopy<LayoutA, K_MAJOR, AS_STORED, BLOCK_M, 1, BLOCK_K, 2, 8, 8, THREADS>;
-using CopyB = PanelCopy<LayoutB, MN_MAJOR, AS_STORED, BLOCK_N, 1, BLOCK_K, 2, 8, 16, THREADS>;
+using LayoutA = SharedLayout</*PITCH=*/128, /*MASK=*/7, /*SHIFT=*/0>;
+using LayoutB = SharedLayout</*PITCH=*/256, /*MASK=*/7, /*SHIFT=*/0>;
+using CopyA = PanelCopy<LayoutA, K_MAJOR, AS_STORED, BLOCK_M, /*HALVES=*/1, BLOCK_K,
+                        /*BYTES=*/2, /*WIDTH=*/8, /*ACROSS=*/8, THREADS>;
+using CopyB = PanelCopy<LayoutB, MN_MAJOR, AS_STORED, BLOCK_N, /*HALVES=*/1, BLOCK_K,
+                        /*BYTES=*/2, /*WIDTH=*/8, /*ACROSS=*/16, THREADS>;
 
-// A fragment is 16 rows of A, or 16 columns of B, by 16 values of k: four quarters, one a register.
-using FragmentsA = Fragments<LayoutA, K_MAJOR, 2, TALL>;
-using FragmentsB = Fragments<LayoutB, MN_MAJOR, 2, NARROW>;
+// A fragment is 16 rows of A, or 16 columns of B, by 16 values of k, in four registers.
+using FragmentsA = Fragments<LayoutA, K_MAJOR, /*BYTES=*/2, TALL>;
+using FragmentsB = Fragments<LayoutB, MN_MAJOR, /*BYTES=*/2, NARROW>;
 
 } // namespace
+
+// ---- The kernel ----
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     ladder_15_mma_gemm(const __grid_constant__ Args args) {
@@ -180,10 +192,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   const FragmentsB fragments_b(warp_column, lane);
   Shared ring = shared_base();
   keep(ring);
-  const Schedule schedule{args};
-  const Tile tile = schedule.at(schedule.first);
-  CopyA copy_a(args.a, tile.batch, {tile.row, size_m(args)}, tile.k);
-  CopyB copy_b(args.b, tile.batch, {tile.column, out_columns(args)}, tile.k);
+  const TileOrder order{args};
+  const Tile tile = order.at(order.first);
+  CopyA copy_a(args.a, tile.batch, {tile.row, size_m(args)}, 0);
+  CopyB copy_b(args.b, tile.batch, {tile.column, out_columns(args)}, 0);
 
   wait_for_previous_kernel();
   let_next_kernel_start();
@@ -267,8 +279,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   for (int k_tile = 0; k_tile < STAGES - 1; ++k_tile, filling.advance()) {
     if (k_tile < k_tiles) {
       const Shared to = ring + filling.stage * STAGE_BYTES;
-      copy_a.start(to, tile.k + k_tile * BLOCK_K, size_k(args));
-      copy_b.start(to + A_BYTES, tile.k + k_tile * BLOCK_K, size_k(args));
+      copy_a.start(to, k_tile * BLOCK_K, size_k(args));
+      copy_b.start(to + A_BYTES, k_tile * BLOCK_K, size_k(args));
     }
     copy_async_commit();
   }
@@ -281,8 +293,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     // Tile `ahead` goes to the stage that the tile before this one has left.
     const int ahead = k_tile + STAGES - 1;
     const Shared to = ring + filling.stage * STAGE_BYTES;
-    copy_a.begin(to, tile.k + ahead * BLOCK_K, size_k(args), ahead < k_tiles);
-    copy_b.begin(to + A_BYTES, tile.k + ahead * BLOCK_K, size_k(args), ahead < k_tiles);
+    copy_a.begin(to, ahead * BLOCK_K, size_k(args), ahead < k_tiles);
+    copy_b.begin(to + A_BYTES, ahead * BLOCK_K, size_k(args), ahead < k_tiles);
 
     fragments_a.load(a_even, a, 0);
     fragments_b.load(b_even, b, 0);
@@ -346,7 +358,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   put(48, 40, sums_m48_n40);
   put(48, 48, sums_m48_n48);
   put(48, 56, sums_m48_n56);
-  if (k_slices(args) == 1 && args.step_count == 0 && epilogue.beta == 0 && args.d.aligned &&
+  if (args.step_count == 0 && epilogue.beta == 0 && args.d.aligned &&
       tile.row + BLOCK_M <= size_m(args) && tile.column + BLOCK_N <= size_n(args)) {
     // With nothing to test or apply, several runs can be on their way at once.
     sync_block();

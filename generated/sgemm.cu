@@ -1,4 +1,6 @@
-// sgemm: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C), written by gemmgen from this spec:
+// sgemm: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C)
+//
+// gemmgen wrote this from templates/simt/kernel.cu.in and this spec:
 //
 //   version: 1
 //   name: sgemm
@@ -25,12 +27,23 @@
 //
 //    offset    bytes
 //         0    16896  the ring: 2 stages, each A (8 x 128) then B (8 x 128), in FP32
+//
+// Each section uses those before it, so the kernel comes late. Search for "----" to find them:
+//
+//   Sizes
+//   Tile order
+//   Epilogue
+//   Shared tiles: FP32, a row for each k, so that a thread reads its strips whole
+//   A thread's outputs
+//   The kernel
 
 #include "gemmgen/kernel.cuh"
 
 using namespace gg;
 
 namespace {
+
+// ---- Sizes ----
 
 using Args = gemmgen_args;
 using Index = i64;
@@ -43,46 +56,61 @@ GG_DEVICE Index size_m(const Args &args) { return Index(args.m); }
 GG_DEVICE Index size_n(const Args &args) { return Index(args.n); }
 GG_DEVICE Index size_k(const Args &args) { return Index(args.k); }
 GG_DEVICE Index out_columns(const Args &args) { return size_n(args); }
-GG_DEVICE int k_slices(const Args &) { return 1; }
 
 // ---- Tile order ----
 
-constexpr int CLUSTER_M = 1, CLUSTER_N = 1, GROUP_M = 8;
+constexpr int GROUP_M = 8;
 
 struct Tile {
   Index batch, row, column; // of its first output
-  Index k, k_tiles;         // its part of K
-  int slice;
+  Index k_tiles;
 };
 
-// A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in
-// L2.
-struct Schedule {
+// A work item is one tile.
+// Items run down GROUP_M rows of tiles before they move along N, so those in flight together cover
+// a squarish part of D and share A and B in L2.
+struct TileOrder {
   const Args &args;
-  Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
-  Index tiles_n = ceil_div(out_columns(args), CLUSTER_N * OUT_N);
-  Index count = tiles_m * tiles_n * Index(args.batch) * k_slices(args);
-  Index first = Index(blockIdx.x / (CLUSTER_M * CLUSTER_N));
-  Index step = Index(gridDim.x / (CLUSTER_M * CLUSTER_N));
+  Index tiles_m = ceil_div(size_m(args), BLOCK_M);
+  Index tiles_n = ceil_div(out_columns(args), OUT_N);
+  Index count = tiles_m * tiles_n * Index(args.batch);
+  Index first = Index(blockIdx.x);
+  Index step = Index(gridDim.x);
 
   GG_DEVICE Tile at(Index item) const {
-    const Index position = item / k_slices(args) % (tiles_m * tiles_n);
+    const Index position = item % (tiles_m * tiles_n);
     const Index group = position / (GROUP_M * tiles_n), within = position % (GROUP_M * tiles_n);
     const Index height = smaller<Index>(GROUP_M, tiles_m - group * GROUP_M);
     const Index tile_m = group * GROUP_M + within % height, tile_n = within / height;
     Tile tile;
-    tile.batch = item / k_slices(args) / (tiles_m * tiles_n);
+    tile.batch = item / (tiles_m * tiles_n);
     tile.row = tile_m * BLOCK_M;
     tile.column = tile_n * OUT_N;
-    tile.slice = 0;
-    tile.k = 0;
     tile.k_tiles = ceil_div(size_k(args), BLOCK_K);
     return tile;
   }
 };
 
 // ---- Epilogue ----
+
+// The steps that a call may list, as in gemmgen_op.
+enum Step {
+  BIAS = 1,
+  RELU = 2,
+  LEAKY_RELU = 3,
+  CLAMP = 4,
+  SCALE = 5,
+  SCALE_ROWS = 6,
+  SCALE_COLUMNS = 7,
+  RESIDUAL = 8,
+  GELU_TANH = 9,
+  GELU_ERF = 10,
+  SILU = 11,
+  SIGMOID = 12,
+  TANH = 13,
+  SWIGLU = 14,
+  GEGLU = 15,
+};
 
 // Made after the wait for the previous kernel, which may write alpha and beta.
 struct Epilogue {
@@ -104,8 +132,8 @@ struct Epilogue {
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
-                                              Index column) const {
+  template <class Patch>
+  GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     run_steps(x, 0, args.step_count, true);
   }
@@ -129,23 +157,23 @@ struct Epilogue {
         typename Patch::Values input;
         x.gather_input(args, i, input);
         switch (args.steps[i].op) {
-        case 1: x.map([](float v, float in) { return step::bias(v, in); }, input); break;
-        case 6: x.map([](float v, float in) { return step::scale_rows(v, in); }, input); break;
-        case 7: x.map([](float v, float in) { return step::scale_columns(v, in); }, input); break;
-        case 8: x.map([](float v, float in) { return step::residual(v, in); }, input); break;
+        case BIAS: x.map([](float v, float in) { return step::bias(v, in); }, input); break;
+        case SCALE_ROWS: x.map([](float v, float in) { return step::scale_rows(v, in); }, input); break;
+        case SCALE_COLUMNS: x.map([](float v, float in) { return step::scale_columns(v, in); }, input); break;
+        case RESIDUAL: x.map([](float v, float in) { return step::residual(v, in); }, input); break;
         }
         continue;
       }
       switch (args.steps[i].op) {
-      case 2: x.map([=](float v) { return step::relu(v); }); break;
-      case 3: x.map([=](float v) { return step::leaky_relu(v, p0); }); break;
-      case 4: x.map([=](float v) { return step::clamp(v, p0, p1); }); break;
-      case 5: x.map([=](float v) { return step::scale(v, p0); }); break;
-      case 9: x.map([=](float v) { return step::gelu_tanh(v); }); break;
-      case 10: x.map([=](float v) { return step::gelu_erf(v); }); break;
-      case 11: x.map([=](float v) { return step::silu(v); }); break;
-      case 12: x.map([=](float v) { return step::sigmoid(v); }); break;
-      case 13: x.map([=](float v) { return step::tanh(v); }); break;
+      case RELU: x.map([=](float v) { return step::relu(v); }); break;
+      case LEAKY_RELU: x.map([=](float v) { return step::leaky_relu(v, p0); }); break;
+      case CLAMP: x.map([=](float v) { return step::clamp(v, p0, p1); }); break;
+      case SCALE: x.map([=](float v) { return step::scale(v, p0); }); break;
+      case GELU_TANH: x.map([=](float v) { return step::gelu_tanh(v); }); break;
+      case GELU_ERF: x.map([=](float v) { return step::gelu_erf(v); }); break;
+      case SILU: x.map([=](float v) { return step::silu(v); }); break;
+      case SIGMOID: x.map([=](float v) { return step::sigmoid(v); }); break;
+      case TANH: x.map([=](float v) { return step::tanh(v); }); break;
       }
     }
   }
@@ -154,10 +182,10 @@ struct Epilogue {
 // ---- Shared tiles: FP32, a row for each k, so that a thread reads its strips whole ----
 
 constexpr int A_BYTES = 4224, STAGE_BYTES = 8448;
-using LayoutA = SharedLayout<528, 0, 0>;
-using LayoutB = SharedLayout<528, 0, 0>;
-using CopyA = ElementCopy<LayoutA, BLOCK_M, 1, BLOCK_K, 256>;
-using CopyB = ElementCopy<LayoutB, BLOCK_N, 1, BLOCK_K, 256>;
+using LayoutA = SharedLayout</*PITCH=*/528, /*MASK=*/0, /*SHIFT=*/0>;
+using LayoutB = SharedLayout</*PITCH=*/528, /*MASK=*/0, /*SHIFT=*/0>;
+using CopyA = ElementCopy<LayoutA, BLOCK_M, /*HALVES=*/1, BLOCK_K, /*THREADS=*/256>;
+using CopyB = ElementCopy<LayoutB, BLOCK_N, /*HALVES=*/1, BLOCK_K, /*THREADS=*/256>;
 using StripA = Vector<float, 4>;
 using StripB = Vector<float, 4>;
 
@@ -169,11 +197,15 @@ GG_DEVICE StripB strip_of_b(Shared stage, int k, int column) {
   return load_shared<StripB>(stage + A_BYTES + LayoutB::at(k, 4 * column));
 }
 
+// ---- A thread's outputs ----
+
 // A thread's 8 x 8 outputs are strips of 4 rows, 16 apart, by strips of 4 columns, 32 apart.
 // The strips of a warp's 4 x 8 lanes adjoin, so its reads are contiguous.
-using Row = Patch<1, 1, 2, 32, 4>;
+using Row = Patch</*ROWS=*/1, /*ROW_STEP=*/1, /*RUNS=*/2, /*RUN_STEP=*/32, /*LENGTH=*/4>;
 
 } // namespace
+
+// ---- The kernel ----
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     sgemm_gemm(const __grid_constant__ Args args) {
@@ -181,14 +213,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   const int lane_m = lane / 8, lane_n = lane % 8;
   const int thread_row = warp / 2 * 32 + lane_m * 4;
   const int thread_column = warp % 2 * 64 + lane_n * 4;
-  const Schedule schedule{args};
+  const TileOrder order{args};
 
   wait_for_previous_kernel();
   let_next_kernel_start();
   const Epilogue epilogue{args};
 
-  for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
-    const Tile tile = schedule.at(item);
+  for (Index item = order.first; item < order.count; item += order.step) {
+    const Tile tile = order.at(item);
     const Index k_tiles = epilogue.k_tiles(tile);
     CopyA copy_a{args.a, F32, true, tile.batch, {tile.row, size_m(args)}, {}};
     CopyB copy_b{args.b, F32, false, tile.batch, {tile.column, out_columns(args)}, {}};
@@ -213,9 +245,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         const Shared stage = shared_base() + reading.stage * STAGE_BYTES;
         reading.advance();
         { // k = 0
-          const StripA a0 = strip_of_a(stage, 0, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 0, thread_row);
           const StripA a1 = strip_of_a(stage, 0, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 0, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 0, thread_column);
           const StripB b1 = strip_of_b(stage, 0, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -283,9 +315,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 1
-          const StripA a0 = strip_of_a(stage, 1, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 1, thread_row);
           const StripA a1 = strip_of_a(stage, 1, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 1, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 1, thread_column);
           const StripB b1 = strip_of_b(stage, 1, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -353,9 +385,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 2
-          const StripA a0 = strip_of_a(stage, 2, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 2, thread_row);
           const StripA a1 = strip_of_a(stage, 2, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 2, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 2, thread_column);
           const StripB b1 = strip_of_b(stage, 2, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -423,9 +455,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 3
-          const StripA a0 = strip_of_a(stage, 3, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 3, thread_row);
           const StripA a1 = strip_of_a(stage, 3, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 3, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 3, thread_column);
           const StripB b1 = strip_of_b(stage, 3, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -493,9 +525,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 4
-          const StripA a0 = strip_of_a(stage, 4, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 4, thread_row);
           const StripA a1 = strip_of_a(stage, 4, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 4, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 4, thread_column);
           const StripB b1 = strip_of_b(stage, 4, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -563,9 +595,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 5
-          const StripA a0 = strip_of_a(stage, 5, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 5, thread_row);
           const StripA a1 = strip_of_a(stage, 5, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 5, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 5, thread_column);
           const StripB b1 = strip_of_b(stage, 5, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -633,9 +665,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 6
-          const StripA a0 = strip_of_a(stage, 6, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 6, thread_row);
           const StripA a1 = strip_of_a(stage, 6, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 6, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 6, thread_column);
           const StripB b1 = strip_of_b(stage, 6, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);
@@ -703,9 +735,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
           sums_r7[0] = fmaf(a1.at[3], b0.at[0], sums_r7[0]);
         }
         { // k = 7
-          const StripA a0 = strip_of_a(stage, 7, thread_row + 0);
+          const StripA a0 = strip_of_a(stage, 7, thread_row);
           const StripA a1 = strip_of_a(stage, 7, thread_row + 16);
-          const StripB b0 = strip_of_b(stage, 7, thread_column + 0);
+          const StripB b0 = strip_of_b(stage, 7, thread_column);
           const StripB b1 = strip_of_b(stage, 7, thread_column + 32);
           sums_r0[0] = fmaf(a0.at[0], b0.at[0], sums_r0[0]);
           sums_r0[1] = fmaf(a0.at[0], b0.at[1], sums_r0[1]);

@@ -1,4 +1,6 @@
-// train_bf16: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C), written by gemmgen from this spec:
+// train_bf16: D = epilogue(alpha * A[M,K] * B[K,N] + beta * C)
+//
+// gemmgen wrote this from templates/wgmma/kernel.cu.in and this spec:
 //
 //   version: 1
 //   name: train_bf16
@@ -25,12 +27,27 @@
 //         0   196608  the ring: 4 stages, each A (128 x 64) then B (256 x 64)
 //    196608    32768  output staging: for each of 8 warps, 2 x (16 x 64)
 //    229376       80  mbarriers
+//
+// Each section uses those before it, so the kernel comes late. Search for "----" to find them:
+//
+//   Sizes
+//   Tile order
+//   Epilogue
+//   The ring of stages
+//   Producer: one thread keeps the ring full
+//   Staged store
+//   Held output
+//   Consumers: each warpgroup multiplies 64 x 256 of the tile
+//   The kernel
+//   The launch that aligns operands
 
 #include "gemmgen/kernel.cuh"
 
 using namespace gg;
 
 namespace {
+
+// ---- Sizes ----
 
 using Args = gemmgen_args;
 using Index = int;
@@ -43,40 +60,37 @@ GG_DEVICE Index size_m(const Args &args) { return Index(args.m); }
 GG_DEVICE Index size_n(const Args &) { return 4096; }
 GG_DEVICE Index size_k(const Args &) { return 4096; }
 GG_DEVICE Index out_columns(const Args &args) { return size_n(args); }
-GG_DEVICE int k_slices(const Args &) { return 1; }
 
 // ---- Tile order ----
 
-constexpr int CLUSTER_M = 2, CLUSTER_N = 1, GROUP_M = 8;
+constexpr int CLUSTER_M = 2, CLUSTER_N = 1, CLUSTER_BLOCKS = CLUSTER_M * CLUSTER_N;
+constexpr int GROUP_M = 8;
 
 struct Tile {
   Index batch, row, column; // of its first output
-  Index k, k_tiles;         // its part of K
-  int slice;
+  Index k_tiles;
 };
 
-// A work item is one slice of K of one cluster's tiles. Items run down GROUP_M rows of tiles before
-// they move along N, so those in flight together cover a squarish part of D and share A and B in
-// L2.
-struct Schedule {
+// A work item is one cluster's tiles.
+// Items run down GROUP_M rows of tiles before they move along N, so those in flight together cover
+// a squarish part of D and share A and B in L2.
+struct TileOrder {
   const Args &args;
-  Index tiles_m = ceil_div(size_m(args), CLUSTER_M * BLOCK_M);
-  Index tiles_n = ceil_div(out_columns(args), CLUSTER_N * OUT_N);
-  Index count = tiles_m * tiles_n * Index(args.batch) * k_slices(args);
-  Index first = Index(blockIdx.x / (CLUSTER_M * CLUSTER_N));
-  Index step = Index(gridDim.x / (CLUSTER_M * CLUSTER_N));
+  Index tiles_m = ceil_div(size_m(args), BLOCK_M * CLUSTER_M);
+  Index tiles_n = ceil_div(out_columns(args), OUT_N);
+  Index count = tiles_m * tiles_n * Index(args.batch);
+  Index first = Index(blockIdx.x / CLUSTER_BLOCKS);
+  Index step = Index(gridDim.x / CLUSTER_BLOCKS);
 
   GG_DEVICE Tile at(Index item) const {
-    const Index position = item / k_slices(args) % (tiles_m * tiles_n);
+    const Index position = item % (tiles_m * tiles_n);
     const Index group = position / (GROUP_M * tiles_n), within = position % (GROUP_M * tiles_n);
     const Index height = smaller<Index>(GROUP_M, tiles_m - group * GROUP_M);
     const Index tile_m = group * GROUP_M + within % height, tile_n = within / height;
     Tile tile;
-    tile.batch = item / k_slices(args) / (tiles_m * tiles_n);
+    tile.batch = item / (tiles_m * tiles_n);
     tile.row = (tile_m * CLUSTER_M + Index(blockIdx.x % CLUSTER_M)) * BLOCK_M;
-    tile.column = (tile_n * CLUSTER_N + Index(blockIdx.x / CLUSTER_M % CLUSTER_N)) * OUT_N;
-    tile.slice = 0;
-    tile.k = 0;
+    tile.column = tile_n * OUT_N;
     tile.k_tiles = ceil_div(size_k(args), BLOCK_K);
     return tile;
   }
@@ -104,8 +118,8 @@ struct Epilogue {
   }
 
   // The patch comes in as alpha times its sums, and leaves as the output.
-  template <class Patch> GG_DEVICE void apply(Patch &x, Index batch, Index row,
-                                              Index column) const {
+  template <class Patch>
+  GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
     add_c(x);
   }
@@ -122,7 +136,7 @@ struct Epilogue {
 // ---- The ring of stages ----
 
 constexpr int A_BYTES = 16384, STAGE_BYTES = 49152;
-constexpr int CONSUMER_THREADS = 256;
+constexpr int BARRIERS_OFFSET = 229376, CONSUMER_THREADS = 256;
 
 using Cursor = RingCursor<STAGES>;
 
@@ -130,12 +144,11 @@ GG_DEVICE Shared stage_a(int stage) { return shared_base() + stage * STAGE_BYTES
 GG_DEVICE Shared stage_b(int stage) { return stage_a(stage) + A_BYTES; }
 
 // `full` ends a phase when a stage's bytes have landed; `empty` when all its readers are done.
-GG_DEVICE Shared full(int stage) { return shared_base() + 229376 + 8 * stage; }
+GG_DEVICE Shared full(int stage) { return shared_base() + BARRIERS_OFFSET + 8 * stage; }
 GG_DEVICE Shared empty(int stage) { return full(STAGES + stage); }
 
 // Blocks in a row of the cluster share their tile of A; blocks in a column share their tile of B.
 GG_DEVICE int place_m() { return cluster_rank() % CLUSTER_M; }
-GG_DEVICE int place_n() { return cluster_rank() / CLUSTER_M % CLUSTER_N; }
 
 // ---- Producer: one thread keeps the ring full ----
 
@@ -153,7 +166,7 @@ GG_DEVICE void load_b(const Args &args, const Tile &tile, int k, int stage) {
   const gemmgen_tensor_map &map = args.b_map;
   const int batch = args.b.batch_stride ? tile.batch : 0;
   // Weights that only one cluster reads need not push anything out of L2.
-  const CachePolicy policy = size_m(args) <= CLUSTER_M * BLOCK_M ? EVICT_FIRST : EVICT_NORMAL;
+  const CachePolicy policy = size_m(args) <= BLOCK_M * CLUSTER_M ? EVICT_FIRST : EVICT_NORMAL;
   const int part = place_m() * 128;
   const u16 sharers = u16(3 << (cluster_rank() - place_m()));
   const Shared to = stage_b(stage) + part * 128;
@@ -162,25 +175,24 @@ GG_DEVICE void load_b(const Args &args, const Tile &tile, int k, int stage) {
 }
 
 GG_DEVICE void produce(const Args &args) {
-  const Schedule schedule{args};
-  Tile tile = schedule.at(schedule.first);
+  const TileOrder order{args};
+  Tile tile = order.at(order.first);
 
   // Constant weights need not wait for the previous kernel, so the first lap of them starts now.
   int early = args.early_weights ? smaller<int>(tile.k_tiles, STAGES) : 0;
   for (int stage = 0; stage < early; ++stage) {
     mbarrier_arrive_expecting(full(stage), STAGE_BYTES);
-    load_b(args, tile, tile.k + stage * BLOCK_K, stage);
+    load_b(args, tile, stage * BLOCK_K, stage);
   }
   wait_for_previous_kernel();
   let_next_kernel_start();
 
   const Epilogue epilogue{args};
   Cursor cursor;
-  for (Index item = schedule.first; item < schedule.count; item += schedule.step,
-       tile = schedule.at(item)) {
+  for (Index item = order.first; item < order.count; item += order.step, tile = order.at(item)) {
 #pragma unroll 1
     for (int k_tile = 0; k_tile < epilogue.k_tiles(tile); ++k_tile, cursor.advance()) {
-      const int k = tile.k + k_tile * BLOCK_K;
+      const int k = k_tile * BLOCK_K;
       if (early > 0) {
         --early;
       } else {
@@ -195,11 +207,12 @@ GG_DEVICE void produce(const Args &args) {
 
 // ---- Staged store ----
 
-// wgmma leaves a thread pairs of columns, 8 apart, in rows lane / 4 and lane / 4 + 8 of its warp's
-// 16.
+// wgmma leaves a thread pairs of columns, 8 apart, in rows lane / 4 and lane / 4 + 8 of 16.
 constexpr int PATCH_N = 32, PIECE_N = 64, OUT_BYTES = 2;
-using Fragment = Patch<2, 8, PATCH_N / 8, 8, 2>;
-using PieceLayout = SharedLayout<128, 7, 0>;
+constexpr int STAGING_OFFSET = 196608, STAGING_BYTES_PER_WARP = 4096;
+using OutputPatch =
+    Patch</*ROWS=*/2, /*ROW_STEP=*/8, /*RUNS=*/PATCH_N / 8, /*RUN_STEP=*/8, /*LENGTH=*/2>;
+using PieceLayout = SharedLayout</*PITCH=*/128, /*MASK=*/7, /*SHIFT=*/0>;
 
 enum Route { BY_ELEMENTS, BY_TMA, ADD_BY_TMA };
 
@@ -211,15 +224,8 @@ struct StagedStore {
   Shared buffers;
   int lane, current = 0;
 
-  // TMA needs aligned rows, and clips them only to whole 16 bytes.
-  GG_DEVICE bool tma_can_store(int column, int width) const {
-    return args.d.aligned &&
-        (column + width <= out_columns(args) || out_columns(args) * OUT_BYTES % 16 == 0);
-  }
-
-  GG_DEVICE Route route_for(int piece_column) const {
-    return tma_can_store(piece_column, PIECE_N) ? BY_TMA : BY_ELEMENTS;
-  }
+  // TMA needs aligned rows.
+  GG_DEVICE Route route_for(int) const { return args.d.aligned ? BY_TMA : BY_ELEMENTS; }
 
   GG_DEVICE Shared buffer() const { return buffers + current * BUFFER_BYTES; }
 
@@ -234,9 +240,9 @@ struct StagedStore {
   }
 
   // `offset` is the patch's column in the piece.
-  GG_DEVICE void put_patch(const Fragment &patch, int offset) const {
+  GG_DEVICE void put_patch(const OutputPatch &patch, int offset) const {
     const float *v = patch.value;
-    put_packed(offset + 0,
+    put_packed(offset,
                {pack(BF16, v[0], v[1]), pack(BF16, v[2], v[3]),
                 pack(BF16, v[4], v[5]), pack(BF16, v[6], v[7])});
     put_packed(offset + 16,
@@ -245,7 +251,7 @@ struct StagedStore {
   }
 
   // `row` and `column` are those of the warp's patch in D.
-  GG_DEVICE void put(const Fragment &patch, int batch, int row, int column, int offset,
+  GG_DEVICE void put(const OutputPatch &patch, int batch, int row, int column, int offset,
                      Route route) {
     if (offset == 0)
       begin_piece();
@@ -275,7 +281,8 @@ struct StagedStore {
 #pragma unroll 1
     for (int row = lane / CHUNKS; row < rows; row += 32 / CHUNKS) {
       char *to = element_address(args.d, 2, batch, first_row + row, first_column);
-      const int head = smaller(int(-misalignment(to) % 16 / 2), columns), whole = (columns - head) & ~7;
+      const int head = smaller(int(-misalignment(to) % 16 / 2), columns);
+      const int whole = (columns - head) & ~7;
       const auto at = [&](int column) { return buffer() + PieceLayout::at(row, 2 * column); };
       if (8 * chunk < whole)
         store_global(to + 2 * head + 16 * chunk,
@@ -289,6 +296,8 @@ struct StagedStore {
     }
   }
 };
+
+// ---- Held output ----
 
 // A finished tile, rounded and packed into half the registers. It leaves a piece at a time during
 // the next tile's product, so the tensor cores wait only for the rounding.
@@ -333,32 +342,41 @@ struct HeldOutput {
 
 // ---- Consumers: each warpgroup multiplies 64 x 256 of the tile ----
 
+// The first stage's A from one of its rows on, as wgmma is to read it.
+GG_DEVICE u64 describe_a(int line) {
+  constexpr int SLAB_BYTES = 128, LEADING_BYTES = 16, STRIDE_BYTES = 1024, LINE_BYTES = 128;
+  return wgmma_descriptor<SLAB_BYTES, LEADING_BYTES, STRIDE_BYTES>(stage_a(0) + line * LINE_BYTES);
+}
+
+// The first stage's B from one of its columns on, as wgmma is to read it.
+GG_DEVICE u64 describe_b(int line) {
+  constexpr int SLAB_BYTES = 128, LEADING_BYTES = 16, STRIDE_BYTES = 1024, LINE_BYTES = 128;
+  return wgmma_descriptor<SLAB_BYTES, LEADING_BYTES, STRIDE_BYTES>(stage_b(0) + line * LINE_BYTES);
+}
+
 GG_DEVICE void release(int stage, int lane) {
-  // A lane for each block whose producer writes to this stage: this one's column, then its row.
-  const int peer_m = lane < CLUSTER_M ? lane : place_m();
-  const int peer_n = lane < CLUSTER_M ? place_n() : (place_n() + lane - CLUSTER_M + 1) % CLUSTER_N;
-  const int peer = cluster_rank() + (peer_m - place_m()) + (peer_n - place_n()) * CLUSTER_M;
-  if (lane < CLUSTER_M + CLUSTER_N - 1)
+  // A lane for each block whose producer writes to this stage.
+  const int peer = cluster_rank() + (lane - place_m());
+  if (lane < CLUSTER_M)
     mbarrier_arrive_at_peer(empty(stage), peer);
 }
 
 GG_DEVICE void consume(const Args &args, int warp) {
   const int lane = int(threadIdx.x % 32), consumer = warp / 4;
   const int warp_row = consumer % 2 * 64, warp_column = consumer / 2 * 256;
-  const u64 ring_a = wgmma_descriptor<128, 16, 1024>(stage_a(0) + warp_row * 128);
-  const u64 ring_b = wgmma_descriptor<128, 16, 1024>(stage_b(0) + warp_column * 128);
-  const Schedule schedule{args};
+  const u64 ring_a = describe_a(warp_row), ring_b = describe_b(warp_column);
+  const TileOrder order{args};
 
   wait_for_previous_kernel();
   const Epilogue epilogue{args};
-  StagedStore store{args, shared_base() + 196608 + warp * 4096, lane};
+  StagedStore store{args, shared_base() + STAGING_OFFSET + warp * STAGING_BYTES_PER_WARP, lane};
   HeldOutput held;
   // A tile's first wgmma overwrites the sums, so these zeros are the result only when K is empty.
   float sums_m0[128] = {};
   Cursor cursor;
 
-  for (Index item = schedule.first; item < schedule.count; item += schedule.step) {
-    const Tile tile = schedule.at(item);
+  for (Index item = order.first; item < order.count; item += order.step) {
+    const Tile tile = order.at(item);
     const int k_tiles = epilogue.k_tiles(tile);
     // Warps ask for the epilogue's inputs at different times: all at once would starve the ring.
     const int prefetch_at = args.operand_mask
@@ -368,11 +386,12 @@ GG_DEVICE void consume(const Args &args, int warp) {
     int previous = 0;
 #pragma unroll 1
     for (int k_tile = 0; k_tile < k_tiles; ++k_tile, cursor.advance()) {
-      const u64 a = ring_a + u32(cursor.stage * (STAGE_BYTES / 16)),
-          b = ring_b + u32(cursor.stage * (STAGE_BYTES / 16));
+      // Adding 1 to a descriptor moves it on by 16 bytes.
+      const u64 a = ring_a + u32(cursor.stage * (STAGE_BYTES / 16));
+      const u64 b = ring_b + u32(cursor.stage * (STAGE_BYTES / 16));
       mbarrier_wait(full(cursor.stage), cursor.parity);
       wgmma_fence();
-      wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a + 0, b + 0, k_tile > 0); // k = 0
+      wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a, b, k_tile > 0); // k = 0
       wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a + 2, b + 2, true); // k = 16
       wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a + 4, b + 4, true); // k = 32
       wgmma<BF16, K_MAJOR, K_MAJOR>(sums_m0, a + 6, b + 6, true); // k = 48
@@ -392,8 +411,9 @@ GG_DEVICE void consume(const Args &args, int warp) {
       release(previous, lane);
 
     const int row = tile.row + warp_row + warp % 4 * 16, column = tile.column + warp_column;
-    Fragment out;
+    OutputPatch out;
     held.send_the_rest(store);
+    // The common case needs no patches: the sums are finished where they are.
     if (epilogue.alpha == 1 && epilogue.beta == 0) {
       held.hold<0>(sums_m0);
       held.batch = tile.batch;
@@ -432,6 +452,8 @@ GG_DEVICE void consume(const Args &args, int warp) {
 
 } // namespace
 
+// ---- The kernel ----
+
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     train_bf16_gemm(const __grid_constant__ Args args) {
   const int warp = warp_uniform(int(threadIdx.x / 32));
@@ -459,6 +481,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     consume(args, warp);
   }
 }
+
+// ---- The launch that aligns operands ----
 
 // Runs first when A or B has rows that are not 16-byte aligned, which TMA cannot read.
 extern "C" __global__ void __launch_bounds__(256)

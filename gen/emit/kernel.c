@@ -31,6 +31,7 @@ static void set_type(Collection *values, const char *name, int dtype, const char
 static void set_op(Collection *record, int op) {
   const gemmgen_op_info *info = gemmgen_op_lookup(op);
   set_text(record, "name", info->name);
+  set_text(record, "label", upper_case(record->arena, info->name));
   set_number(record, "code", op);
   set_number(record, "gate", info->gate);
   set_number(record, "has_input", info->input != GEMMGEN_NO_INPUT);
@@ -110,6 +111,16 @@ static void set_size(Collection *sizes, const char *name, gemmgen_range range) {
   set_number(size, "value", range.min);
 }
 
+/* Each starts at a line "// ---- TITLE ----". */
+static void list_sections(Collection *sections, const char *source) {
+  static const char before[] = "\n// ---- ";
+  for (const char *title = source; (title = strstr(title, before));) {
+    title += strlen(before);
+    set_text(sections, NULL,
+             arena_copy(sections->arena, title, strcspn(title, "\n") - strlen(" ----")));
+  }
+}
+
 #define SET_FIELD(field) set_number(values, #field, kernel->field)
 
 static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
@@ -163,8 +174,17 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_size(sizes, "m", plan->strips ? ANY_SIZE : kernel->m);
   set_size(sizes, "n", plan->strips ? ANY_SIZE : kernel->n);
   set_size(sizes, "k", kernel->k);
+  set_number(values, "fixed_n",
+             !plan->strips && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
   set_epilogue(values, &kernel->epilogue, diagnostics);
-  return render_template(embedded_templates, plan->spec.family->template_name, values, diagnostics);
+  const char *body =
+      render_template(embedded_templates, plan->spec.family->template_name, values, diagnostics);
+  if (!body)
+    return NULL;
+  set_text(values, "template", plan->spec.family->template_name);
+  list_sections(set_list(values, "sections"), body);
+  const char *banner = render_template(embedded_templates, "common/banner.in", values, diagnostics);
+  return banner ? arena_printf(diagnostics->arena, "%s\n%s", banner, body) : NULL;
 }
 
 const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {

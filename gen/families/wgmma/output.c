@@ -56,8 +56,9 @@ void plan_staging(Plan *plan, int consumers, int sums) {
                                        : piece_bytes == 64 ? SWIZZLE_XOR64
                                                            : SWIZZLE_XOR32);
   plan->descriptor.d_box = (gemmgen_box){piece_n, 16, piece_bytes};
+  const bool stores_matrices = out_bytes == 2 && patch_n >= 16;
   plan->accesses[plan->access_count++] =
-      out_bytes == 2 && patch_n >= 16
+      stores_matrices
           ? (Access){"output staging", piece, 16, {{{16, 1, 0}, {piece_bytes / 16, 0, 16}}}}
           : (Access){"output staging",
                      piece,
@@ -83,6 +84,7 @@ void plan_staging(Plan *plan, int consumers, int sums) {
   set_text(plan->values, "finish", holds_output ? "held" : "staged");
   set_number(plan->values, "first_held", pieces - held);
   SET(plan->values, packs_output);
+  SET(plan->values, stores_matrices);
   SET(plan->values, pieces);
   set_tile(plan->values, "piece", piece);
   SET(plan->values, out_bytes);

@@ -26,7 +26,9 @@ static void list_boxes(Collection *boxes, Panel panel, int block_k, int slab_byt
     }
 }
 
-static gemmgen_box plan_panel(Plan *plan, int side, Panel panel, Collection *operands) {
+/* Gives each of the `steps` along K the bytes at which it starts in this operand. */
+static gemmgen_box plan_panel(Plan *plan, int side, Panel panel, Collection *operands,
+                              const Collection *steps) {
   const int block_k = plan->descriptor.block_k, swizzle = setting(&plan->spec, KEY_SWIZZLE);
   const int element = plan->operands[side].bytes, slab_bytes = swizzle_bytes(swizzle),
             per_slab = slab_bytes / element;
@@ -65,11 +67,13 @@ static gemmgen_box plan_panel(Plan *plan, int side, Panel panel, Collection *ope
                                          : slab);
   set_number(record, "stride_bytes", stride_is_slab ? slab : eight_rows);
   set_number(record, "bytes_per_index", panel.k_major ? slab_bytes : block_k * element);
-  set_number(record, "steps_per_slab", panel.k_major ? gemmgen_max(1, slab_bytes / 32) : block_k);
   SET(record, slab);
   SET(record, per_slab);
-  set_number(record, "step_bytes", panel.k_major ? 32 : 16 * slab_bytes);
-  set_number(record, "slab_stride", swizzled ? slab : 2 * slab);
+  const int steps_per_slab = panel.k_major ? (int)gemmgen_max(1, slab_bytes / 32) : block_k;
+  for (int i = 0; steps && i < steps->count; i++)
+    set_number((Collection *)steps->members[i].value.collection, panel.name,
+               (int64_t)i / steps_per_slab * (swizzled ? slab : 2 * slab) +
+                   (int64_t)i % steps_per_slab * (panel.k_major ? 32 : 16 * slab_bytes));
 
   plan->accesses[plan->access_count++] =
       (Access){side == SIDE_A ? "wgmma's reads of A" : "wgmma's reads of B",
@@ -89,15 +93,18 @@ void plan_tma_ring(Plan *plan, int most_unrolled_boxes) {
   for (int i = 0; i < kernel->cluster_n && i * kernel->cluster_m < 16; i++)
     row_of_cluster |= 1 << i * kernel->cluster_m;
   Collection *operands = set_list(plan->values, "operands");
+  Collection *steps = set_list(plan->values, "k_steps");
+  for (int k = 0; steps && k < kernel->block_k; k += step_k_of(spec))
+    set_number(set_record(steps, NULL), "k", k);
   kernel->a_box = plan_panel(plan, SIDE_A,
                              (Panel){"a", "A", a_is_k_major(spec), kernel->block_m, warp_m, 1,
                                      kernel->cluster_n, row_of_cluster, most_unrolled_boxes},
-                             operands);
+                             operands, steps);
   kernel->b_box =
       plan_panel(plan, SIDE_B,
                  (Panel){"b", "B", b_is_k_major(spec), kernel->block_n, warp_n, halves(spec),
                          kernel->cluster_m, (1 << kernel->cluster_m) - 1, most_unrolled_boxes},
-                 operands);
+                 operands, steps);
 
   add_region(plan, kernel->stages * unpadded_stage_bytes(spec), 1024,
              "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,

@@ -104,7 +104,6 @@ static void plan_wgmma(Plan *plan) {
   set_text(plan->values, "producer", "tma");
   set_text(plan->values, "turns", pingpong ? "pingpong" : "cooperative");
   set_text(plan->values, "product", promotes(spec) ? "promoted" : "chained");
-  SET(plan->values, step_k);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, consumers);
