@@ -2,11 +2,12 @@
 
 #include "gemmgen/driver.h"
 #include "gen/base/files.h"
+#include "gen/base/json.h"
 #include "gen/emit/emit.h"
 #include "jit/jit.h"
 #include "jit/parallel.h"
 
-#include <inttypes.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,26 +26,38 @@ static void compile_one(void *context, int index) {
                            : (Binary){.log = diagnostics_text(&diagnostics)};
 }
 
-/* Names are identifiers, so they need no escaping. A parameter goes in hexadecimal, to stay exact.
- */
-static void describe(Text *json, const gemmgen_descriptor *descriptor, gemmgen_kernel *kernel) {
+static void describe_step(Json *steps, const gemmgen_compiled_step *step) {
+  Json json = json_object(steps, NULL);
+  json_text(&json, "name", gemmgen_op_lookup(step->op)->name);
+  json_integer(&json, "constant", step->constant);
+  Json params = json_array(&json, "params", 0);
+  for (int i = 0; i < COUNT_OF(step->params); i++) /* In hexadecimal, to stay exact. */
+    json_text(&params, NULL, arena_printf(json.out->arena, "%a", step->params[i]));
+  json_end(&params);
+  json_end(&json);
+}
+
+static void describe(Text *out, const gemmgen_descriptor *descriptor, gemmgen_kernel *kernel) {
   const gemmgen_epilogue *epilogue = &descriptor->epilogue;
-  text_printf(json,
-              "{\"handle\": %" PRIuPTR
-              ", \"name\": \"%s\", \"out_dtype\": %d, \"from_call\": %d, \"steps\": [",
-              (uintptr_t)kernel, descriptor->name, descriptor->out_dtype, epilogue->from_call);
-  for (int i = 0; i < epilogue->step_count; i++) {
-    const gemmgen_compiled_step *step = &epilogue->steps[i];
-    text_printf(json, "%s{\"name\": \"%s\", \"constant\": %d, \"params\": [\"%a\", \"%a\"]}",
-                i ? ", " : "", gemmgen_op_lookup(step->op)->name, step->constant, step->params[0],
-                step->params[1]);
+  Json json = json_begin(out, 0);
+  json_integer(&json, "handle", (intptr_t)kernel);
+  json_text(&json, "name", descriptor->name);
+  json_integer(&json, "out_dtype", descriptor->out_dtype);
+  json_integer(&json, "from_call", epilogue->from_call);
+  Json steps = json_array(&json, "steps", 0);
+  for (int i = 0; i < epilogue->step_count; i++)
+    describe_step(&steps, &epilogue->steps[i]);
+  json_end(&steps);
+  Json inputs = json_array(&json, "inputs", 0);
+  for (int i = 0; i < epilogue->input_count; i++) {
+    Json input = json_object(&inputs, NULL);
+    json_text(&input, "name", epilogue->inputs[i].name);
+    json_integer(&input, "extent", epilogue->inputs[i].extent);
+    json_integer(&input, "after_gate", epilogue->inputs[i].after_gate);
+    json_end(&input);
   }
-  text_printf(json, "], \"inputs\": [");
-  for (int i = 0; i < epilogue->input_count; i++)
-    text_printf(json, "%s{\"name\": \"%s\", \"extent\": %d, \"after_gate\": %d}", i ? ", " : "",
-                epilogue->inputs[i].name, epilogue->inputs[i].extent,
-                epilogue->inputs[i].after_gate);
-  text_printf(json, "]}");
+  json_end(&inputs);
+  json_end(&json);
 }
 
 static int find_capability(const char *arch, Diagnostics *diagnostics) {

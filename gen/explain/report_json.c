@@ -1,26 +1,9 @@
+#include "gen/base/json.h"
 #include "gen/explain/report.h"
 #include "gen/plan/banks.h"
 #include "gen/plan/family.h"
 
-static void write_string(Text *out, const char *text) {
-  text_printf(out, "\"");
-  for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-    text_printf(out,
-                *c == '\n'                ? "\\n"
-                : *c < ' '                ? "\\u%04x"
-                : *c == '"' || *c == '\\' ? "\\%c"
-                                          : "%c",
-                *c);
-  text_printf(out, "\"");
-}
-
-static void string_field(Text *out, const char *name, const char *value) {
-  text_printf(out, "    \"%s\": ", name);
-  write_string(out, value);
-  text_printf(out, ",\n");
-}
-
-static void write_numbers(Text *out, const Analysis *analysis) {
+static void write_numbers(Json *json, const Analysis *analysis) {
   const Plan *plan = analysis->plan;
   const Question *question = &analysis->question;
   const struct {
@@ -55,45 +38,47 @@ static void write_numbers(Text *out, const Analysis *analysis) {
       {"predicted_us", analysis->predicted_us},
       {"other_launches_share", analysis->other_launches_share}};
   for (int i = 0; i < COUNT_OF(numbers); i++)
-    text_printf(out,
-                numbers[i].value == floor(numbers[i].value) ? "    \"%s\": %.0f,\n"
-                                                            : "    \"%s\": %.6g,\n",
-                numbers[i].name, numbers[i].value);
+    json_number(json, numbers[i].name, numbers[i].value, 6);
+}
+
+static void write_suggestions(Json *json, const Spec *spec, const Advice *advice) {
+  Json suggestions = json_array(json, "suggestions", json->indent + 2);
+  for (int i = 0; i < advice->count; i++) {
+    const Change *change = &advice->changes[i];
+    Spec changed = change->spec;
+    changed.m = spec->m;
+    changed.n = spec->n;
+    changed.k = spec->k;
+    Json suggestion = json_object(&suggestions, NULL);
+    json_text(&suggestion, "key", change->key);
+    json_number(&suggestion, "predicted_us", change->predicted_us, 6);
+    json_text(&suggestion, "change", change->lines);
+    json_text(&suggestion, "spec", spec_text(json->out->arena, &changed));
+    json_end(&suggestion);
+  }
+  json_end(&suggestions);
 }
 
 void write_json(Text *out, const Analysis *analysis, const Advice *advice) {
   const Plan *plan = analysis->plan;
   const Load load = load_over(analysis, analysis->predicted_us);
-  text_printf(out, "  {\n");
-  string_field(out, "name", plan->spec.name);
-  string_field(out, "family", plan->spec.family->name);
-  string_field(out, "gpu", analysis->question.sheet->name);
-  write_numbers(out, analysis);
-  string_field(out, "occupancy_cap", analysis->occupancy_cap);
-  text_printf(out, "    \"bank_conflict_ways\": {");
+  text_printf(out, "  ");
+  Json json = json_begin(out, 4);
+  json_text(&json, "name", plan->spec.name);
+  json_text(&json, "family", plan->spec.family->name);
+  json_text(&json, "gpu", analysis->question.sheet->name);
+  write_numbers(&json, analysis);
+  json_text(&json, "occupancy_cap", analysis->occupancy_cap);
+  Json ways = json_object(&json, "bank_conflict_ways");
   for (int i = 0; i < plan->access_count; i++)
-    text_printf(out, "%s\"%s\": %d", i ? ", " : "", plan->accesses[i].what,
-                bank_conflict_ways(&plan->accesses[i]));
-  text_printf(out, "},\n    \"busy\": {");
+    json_integer(&ways, plan->accesses[i].what, bank_conflict_ways(&plan->accesses[i]));
+  json_end(&ways);
+  Json busy = json_object(&json, "busy");
   for (Unit unit = 0; unit < UNIT_COUNT; unit++)
-    text_printf(out, "%s\"%s\": %.4g", unit ? ", " : "", unit_keys[unit], load.busy[unit]);
-  text_printf(out, "},\n");
-  string_field(out, "verdict", bound_names[bound_of(load)]);
-  string_field(out, "evidence", evidence_text(out->arena, analysis));
-  text_printf(out, "    \"suggestions\": [");
-  for (int i = 0; i < advice->count; i++) {
-    const Change *change = &advice->changes[i];
-    Spec changed = change->spec;
-    changed.m = plan->spec.m;
-    changed.n = plan->spec.n;
-    changed.k = plan->spec.k;
-    text_printf(out,
-                "%s\n      {\"key\": \"%s\", \"predicted_us\": %.6g, \"change\": ", i ? "," : "",
-                change->key, change->predicted_us);
-    write_string(out, change->lines);
-    text_printf(out, ", \"spec\": ");
-    write_string(out, spec_text(out->arena, &changed));
-    text_printf(out, "}");
-  }
-  text_printf(out, "]\n  }");
+    json_number(&busy, unit_keys[unit], load.busy[unit], 4);
+  json_end(&busy);
+  json_text(&json, "verdict", bound_names[bound_of(load)]);
+  json_text(&json, "evidence", evidence_text(out->arena, analysis));
+  write_suggestions(&json, &plan->spec, advice);
+  json_end(&json);
 }
