@@ -157,10 +157,18 @@ struct Epilogue {
         typename Patch::Values input;
         x.gather_input(args, i, input);
         switch (args.steps[i].op) {
-        case BIAS: x.map([](float v, float in) { return step::bias(v, in); }, input); break;
-        case SCALE_ROWS: x.map([](float v, float in) { return step::scale_rows(v, in); }, input); break;
-        case SCALE_COLUMNS: x.map([](float v, float in) { return step::scale_columns(v, in); }, input); break;
-        case RESIDUAL: x.map([](float v, float in) { return step::residual(v, in); }, input); break;
+        case BIAS:
+          x.map([](float v, float in) { return step::bias(v, in); }, input);
+          break;
+        case SCALE_ROWS:
+          x.map([](float v, float in) { return step::scale_rows(v, in); }, input);
+          break;
+        case SCALE_COLUMNS:
+          x.map([](float v, float in) { return step::scale_columns(v, in); }, input);
+          break;
+        case RESIDUAL:
+          x.map([](float v, float in) { return step::residual(v, in); }, input);
+          break;
         }
         continue;
       }

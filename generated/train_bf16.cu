@@ -149,6 +149,7 @@ GG_DEVICE Shared empty(int stage) { return full(STAGES + stage); }
 
 // Blocks in a row of the cluster share their tile of A; blocks in a column share their tile of B.
 GG_DEVICE int place_m() { return cluster_rank() % CLUSTER_M; }
+GG_DEVICE int place_n() { return cluster_rank() / CLUSTER_M % CLUSTER_N; }
 
 // ---- Producer: one thread keeps the ring full ----
 
@@ -355,9 +356,11 @@ GG_DEVICE u64 describe_b(int line) {
 }
 
 GG_DEVICE void release(int stage, int lane) {
-  // A lane for each block whose producer writes to this stage.
-  const int peer = cluster_rank() + (lane - place_m());
-  if (lane < CLUSTER_M)
+  // A lane for each block whose producer writes to this stage: this one's column, then its row.
+  const int peer_m = lane < CLUSTER_M ? lane : place_m();
+  const int peer_n = lane < CLUSTER_M ? place_n() : (place_n() + lane - CLUSTER_M + 1) % CLUSTER_N;
+  const int peer = cluster_rank() + (peer_m - place_m()) + (peer_n - place_n()) * CLUSTER_M;
+  if (lane < CLUSTER_M + CLUSTER_N - 1)
     mbarrier_arrive_at_peer(empty(stage), peer);
 }
 
