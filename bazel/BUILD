@@ -1,4 +1,5 @@
 exports_files([
     "compile_kernels.sh",
+    "lean_runtime.cuh",
     "embed.sh",
 ])

@@ -8,6 +8,7 @@ if [ "$1" = --one ]; then
   shift 5
   log=$work/$name.log
   "$nvcc" -fatbin -std=c++17 -Werror all-warnings -diag-suppress 177 -Xptxas -v -Xfatbin -compress-all \
+    -D__CUDA_RUNTIME_H__ -include "$(dirname "$0")/lean_runtime.cuh" \
     -I"$sources" "$@" -o "$work/$name.fatbin" "$sources/$name.cu" >"$log" 2>&1 || { cat "$log" >&2; exit 1; }
   # ptxas reports both as mere information, and either can halve a kernel's speed.
   if grep -Eq '\(C75|[1-9][0-9]* bytes (spill|stack)' "$log"; then

@@ -2,10 +2,10 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-def _generate(ctx, specs, out, directory, flags = []):
+def _generate(ctx, specs, out, directory, flags = [], then = "true"):
     archs = ctx.var.get("gemmgen_archs")
     ctx.actions.run_shell(
-        command = '"$@" >/dev/null',
+        command = '"$@" >/dev/null && ' + then,
         arguments = [ctx.executable._gemmgen.path, "-o", directory] + flags +
                     (["--archs", archs, "--skip-unfit"] if archs else []) + [spec.path for spec in specs],
         tools = [ctx.executable._gemmgen],
@@ -24,11 +24,13 @@ def _kernels_impl(ctx):
         stem = "".join([c if c.isalnum() else "_" for c in spec.short_path.elems()]) + "_%x" % (hash(spec.short_path) & 0xffff)
         sources = ctx.actions.declare_directory("%s/%s" % (ctx.label.name, stem))
         archive = ctx.actions.declare_file("%s/lib%s.a" % (ctx.label.name, stem))
-        _generate(ctx, [spec], sources, sources.path)
+
+        # The registry holds the costs, and a change to those should compile no kernel again.
+        _generate(ctx, [spec], sources, sources.path, then = 'rm "$3/registry.c"')
         ctx.actions.run(
             executable = ctx.file._compile,
             arguments = [ctx.file._nvcc.path, sources.path, archive.path],
-            inputs = [sources, ctx.file._nvcc],
+            inputs = [sources, ctx.file._nvcc, ctx.file._runtime],
             outputs = [archive],
             use_default_shell_env = True,  # nvcc finds gcc on PATH
             mnemonic = "Nvcc",
@@ -41,6 +43,7 @@ _kernels = rule(_kernels_impl, attrs = {
     "specs": attr.label_list(allow_files = [".yaml", ".yml"], allow_empty = False),
     "_compile": attr.label(default = ":compile_kernels.sh", allow_single_file = True),
     "_gemmgen": attr.label(default = "//gen:gemmgen", executable = True, cfg = "exec"),
+    "_runtime": attr.label(default = ":lean_runtime.cuh", allow_single_file = True),
     "_nvcc": attr.label(default = "@gemmgen_cuda//:nvcc", allow_single_file = True),
 })
 

@@ -266,6 +266,7 @@ script_test(
         "//:.bazelversion",
         "//:bazelw",
         "//bazel:compile_kernels.sh",
+        "//bazel:lean_runtime.cuh",
         "//gen:gemmgen",
         "//specs",
     ],

@@ -31,7 +31,8 @@ text() { # text BIN SPEC, in the folder for the results
 code() { # code NAME ARCH, in the folder of the sources. A cubin is kept for as long as its sources stay the same.
   local cubin
   cubin=$work/cubins/$(cat "$1.cu" gemmgen/* | sha256sum | cut -c1-32)-$2
-  [ -e "$cubin" ] || nvcc -cubin -std=c++17 -w -Xptxas -v -I. -arch="$2" -o "$cubin" "$1.cu" 2>"$cubin.log"
+  [ -e "$cubin" ] || nvcc -cubin -std=c++17 -w -Xptxas -v -D__CUDA_RUNTIME_H__ -include "$root/bazel/lean_runtime.cuh" \
+    -I. -arch="$2" -o "$cubin" "$1.cu" 2>"$cubin.log"
   {
     grep -E 'Compiling entry|Used|stack frame' "$cubin.log"
     for section in $(readelf -SW "$cubin" 2>/dev/null | grep -o ' \.text\.\w*' | sort); do
@@ -40,7 +41,7 @@ code() { # code NAME ARCH, in the folder of the sources. A cubin is kept for as 
   } >"../code/$1.$2"
 }
 export -f text code
-export work
+export root work
 
 record() { # record KIND RESULTS
   rm -rf "${2:?}/$1" "$2/sources"
