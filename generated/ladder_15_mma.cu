@@ -358,7 +358,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   put(48, 40, sums_m48_n40);
   put(48, 48, sums_m48_n48);
   put(48, 56, sums_m48_n56);
-  if (args.step_count == 0 && epilogue.beta == 0 && args.d.aligned &&
+  if (epilogue.beta == 0 && args.d.aligned &&
       tile.row + BLOCK_M <= size_m(args) && tile.column + BLOCK_N <= size_n(args)) {
     // With nothing to test or apply, several runs can be on their way at once.
     sync_block();

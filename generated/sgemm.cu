@@ -135,7 +135,8 @@ struct Epilogue {
   template <class Patch>
   GG_DEVICE void apply(Patch &x, Index batch, Index row, Index column) const {
     x.place(batch, row, column, size_m(args), size_n(args));
-    run_steps(x, 0, args.step_count, true);
+    add_c(x);
+    run_steps(x, 0, args.step_count);
   }
 
   template <class Patch> GG_DEVICE void add_c(Patch &x) const {
@@ -147,9 +148,7 @@ struct Epilogue {
   }
 
   // The call's steps. Each branch is taken by the whole block and covers a whole patch.
-  template <class Patch> GG_DEVICE void run_steps(Patch &x, int first, int end, bool with_c) const {
-    if (with_c)
-      add_c(x);
+  template <class Patch> GG_DEVICE void run_steps(Patch &x, int first, int end) const {
 #pragma unroll 1
     for (int i = first; i < end; ++i) {
       const float p0 = args.steps[i].params[0], p1 = args.steps[i].params[1];

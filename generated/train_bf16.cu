@@ -149,7 +149,6 @@ GG_DEVICE Shared empty(int stage) { return full(STAGES + stage); }
 
 // Blocks in a row of the cluster share their tile of A; blocks in a column share their tile of B.
 GG_DEVICE int place_m() { return cluster_rank() % CLUSTER_M; }
-GG_DEVICE int place_n() { return cluster_rank() / CLUSTER_M % CLUSTER_N; }
 
 // ---- Producer: one thread keeps the ring full ----
 
@@ -166,8 +165,7 @@ GG_DEVICE void load_a(const Args &args, const Tile &tile, int k, int stage) {
 GG_DEVICE void load_b(const Args &args, const Tile &tile, int k, int stage) {
   const gemmgen_tensor_map &map = args.b_map;
   const int batch = args.b.batch_stride ? tile.batch : 0;
-  // Weights that only one cluster reads need not push anything out of L2.
-  const CachePolicy policy = size_m(args) <= BLOCK_M * CLUSTER_M ? EVICT_FIRST : EVICT_NORMAL;
+  const CachePolicy policy = EVICT_NORMAL;
   const int part = place_m() * 128;
   const u16 sharers = u16(3 << (cluster_rank() - place_m()));
   const Shared to = stage_b(stage) + part * 128;
@@ -329,8 +327,8 @@ struct HeldOutput {
     case 2: put<2>(store); break;
     case 3: put<3>(store); break;
     }
-    const int at = column + next % 4 * PIECE_N;
-    store.end_piece(batch, row + next / 4 * 64, at, store.route_for(at));
+    const int top = row, left = column + next * PIECE_N;
+    store.end_piece(batch, top, left, store.route_for(left));
     ++next;
   }
 
@@ -356,17 +354,15 @@ GG_DEVICE u64 describe_b(int line) {
 }
 
 GG_DEVICE void release(int stage, int lane) {
-  // A lane for each block whose producer writes to this stage: this one's column, then its row.
-  const int peer_m = lane < CLUSTER_M ? lane : place_m();
-  const int peer_n = lane < CLUSTER_M ? place_n() : (place_n() + lane - CLUSTER_M + 1) % CLUSTER_N;
-  const int peer = cluster_rank() + (peer_m - place_m()) + (peer_n - place_n()) * CLUSTER_M;
-  if (lane < CLUSTER_M + CLUSTER_N - 1)
+  // A lane for each block whose producer writes to this stage.
+  const int peer = cluster_rank() + (lane - place_m());
+  if (lane < CLUSTER_M)
     mbarrier_arrive_at_peer(empty(stage), peer);
 }
 
 GG_DEVICE void consume(const Args &args, int warp) {
   const int lane = int(threadIdx.x % 32), consumer = warp / 4;
-  const int warp_row = consumer % 2 * 64, warp_column = consumer / 2 * 256;
+  const int warp_row = consumer * 64, warp_column = 0;
   const u64 ring_a = describe_a(warp_row), ring_b = describe_b(warp_column);
   const TileOrder order{args};
 
@@ -438,9 +434,9 @@ GG_DEVICE void consume(const Args &args, int warp) {
       case 6: out.take<96>(sums_m0, epilogue.alpha); break;
       case 7: out.take<112>(sums_m0, epilogue.alpha); break;
       }
-      const int down = patch / 8 * 64, across = patch % 8 * PATCH_N;
-      epilogue.apply(out, tile.batch, row + down + lane / 4, column + across + lane % 4 * 2);
-      store.put(out, tile.batch, row + down, column + across, across % PIECE_N,
+      const int across = patch * PATCH_N;
+      epilogue.apply(out, tile.batch, row + lane / 4, column + across + lane % 4 * 2);
+      store.put(out, tile.batch, row, column + across, across % PIECE_N,
                 store.route_for(column + across / PIECE_N * PIECE_N));
     }
     held = {}; // Tells the compiler that the loop above may use its registers.

@@ -6,7 +6,18 @@ for kernel in generated/*.cu; do
   spec=$(find -L specs -name "$name.yaml")
   gen/gemmgen "$spec" -o "$TEST_TMPDIR" >/dev/null
   diff "$kernel" "$TEST_TMPDIR/$name.cu" || fail "stale; run: ./bazelw run //gen:gemmgen -- $spec"
+  sections=$(sed -n 's,^// ---- \(.*\) ----$,\1,p' "$kernel")
+  listed=$(sed -n '/Search for "----"/,/^$/s,^//   ,,p' "$kernel")
+  [ "${sections:-none}" = "$listed" ] || fail "the banner of $kernel does not list its sections"
+  ! grep -n '.\{101\}' "$kernel" || fail "$kernel passes 100 columns"
 done
+
+# No kernel has neutral arithmetic, a test of a literal, or a step by its number.
+find -L specs -name '*.yaml' -exec gen/gemmgen -o "$TEST_TMPDIR/all" {} + >/dev/null
+neutral='[-+*] 0[^.0-9x]|[*/%] 1[^.0-9]|[^.[:alnum:]_](0 [+*]|1 \*) '
+! sed 's,//.*,,' "$TEST_TMPDIR"/all/*.cu | grep -E "$neutral|if \((true|false)\b|case [0-9]+:.*step::" ||
+  fail 'these lines say less than they seem to'
+
 awk -v dir="$TEST_TMPDIR" '/^```/ { file = /yaml/ ? dir "/doc" ++count ".yaml" : ""; next } file { print > file }' README.md docs/*.md
 gen/gemmgen check "$TEST_TMPDIR"/doc*.yaml
 

@@ -171,7 +171,13 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_text(values, "factor", kernel->scales ? "factor" : "alpha");
   Collection *sizes = set_list(values, "sizes");
   /* With strips, the launcher gives each kernel the sizes of its own part. */
-  set_size(sizes, "m", plan->strips ? ANY_SIZE : kernel->m);
+  const gemmgen_range m = plan->strips ? ANY_SIZE : kernel->m;
+  const int cluster_rows = kernel->block_m * kernel->cluster_m;
+  set_size(sizes, "m", m);
+  set_text(values, "b_read_once",
+           m.max <= cluster_rows  ? "always"
+           : m.min > cluster_rows ? "never"
+                                  : "sometimes");
   set_size(sizes, "n", plan->strips ? ANY_SIZE : kernel->n);
   set_size(sizes, "k", kernel->k);
   set_number(values, "fixed_n",
