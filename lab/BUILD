@@ -37,12 +37,23 @@ embedded_files(
     srcs = ["bench/suites.csv"],
 )
 
+cc_library(
+    name = "csv",
+    srcs = ["csv.c"],
+    hdrs = ["csv.h"],
+    copts = C_FLAGS,
+    deps = ["//gen"],
+)
+
 # A program adds a registry: a gemmgen_library, or //tests:no_kernels.
 cc_library(
     name = "lab",
     srcs = glob(
         ["**/*.c"],
-        exclude = ["main.c"],
+        exclude = [
+            "csv.c",
+            "main.c",
+        ],
     ) + [
         ":embedded_lab_kernels",
         ":embedded_suites",
@@ -55,6 +66,7 @@ cc_library(
     ],
     linkstatic = True,
     deps = [
+        ":csv",
         "//gen",
         "//jit",
         "//lab/model",

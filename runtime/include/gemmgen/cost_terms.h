@@ -114,7 +114,7 @@ typedef struct gemmgen_cost_terms {
 } gemmgen_cost_terms;
 
 /* Weak, so that a program has one copy with no library to link. Only the fit writes to it. */
-__attribute__((weak, visibility("hidden")))
+__attribute__((weak, visibility("hidden"))) /* NOLINTNEXTLINE(misc-definitions-in-headers) */
 gemmgen_cost_terms gemmgen_terms = {GEMMGEN_COST_TERMS(GEMMGEN_TERM_VALUE)};
 
 #endif

@@ -1,0 +1,28 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//bazel:c.bzl", "C_FLAGS")
+
+package(default_visibility = ["//tests:__pkg__"])
+
+cc_binary(
+    name = "libtimings.so",
+    srcs = [
+        "timings.c",
+        "timings.h",
+    ],
+    copts = C_FLAGS,
+    linkopts = ["-Wl,--no-undefined"],
+    linkshared = True,
+    deps = [
+        "//gen",
+        "//lab:csv",
+    ],
+)
+
+filegroup(
+    name = "fit",
+    srcs = [
+        "fit.py",
+        "h100.csv",
+        "libtimings.so",
+    ],
+)

@@ -1,0 +1,127 @@
+"""Fits the cost model's terms to measured times. See README.md in this folder."""
+
+import argparse
+import ctypes
+import itertools
+import os
+import re
+import sys
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import least_squares
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+ROOT = Path(__file__).absolute().parents[2]
+HELD_OUT_ONE_IN = 4
+USUAL_ERROR = 0.05  # Errors far beyond this count linearly, so that a few cannot steer the fit.
+PRIOR_WEIGHT = 0.1  # Holds a term that the timings say little about near its present value.
+STEP = 0.02  # For derivatives. The generator rounds to whole cycles, so a small step sees nothing.
+
+
+def _paths(paths: Sequence[Path]) -> tuple["ctypes.Array[ctypes.c_char_p]", int]:
+    return (ctypes.c_char_p * len(paths))(*map(os.fsencode, paths)), len(paths)
+
+
+class Timings:
+    """The C cost model itself, on the rows of some CSV files."""
+
+    def __init__(self, library: Path, files: Sequence[Path], specs: Sequence[Path]) -> None:
+        self._c = c = ctypes.CDLL(str(library.absolute()))
+        c.term_name.restype = c.problem_of.restype = ctypes.c_char_p
+        c.term_value.restype = c.measured_us.restype = ctypes.c_double
+        names = itertools.takewhile(bool, map(c.term_name, itertools.count()))
+        self.names: list[str] = [name.decode() for name in names]
+        self.terms: Floats = np.array([c.term_value(i) for i in range(len(self.names))])
+        rows = range(c.read_timings(*_paths(files), *_paths(specs)))
+        self.measured: Floats = np.array([c.measured_us(i) for i in rows])
+        # By problem, so that no kernel's time on a held-out problem reaches the fit.
+        self.held_out: Mask = np.array(
+            [zlib.crc32(c.problem_of(i)) % HELD_OUT_ONE_IN == 0 for i in rows], dtype=bool
+        )
+
+    def log_errors(self, terms: Floats) -> Floats:
+        predicted = np.empty_like(self.measured)
+        self._c.predict_with(terms.ctypes, predicted.ctypes)
+        return np.log(predicted / self.measured)
+
+
+def fit(timings: Timings) -> Floats:
+    """Works on the logarithm of each term's change, which keeps the terms positive."""
+
+    def residuals(changes: Floats) -> Floats:
+        errors = timings.log_errors(timings.terms * np.exp(changes))
+        return np.concatenate([errors[~timings.held_out], PRIOR_WEIGHT * changes])
+
+    def jacobian(changes: Floats) -> Floats:
+        steps = STEP * np.eye(len(changes))
+        return np.array([residuals(changes + s) - residuals(changes - s) for s in steps]).T / (
+            2 * STEP
+        )
+
+    start = np.zeros_like(timings.terms)
+    found = least_squares(
+        residuals, start, jacobian, loss="soft_l1", f_scale=USUAL_ERROR, max_nfev=50
+    )
+    return np.array([float(f"{term:.3g}") for term in timings.terms * np.exp(found.x)])
+
+
+def print_errors(title: str, timings: Timings, terms: Floats) -> None:
+    errors = np.abs(np.expm1(timings.log_errors(terms)))
+    for name, rows in (("fitted", ~timings.held_out), ("held-out", timings.held_out)):
+        if rows.any():
+            median, worst = np.median(errors[rows]), errors[rows].max()
+            print(
+                f"{title}, {rows.sum()} {name} rows: median error {median:.1%}, worst {worst:.0%}"
+            )
+
+
+def write_terms(header: Path, changed: dict[str, float]) -> None:
+    text = header.read_text(encoding="utf-8")
+    for name, value in changed.items():
+        text, count = re.subn(rf"TERM\({name}, [^)]*\)", f"TERM({name}, {value:g})", text)
+        if count != 1:
+            sys.exit(f"error: {header} does not have the term {name}")
+    partial = header.with_suffix(".partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(header)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, help="from gemmlab bench --csv")
+    parser.add_argument("--specs", nargs="+", type=Path, help="default: all under specs/")
+    parser.add_argument("--library", type=Path, default=ROOT / "bazel-bin/lab/fit/libtimings.so")
+    parser.add_argument("--write", type=Path, metavar="HEADER", help="put the new terms there")
+    options = parser.parse_args()
+    if not options.library.exists():
+        sys.exit(f"error: there is no {options.library}; run ./bazelw build //lab/fit:all")
+    timings = Timings(
+        options.library, options.files, options.specs or sorted(ROOT.glob("specs/**/*.y*ml"))
+    )
+    if not timings.measured.size:
+        sys.exit(1)
+    if timings.held_out.all():
+        sys.exit("error: every problem here is held out; give more timings")
+    terms = fit(timings)
+    changed = {}
+    for name, old, new in zip(timings.names, timings.terms, terms, strict=True):
+        if new != old:
+            changed[name] = float(new)
+            print(f"{name:32}{old:10g} -> {new:g}")
+    print_errors("before", timings, timings.terms)
+    print_errors("after", timings, terms)
+    if options.write:
+        write_terms(options.write, changed)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except OSError as error:
+        sys.exit(f"error: {error}")
