@@ -137,26 +137,30 @@ sanitized_binary(
     binary = ":gemmlab_without_kernels",
 )
 
-# Every shipped kernel on the CPU model: all its cases, and its edge cases again under ASan and UBSan.
-[(
-    script_test(
-        name = "model_test_%d" % shard,
-        timeout = "long",
-        src = "run.sh",
-        args = ["lab/gemmlab verify --cpu --shard %d/2" % shard],
-        data = ["//lab:gemmlab"],
-    ),
-    script_test(
-        name = "model_sanitized_test_%d" % shard,
-        timeout = "long",
-        src = "run.sh",
-        args = ["tests/gemmlab_sanitized verify --cpu --quick --shard %d/2 $(rootpaths //specs)" % shard],
-        data = [
-            ":gemmlab_sanitized",
-            "//specs",
-        ],
-    ),
-) for shard in range(2)]
+SAMPLING = [
+    "sample_kernels.awk",
+    "shell.sh",
+    "//gen:gemmgen",
+    "//specs",
+]
+
+# The shipped kernels on the CPU model: all their cases, and their edge cases again under ASan and UBSan.
+[script_test(
+    name = "%s_test_%d" % (name, shard),
+    timeout = "long",
+    src = "model_test.sh",
+    args = ["%s tests/%s %s --shard %d/2" % (sample, gemmlab, flags, shard)],
+    data = SAMPLING + [gemmlab],
+) for shard in range(2) for name, sample, gemmlab, flags in [
+    ("model", "distinct", "gemmlab_without_kernels", ""),
+    ("model_sanitized", "covering", "gemmlab_sanitized", "--quick"),
+]]
+
+script_test(
+    name = "sample_kernels_test",
+    src = "sample_kernels_test.sh",
+    data = SAMPLING,
+)
 
 script_test(
     name = "cli_test",
@@ -329,9 +333,14 @@ script_test(
         data = glob(["python/*.py"]) + [
             "shell.sh",
             ":libgemmgen_on_model.so",
+            ":print_tables",
+            "//:setup.py",
             "//docs",
             "//lab:bench/suites.csv",
+            "//lab/fit",
             "//python:package",
+            "//runtime:header_files",
+            "//specs",
         ],
         tags = tags,
         target_compatible_with = REQUIRES_PYTHON + requires,
@@ -340,6 +349,13 @@ script_test(
     ("", "--cpu", [], []),
     ("_gpu", "--gpu", GPU_TAGS, REQUIRES_GPU),
 ]]
+
+cc_binary(
+    name = "print_tables",
+    srcs = ["print_tables.c"],
+    copts = C_FLAGS,
+    deps = ["//gen"],
+)
 
 # The Python package's library, with the CPU model in place of a GPU.
 cc_binary(

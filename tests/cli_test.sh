@@ -34,6 +34,7 @@ expect 0 'checked on their first, last and edge blocks' ./gemmlab verify --cpu '
 expect 1 'does not take this shape' ./gemmlab verify --cpu "$root/specs/infer_m1.yaml" --shape 2x2x2
 printf 'dtype: bf16\nfamily: wgmma\nlayout: {b: row}\nepilogue: [swiglu]\n' >gate.yaml
 expect 0 '1 passed, 0 failed, 1 skipped' ./gemmlab verify --cpu 'my spec.yml' gate.yaml --shape 9x266x64
+expect 0 '2 passed, 0 failed' ./gemmlab verify --cpu --quick --only infer_m1
 expect 1 'needs a C++17 compiler' env CXX=no-such-compiler ./gemmlab verify --cpu 'my spec.yml'
 expect 1 'no usable GPU' ./gemmlab verify
 if [ -e /dev/nvidiactl ] || /sbin/ldconfig -p | grep -q libcuda.so.1; then

@@ -48,7 +48,7 @@ record() { # record KIND RESULTS
   mkdir -p "$2/$1" "$work/cubins"
   cd "$2/$1"
   case $1 in
-  text) find "$work/specs" -name '*.yaml' | xargs -P "$(nproc)" -n 1 bash -c 'text "$@"' - "$2/bin" ;;
+  text) find "$work/specs" -name '*.yaml' -print0 | xargs -0 -P "$(nproc)" -n 1 bash -c 'text "$@"' - "$2/bin" ;;
   launches) awk -F, 'NR > 1 { print $6, $7, $8 }' "$root/lab/bench/suites.csv" | "$2/bin/print_launches" >all.txt ;;
   code)
     find "$work/specs/shipped" -name '*.yaml' -exec "$2/bin/gemmgen" -o "$2/sources" {} + >/dev/null
