@@ -8,6 +8,7 @@ exports_files([
     "LICENSE",
     "README.md",
     "bazelw",
+    "setup.py",
 ])
 
 alias(
