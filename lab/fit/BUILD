@@ -10,7 +10,11 @@ cc_binary(
         "timings.h",
     ],
     copts = C_FLAGS,
-    linkopts = ["-Wl,--no-undefined"],
+    linkopts = [
+        "-Wl,--no-undefined",
+        # Another library's copy of the generator would read its own terms, and not those being fitted.
+        "-Wl,-Bsymbolic",
+    ],
     linkshared = True,
     deps = [
         "//gen",
