@@ -86,15 +86,12 @@ static int find_kernel(const char *name) {
   return -1;
 }
 
-/* As the runtime does when it has scratch. */
-static gemmgen_split split_into(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
-                                int64_t slices) {
-  const bool in_cluster = gpu->arch == 90 && (kernel->reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&
-                          slices * kernel->cluster_m * kernel->cluster_n <= GEMMGEN_MAX_CLUSTER;
-  return (gemmgen_split){.slices = (int32_t)slices,
-                         .reduce = slices == 1  ? 0
-                                   : in_cluster ? GEMMGEN_REDUCE_IN_CLUSTER
-                                                : GEMMGEN_REDUCE_BY_LAUNCH};
+/* How the runtime, given scratch, adds up that many slices; 0 slices if the kernel cannot. */
+static gemmgen_split split_into(gemmgen_descriptor kernel, const Timing *timing, int32_t slices) {
+  const int in_cluster = timing->gpu.arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
+  kernel.min_split = slices;
+  return gemmgen_best_split(&kernel, &timing->gpu, &timing->work,
+                            in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, slices);
 }
 
 static bool read_timing(const Reader *reader, Timing *timing) {
@@ -123,8 +120,9 @@ static bool read_timing(const Reader *reader, Timing *timing) {
       arena_printf(&arena, "%" PRId64 "x%" PRId64 "x%" PRId64, product.m, product.n, product.k);
   timing->gpu = gpu_of(sheet);
   timing->work = packed_workload(&plan->spec, product);
-  timing->split = split_into(&plan->descriptor, &timing->gpu, slices);
-  return true;
+  timing->split = split_into(plan->descriptor, timing, (int32_t)slices);
+  return expect(reader, "split_k", timing->split.slices > 0,
+                "a number of slices that its kernel takes");
 }
 
 static void read_csv(const char *path, Diagnostics *diagnostics) {

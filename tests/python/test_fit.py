@@ -63,7 +63,8 @@ def test_the_fit_finds_a_term_that_was_changed(tmp_path, timings):
 
 
 @pytest.mark.parametrize(
-    ("column", "cell"), [("kernel", "mine"), ("ours_us", "fast"), ("m", "0"), ("gpu", "TPU")]
+    ("column", "cell"),
+    [("kernel", "mine"), ("ours_us", "fast"), ("m", "0"), ("gpu", "TPU"), ("split_k", "999")],
 )
 def test_a_bad_cell_is_named(tmp_path, column, cell):
     result = run_fit(
