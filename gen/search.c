@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-const gemmgen_gpu reference_gpu = {90, 132, 227 * 1024, 3.08e6};
+const gemmgen_gpu reference_gpu = {90, 132, 227 * 1024, 3.08e6, {0}};
 
 static void walk(Spec *spec, Key key, const Search *search) {
   if (key == KEY_COUNT) {
@@ -66,6 +66,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                 b_row = (b_is_k_major(spec) ? product.k : product.n) * b_bytes,
                 d_row = product.n / (product.steps->gated ? 2 : 1) *
                         gemmgen_dtype_bytes(product.out_dtype);
+  int matrix_inputs = product.reads_c;
+  for (int i = 0; i < product.steps->step_count; i++)
+    matrix_inputs += gemmgen_op_lookup(product.steps->steps[i].op)->input == GEMMGEN_MATRIX;
   return (gemmgen_workload){.m = product.m,
                             .n = product.n,
                             .k = product.k,
@@ -76,7 +79,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .steps_in_place = may_run_in_place(product.steps) && !product.reads_c,
                             .d_unaligned = product.m > 1 && d_row % 16,
                             .a_skew = gemmgen_skew((uint64_t)a_row),
-                            .b_skew = gemmgen_skew((uint64_t)b_row)};
+                            .b_skew = gemmgen_skew((uint64_t)b_row),
+                            .out_bytes = gemmgen_dtype_bytes(product.out_dtype),
+                            .matrix_inputs = matrix_inputs};
 }
 
 /* A range holds sizes of every alignment, and the aligned ones matter most. */
@@ -86,32 +91,59 @@ static int64_t size_to_weigh(gemmgen_range range) {
   return range.min == range.max || size < 64 ? size : size / 64 * 64;
 }
 
-double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
+static double us_at(const Plan *plan, const gemmgen_gpu *gpu, int64_t m, int64_t batch) {
   const Spec *spec = &plan->spec;
   const gemmgen_workload work = packed_workload(
-      spec, (Product){size_to_weigh(spec->m), size_to_weigh(spec->n), size_to_weigh(spec->k), batch,
-                      spec->a_dtype, spec->out_dtype, false, &spec->epilogue});
+      spec, (Product){m, size_to_weigh(spec->n), size_to_weigh(spec->k), batch, spec->a_dtype,
+                      known_dtype(spec->out_dtype, spec->a_dtype), false, &spec->epilogue});
   return gemmgen_best_split(&plan->descriptor, gpu, &work,
                             GEMMGEN_REDUCE_IN_CLUSTER | GEMMGEN_REDUCE_BY_LAUNCH, INT32_MAX)
       .predicted_us;
+}
+
+double predicted_us(const Plan *plan, const gemmgen_gpu *gpu, int64_t batch) {
+  return us_at(plan, gpu, size_to_weigh(plan->spec.m), batch);
+}
+
+/* The geometric mean over sizes that are spread evenly on a logarithmic scale. */
+static double us_across_m(const Plan *plan) {
+  enum { SAMPLES = 6, USUAL_MOST = 8192 };
+  const gemmgen_range m = plan->spec.m;
+  const double least = fmin(fmax((double)m.min, 1), 1 << 22),
+               most =
+                   m.max == INT64_MAX ? fmax(USUAL_MOST, 4 * least) : fmin((double)m.max, 1 << 24);
+  const double first = fmin(most, fmax(least, 16)); /* Fewer rows take hardly less time. */
+  double log_sum = 0;
+  for (int i = 0; i < SAMPLES; i++) {
+    const int64_t rows = llround(first * pow(most / first, i / (SAMPLES - 1.0)));
+    log_sum += log(us_at(plan, &reference_gpu, rows < 64 ? rows : rows / 64 * 64, 1));
+  }
+  return exp(log_sum / SAMPLES);
 }
 
 typedef struct Best {
   Spec spec;
   int broken_rules;
   double us;
+  bool across_m;
 } Best;
 
 static void keep_best(const Plan *plan, void *context) {
   Best *best = context;
-  const double us = plan->broken_rules ? INFINITY : predicted_us(plan, &reference_gpu, 1);
+  const double us = plan->broken_rules ? INFINITY
+                    : best->across_m   ? us_across_m(plan)
+                                       : predicted_us(plan, &reference_gpu, 1);
   if (plan->broken_rules < best->broken_rules ||
       (plan->broken_rules == best->broken_rules && us < best->us))
-    *best = (Best){plan->spec, plan->broken_rules, us};
+    *best = (Best){plan->spec, plan->broken_rules, us, best->across_m};
 }
 
 static Best find_best(const Spec *spec, ArchSet build, Breadth breadth) {
-  Best best = {*spec, INT32_MAX, INFINITY};
+  /* Only a swapped kernel can be good at every M. Any other is made for a typical one. */
+  const bool across_m =
+      spec->m.min != spec->m.max &&
+      (spec->m.max != INT64_MAX || (takes_swap(spec) && leaves_method_open(spec)));
+  Best best = {*spec, INT32_MAX, INFINITY, across_m};
   search_plans(spec, &(Search){build, breadth, NULL, keep_best, &best});
   return best;
 }

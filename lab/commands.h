@@ -7,6 +7,7 @@
 
 int verify_command(int argc, char **argv, Diagnostics *diagnostics);
 int bench_command(int argc, char **argv, Diagnostics *diagnostics);
+int sweep_command(int argc, char **argv, Diagnostics *diagnostics);
 int tune_command(int argc, char **argv, Diagnostics *diagnostics);
 int inspect_command(int argc, char **argv, Diagnostics *diagnostics);
 int profile_command(int argc, char **argv, Diagnostics *diagnostics);

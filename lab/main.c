@@ -18,12 +18,17 @@ static const char usage[] =
     "       gemmlab bench [SPEC...]    time kernels against cuBLAS (default: the library's own "
     "choice)\n"
     "         --suite NAME|all, --shapes FILE, --shape MxNxK\n"
+    "         --serving SEED           200 random layers of a model in service\n"
     "         --random SEED            200 random 16-bit problems\n"
     "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"
     "         --constant-weights       also time with the promise that the weights are constant\n"
     "         --batch-invariant        also time in batch-invariant mode\n"
     "         --seconds S              per row (default: 1 if compute-bound, else 0.25)\n"
+    "       gemmlab sweep [SPEC...] --csv FILE   time many kernels and geometries, for lab/fit; "
+    "takes bench's shapes\n"
+    "         --candidates N           for each problem (default: 46)\n"
+    "         --seconds S              start no problem after this long\n"
     "       gemmlab tune SPEC -o BEST.yaml   search the keys that the spec leaves out\n"
     "         --shape MxNxK, --shapes FILE, --suite NAME   (with several shapes, -o names a "
     "folder)\n"
@@ -53,7 +58,7 @@ static int run_command(int argc, char **argv) {
   } commands[] = {{"verify", verify_command},   {"bench", bench_command},
                   {"tune", tune_command},       {"inspect", inspect_command},
                   {"profile", profile_command}, {"errors", errors_command},
-                  {"log", log_command}};
+                  {"log", log_command},         {"sweep", sweep_command}};
   set_usage(usage);
   if (argc < 2)
     return bad_usage("no command was given");

@@ -187,7 +187,8 @@ static gemmgen_status read_output(Call *call) {
 }
 
 static int32_t skew_of(const gemmgen_operand *operand) {
-  return gemmgen_skew((uintptr_t)operand->data | (uint64_t)(operand->ld * operand->bytes));
+  return gemmgen_skew((uintptr_t)operand->data |
+                      (uint64_t)((operand->ld | operand->batch_stride) * operand->bytes));
 }
 
 static gemmgen_status check_scalars(const gemmgen_problem *problem) {
@@ -235,6 +236,11 @@ static void summarise(Call *call) {
   work->steps_in_place = args->steps_in_place && !reads_c;
   work->a_skew = skew_of(&args->a);
   work->b_skew = skew_of(&args->b);
+  work->out_bytes = args->d.bytes;
+  work->matrix_inputs = reads_c;
+  for (int i = 0; i < args->step_count; i++)
+    work->matrix_inputs += gemmgen_op_lookup(args->steps[i].op)->input == GEMMGEN_MATRIX;
+  summary->geometry = call->problem.geometry;
   summary->k = args->k;
   summarise_operand(&args->a, &summary->a);
   summarise_operand(&args->b, &summary->b);

@@ -11,6 +11,7 @@ typedef struct Summary {
   int64_t k;               /* In `work` it is 0 if the product is not read. */
   gemmgen_operand a, b, d; /* With no address. */
   uint64_t flags;
+  gemmgen_geometry geometry; /* The caller's. */
   gemmgen_step_args steps[GEMMGEN_MAX_STEPS];
   int step_count, input_count;
   int64_t out_columns;
@@ -20,11 +21,18 @@ typedef struct Summary {
   bool reads_product; /* A and B may be read. */
 } Summary;
 
+static inline bool gemmgen_has_geometry(const Summary *call) {
+  const gemmgen_geometry *given = &call->geometry;
+  return given->tile_rows | given->cluster_m | given->cluster_n | given->split_k |
+         given->tail_tiles | given->stages | given->group | given->clusters;
+}
+
 typedef struct Call {
   gemmgen_problem problem;
   gemmgen_args args; /* All but what depends on the kernel. */
   Summary summary;
-  bool empty; /* There is no output. */
+  bool empty;           /* There is no output. */
+  int32_t shared_bytes; /* Of the product, where a geometry settles them. */
 } Call;
 
 typedef struct Extents {

@@ -78,6 +78,10 @@ typedef struct Contender {
   double rating_us;
 } Contender;
 
+static bool is_as_promised(const LoadedKernel *loaded, bool hopper_code) {
+  return loaded->hopper_code == hopper_code && !loaded->cramped;
+}
+
 /* Loading can only worsen a rating. So the best kernel, once it is a loaded one, is the same
  * whichever others earlier calls have loaded, and the same call keeps its bits. */
 static bool rate(Contender *contender, const Question *question) {
@@ -91,9 +95,10 @@ static bool rate(Contender *contender, const Question *question) {
       !gemmgen_fit(kernel, question->call, gpu, promised, question->scratch_bytes, false, fit))
     return false;
   contender->rating_us = fit->split.predicted_us;
-  if (!loaded || loaded->hopper_code == promised)
+  if (!loaded || is_as_promised(loaded, promised))
     return true;
-  if (!gemmgen_fit(kernel, question->call, gpu, false, question->scratch_bytes, false, fit))
+  if (!gemmgen_fit(kernel, question->call, &loaded->gpu, loaded->hopper_code,
+                   question->scratch_bytes, false, fit))
     return false;
   contender->rating_us = gemmgen_larger(contender->rating_us, fit->split.predicted_us);
   return true;
@@ -139,8 +144,11 @@ gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
   if (call->has_expr)
     return FAIL(GEMMGEN_DOES_NOT_FIT,
                 "an expr step is known only to its own kernel; pass that to gemmgen_launch");
+  if (gemmgen_has_geometry(call))
+    return INVALID("geometry is set, but belongs to one kernel; pass that to gemmgen_launch");
   const size_t kernel_count = gemmgen_kernel_count();
-  if (gemmgen_recall(question, kernel_count, selection))
+  const Field field = {kernel_count, 0};
+  if (gemmgen_recall(question, field, selection))
     return GEMMGEN_OK;
   Shortlist list;
   list_library(question, &list);
@@ -160,7 +168,7 @@ gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
       : call->flags & GEMMGEN_BATCH_INVARIANT
           ? "the cost model rates it fastest of the batch-invariant kernels that fit"
           : "the cost model rates it fastest of the kernels that fit";
-  gemmgen_remember(question, kernel_count, selection);
+  gemmgen_remember(question, field, selection);
   return GEMMGEN_OK;
 }
 
@@ -169,6 +177,12 @@ gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *ques
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   const gemmgen_gpu *gpu = &question->device->gpu;
   const bool promised = gemmgen_promises_hopper_code(descriptor, gpu);
+  /* Weighing a swapped kernel's geometries takes as long as a launch. */
+  const bool worth_remembering =
+      gemmgen_is_swapped(descriptor) && !gemmgen_has_geometry(question->call);
+  const Field field = {1, kernel->serial};
+  if (worth_remembering && gemmgen_recall(question, field, selection))
+    return GEMMGEN_OK;
   *selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
   if (!gemmgen_takes(descriptor, question->call, gpu, true) ||
       !gemmgen_fit(descriptor, question->call, gpu, promised, question->scratch_bytes, true,
@@ -176,11 +190,13 @@ gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *ques
     return GEMMGEN_DOES_NOT_FIT;
   TRY(gemmgen_load_or_refuse(kernel, question->device));
   const LoadedKernel *loaded = kernel->loaded[question->device->index];
-  return loaded->hopper_code == promised ||
-                 gemmgen_fit(descriptor, question->call, gpu, false, question->scratch_bytes, true,
-                             &selection->fit)
-             ? GEMMGEN_OK
-             : GEMMGEN_DOES_NOT_FIT;
+  if (!is_as_promised(loaded, promised) &&
+      !gemmgen_fit(descriptor, question->call, &loaded->gpu, loaded->hopper_code,
+                   question->scratch_bytes, true, &selection->fit))
+    return GEMMGEN_DOES_NOT_FIT;
+  if (worth_remembering)
+    gemmgen_remember(question, field, selection);
+  return GEMMGEN_OK;
 }
 
 gemmgen_status gemmgen_choose_among(gemmgen_kernel *const *kernels, size_t count,

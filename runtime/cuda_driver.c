@@ -149,7 +149,7 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
   /* Fetching 256 bytes at a time helps to stream weights. On rows that straddle those units it
    * loads L2 so much that a large product takes a sixth longer. */
   const CUtensorMapL2promotion promotion =
-      ((uintptr_t)request->data | (uintptr_t)request->row_bytes) % 256
+      request->fetches_exactly || ((uintptr_t)request->data | (uintptr_t)request->row_bytes) % 256
           ? CU_TENSOR_MAP_L2_PROMOTION_L2_128B
           : CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
   CUtensorMap encoded;

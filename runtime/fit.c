@@ -1,5 +1,6 @@
 #include "runtime/fit.h"
 
+#include "gemmgen/geometry_rules.h"
 #include "runtime/error.h"
 #include "runtime/roles.h"
 
@@ -111,29 +112,41 @@ bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const 
   const int64_t tiles =
       gemmgen_cluster_tiles(kernel->strips ? kernel->strips : kernel, call->work.m, call->work.n) *
       call->work.batch;
-  if (!kernel->wide_indices && tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
+  if (gemmgen_is_swapped(kernel)
+          ? !gemmgen_can_number(kernel, &call->work, kernel->block_m)
+          : !kernel->wide_indices &&
+                tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
     return REFUSE("cannot index %" PRId64 " tiles", tiles);
   /* A TMA box must start on a 16-byte boundary, and so must the second half of a gated B. */
   if (call->gated && gemmgen_loads_by_tma(kernel, 1) && !call->b.column_major &&
       call->out_columns * call->b.bytes % 16)
     return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %" PRId64,
                   call->work.n);
-  return true;
+  const char *flaw = gemmgen_has_geometry(call)
+                         ? gemmgen_geometry_flaw(kernel, &call->work, &call->geometry)
+                         : NULL;
+  return !flaw || REFUSE("%s", flaw);
+}
+
+static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summary *call,
+                                  const gemmgen_gpu *gpu, int reduce) {
+  if (gemmgen_has_geometry(call))
+    return gemmgen_predict_geometry(kernel, gpu, &call->work, &call->geometry);
+  return gemmgen_best_split(kernel, gpu, &call->work, reduce,
+                            call->flags & GEMMGEN_BATCH_INVARIANT ? kernel->min_split
+                                                                  : kernel->max_split);
 }
 
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                  bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit) {
-  const bool invariant = call->flags & GEMMGEN_BATCH_INVARIANT;
   const int in_cluster = hopper_code && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
-  const int max_slices = invariant ? kernel->min_split : kernel->max_split;
   fit->overlap = hopper_code && !(call->flags & GEMMGEN_NO_OVERLAP);
-  fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH,
-                                  max_slices);
+  fit->split = settle_split(kernel, call, gpu, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH);
   if (!fit->split.slices)
     return REFUSE("%s", "adds up its slices of K in a cluster, which its code on this GPU cannot");
   const size_t wanted = gemmgen_scratch_needed(kernel, call, fit->split);
   if (wanted > scratch_bytes)
-    fit->split = gemmgen_best_split(kernel, gpu, &call->work, in_cluster, max_slices);
+    fit->split = settle_split(kernel, call, gpu, in_cluster);
   fit->scratch_bytes = gemmgen_scratch_needed(kernel, call, fit->split);
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,

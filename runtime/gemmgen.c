@@ -84,5 +84,7 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
   choice->split_k = request.selection.fit.split.slices;
   choice->tiled_m = request.selection.fit.split.tiled_m;
   choice->tiled_n = request.selection.fit.split.tiled_n;
+  if (choice->size >= offsetof(gemmgen_choice, geometry) + sizeof choice->geometry)
+    choice->geometry = request.selection.fit.split.geometry;
   return GEMMGEN_OK;
 }

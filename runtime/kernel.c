@@ -9,7 +9,7 @@
 
 /* The list only grows, so readers need no lock. */
 static gemmgen_kernel *listed[MAX_KERNELS];
-static atomic_size_t listed_count;
+static atomic_size_t listed_count, created_count;
 static pthread_once_t builtins_listed = PTHREAD_ONCE_INIT;
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
@@ -72,6 +72,7 @@ gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory for kernel %s", descriptor->name);
   (*kernel)->descriptor = descriptor;
   (*kernel)->image = image;
+  (*kernel)->serial = ++created_count;
   const gemmgen_status status =
       descriptor->strips ? gemmgen_kernel_create(descriptor->strips, image, &(*kernel)->strips)
                          : GEMMGEN_OK;
@@ -135,6 +136,27 @@ static const char *load_functions(gemmgen_kernel *kernel, const gemmgen_gpu *gpu
   return problem;
 }
 
+static const char *measure_room(gemmgen_kernel *kernel, LoadedKernel *loaded) {
+  const gemmgen_launch_info *info = gemmgen_find_launch(kernel->descriptor, GEMMGEN_PRODUCT);
+  const char *problem = NULL;
+  for (int size = 1; size <= GEMMGEN_MAX_CLUSTER && !problem; size++) {
+    void *function = NULL;
+    int clusters = 0;
+    problem =
+        gemmgen_current_driver()->load_function(kernel->module, info, size, &function, &clusters);
+    const int sms =
+        clusters /
+        (info->shared_bytes <= GEMMGEN_HALF_SHARED_BYTES ? kernel->descriptor->costs.blocks_per_sm
+                                                         : 1) *
+        size;
+    if (sms + size <= gemmgen_usable_sms(&loaded->gpu, size)) {
+      loaded->gpu.cluster_sms[size] = (int32_t)gemmgen_max(1, sms);
+      loaded->cramped = true;
+    }
+  }
+  return problem;
+}
+
 static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *device) {
   const char *name = kernel->descriptor->name;
   if (kernel->strips && !kernel->strips->loaded[device->index])
@@ -145,7 +167,10 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
   if (!loaded)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", name);
   loaded->runs = !strips || strips->runs;
+  loaded->gpu = device->gpu;
   const char *problem = load_functions(kernel, &device->gpu, loaded);
+  if (!problem && loaded->runs && gemmgen_is_swapped(kernel->descriptor))
+    problem = measure_room(kernel, loaded);
   if (problem) {
     free(loaded);
     return FAIL(GEMMGEN_CUDA_ERROR, "cannot load kernel %s on device %d: %s", name, device->index,

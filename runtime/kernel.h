@@ -13,6 +13,10 @@ enum { MAX_KERNELS = 4096 };
 typedef struct LoadedKernel {
   bool runs;
   bool hopper_code; /* It has the instructions for clusters and for dependent launch. */
+  /* A swapped kernel finds out whether the GPU has less room for clusters than the cost model
+   * assumes. `gpu` then says how much. */
+  bool cramped;
+  gemmgen_gpu gpu;
   void *functions[GEMMGEN_MAX_LAUNCHES];
   int resident_clusters[GEMMGEN_MAX_LAUNCHES];
 } LoadedKernel;
@@ -22,6 +26,7 @@ struct gemmgen_kernel {
   const void *image;
   gemmgen_kernel *strips;
   void *module;
+  size_t serial; /* Unlike its address, no later kernel has the same. */
   bool listed;
   _Atomic(LoadedKernel *) loaded[MAX_DEVICES];
 };

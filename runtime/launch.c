@@ -1,10 +1,12 @@
 #include "runtime/launch.h"
 
 #include "runtime/error.h"
+#include "runtime/geometry.h"
 #include "runtime/roles.h"
 
 static gemmgen_status encode_map(const char *name, const gemmgen_operand *operand, Extents extents,
-                                 int64_t batch, gemmgen_box box, gemmgen_tensor_map *map) {
+                                 int64_t batch, gemmgen_box box, bool fetches_exactly,
+                                 gemmgen_tensor_map *map) {
   if (!box.columns || !operand->data || !operand->aligned)
     return GEMMGEN_OK;
   const gemmgen_map_request request = {
@@ -15,7 +17,8 @@ static gemmgen_status encode_map(const char *name, const gemmgen_operand *operan
       .batch = operand->batch_stride ? batch : 1,
       .row_bytes = operand->ld * operand->bytes,
       .batch_bytes = (operand->batch_stride ? operand->batch_stride : operand->ld) * operand->bytes,
-      .box = box};
+      .box = box,
+      .fetches_exactly = fetches_exactly};
   const char *problem = gemmgen_current_driver()->encode_map(&request, map);
   return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot make the tensor map of %s: %s", name, problem)
                  : GEMMGEN_OK;
@@ -35,12 +38,22 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
                        c->ld == args->d.ld && c->batch_stride == args->d.batch_stride &&
                        !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
   TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
+  gemmgen_box a_box = kernel->a_box, b_box = kernel->b_box, d_box = kernel->d_box;
+  const bool swapped = gemmgen_is_swapped(kernel);
+  if (swapped) {
+    call->shared_bytes = gemmgen_describe_geometry(kernel, &call->summary.work,
+                                                   &fit->split.geometry, &args->geometry);
+    a_box.rows = args->geometry.shares[0];
+    b_box.rows = args->geometry.shares[1];
+    if (args->d.bytes == 4) /* Threads store FP32. */
+      d_box.columns = 0;
+  }
   TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch,
-                 kernel->a_box, &args->a_map));
+                 a_box, swapped, &args->a_map));
   TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch,
-                 kernel->b_box, &args->b_map));
+                 b_box, swapped, &args->b_map));
   return encode_map("d", &args->d, (Extents){args->m, call->summary.out_columns}, args->batch,
-                    kernel->d_box, &args->d_map);
+                    d_box, swapped, &args->d_map);
 }
 
 static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *fit,
@@ -48,17 +61,24 @@ static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *f
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   const gemmgen_launch_info *info = gemmgen_launch_at(descriptor, index);
   const LoadedKernel *loaded = kernel->loaded[device->index];
-  gemmgen_launch_request request = {
-      .function = loaded->functions[index],
-      .info = info,
-      .blocks = gemmgen_count_blocks(descriptor, info, call, loaded->resident_clusters[index]),
-      .cluster = 1,
-      .overlap = fit->overlap,
-      .args = &call->args,
-      .stream = stream};
-  if (info->role == GEMMGEN_PRODUCT)
-    request.cluster = descriptor->cluster_m * descriptor->cluster_n *
-                      (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
+  gemmgen_launch_request request = {.function = loaded->functions[index],
+                                    .info = info,
+                                    .cluster = 1,
+                                    .overlap = fit->overlap,
+                                    .args = &call->args,
+                                    .stream = stream};
+  gemmgen_launch_info settled = *info;
+  if (info->grid == GEMMGEN_GRID_GEOMETRY) {
+    settled.shared_bytes = call->shared_bytes;
+    request.info = &settled;
+    request.cluster = gemmgen_cluster_size(&fit->split.geometry);
+    request.blocks = (int64_t)fit->split.geometry.clusters * request.cluster;
+  } else {
+    request.blocks = gemmgen_count_blocks(descriptor, info, call, loaded->resident_clusters[index]);
+    if (info->role == GEMMGEN_PRODUCT)
+      request.cluster = descriptor->cluster_m * descriptor->cluster_n *
+                        (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
+  }
   const char *problem = request.blocks ? gemmgen_current_driver()->launch(&request) : NULL;
   return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", info->entry, problem)
                  : GEMMGEN_OK;

@@ -5,7 +5,8 @@
 typedef struct Memory {
   Summary call;
   const Device *device;
-  size_t kernel_count, scratch_offered;
+  Field field;
+  size_t scratch_offered;
   Selection selection;
 } Memory;
 
@@ -21,30 +22,31 @@ static size_t set_of(const Summary *call) {
 }
 
 /* Less scratch only rules rivals out, so a choice stands down to what it takes itself. */
-static bool answers(const Memory *memory, const Question *question, size_t kernel_count) {
-  return memory->device == question->device && memory->kernel_count == kernel_count &&
+static bool answers(const Memory *memory, const Question *question, Field field) {
+  return memory->device == question->device && memory->field.count == field.count &&
+         memory->field.serial == field.serial &&
          memory->selection.fit.scratch_bytes <= question->scratch_bytes &&
          question->scratch_bytes <= memory->scratch_offered &&
          /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are meant. */
          memcmp(&memory->call, question->call, sizeof memory->call) == 0;
 }
 
-bool gemmgen_recall(const Question *question, size_t kernel_count, Selection *selection) {
+bool gemmgen_recall(const Question *question, Field field, Selection *selection) {
   const Memory *set = memories[set_of(question->call)];
   for (int way = 0; way < WAYS; way++)
-    if (answers(&set[way], question, kernel_count)) {
+    if (answers(&set[way], question, field)) {
       *selection = set[way].selection;
       return true;
     }
   return false;
 }
 
-void gemmgen_remember(const Question *question, size_t kernel_count, const Selection *selection) {
+void gemmgen_remember(const Question *question, Field field, const Selection *selection) {
   const size_t set = set_of(question->call);
   Memory *memory = &memories[set][oldest[set]++ % WAYS];
   memcpy(&memory->call, question->call, sizeof memory->call);
   memory->device = question->device;
-  memory->kernel_count = kernel_count;
+  memory->field = field;
   memory->scratch_offered = question->scratch_bytes;
   memory->selection = *selection;
 }

@@ -5,8 +5,12 @@
 
 #include "runtime/choose.h"
 
-/* A choice holds only while the list of kernels has the same length. */
-bool gemmgen_recall(const Question *question, size_t kernel_count, Selection *selection);
-void gemmgen_remember(const Question *question, size_t kernel_count, const Selection *selection);
+/* The kernels that were weighed: so many of the list, or the one with this serial number. */
+typedef struct Field {
+  size_t count, serial;
+} Field;
+
+bool gemmgen_recall(const Question *question, Field field, Selection *selection);
+void gemmgen_remember(const Question *question, Field field, const Selection *selection);
 
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/roles.h"
 
+#include "runtime/geometry.h"
 #include "runtime/scales.h"
 #include "runtime/scratch.h"
 
@@ -48,7 +49,7 @@ static void reserve_copy(Reservation *reservation, int side, int dtype) {
 static void reserve_aligned_copies(Reservation *reservation) {
   for (int side = 0; side < 2; side++) {
     const gemmgen_operand *operand = side ? &reservation->call->b : &reservation->call->a;
-    if (!operand->aligned && gemmgen_loads_by_tma(reservation->kernel, side))
+    if (gemmgen_is_repacked(reservation->kernel, &reservation->call->work, side))
       reserve_copy(reservation, side, operand->dtype);
   }
 }
@@ -77,8 +78,11 @@ static void reserve_partial_sums(Reservation *reservation) {
   const gemmgen_workload *work = &reservation->call->work;
   if (reservation->split.reduce != GEMMGEN_REDUCE_BY_LAUNCH)
     return;
+  const int64_t columns =
+      work->n - gemmgen_halves(reservation->kernel) *
+                    gemmgen_tail_column(reservation->kernel, work, &reservation->split.geometry);
   const gemmgen_operand partials =
-      gemmgen_reserve(&reservation->scratch, floats, (Extents){work->m, work->n},
+      gemmgen_reserve(&reservation->scratch, floats, (Extents){work->m, columns},
                       work->batch * reservation->split.slices);
   if (reservation->args)
     reservation->args->partials = partials;
@@ -94,7 +98,8 @@ static int64_t count_runs_to_copy(const Call *call) {
 static int64_t count_runs_to_reduce(const Call *call) {
   const gemmgen_args *args = &call->args;
   return args->partials.data
-             ? args->batch * args->m * gemmgen_ceil_div(call->summary.out_columns, 4)
+             ? args->batch * args->m *
+                   gemmgen_ceil_div(call->summary.out_columns - args->geometry.tail_column, 4)
              : 0;
 }
 

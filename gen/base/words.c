@@ -120,6 +120,13 @@ const char *const *dtype_names(Arena *arena) {
   return names;
 }
 
+bool parse_truth(const char *text, bool *truth) {
+  const int found =
+      find_word(text, (const char *const[]){"false", "true", "no", "yes", "off", "on", NULL});
+  *truth = found % 2 == 1;
+  return found >= 0;
+}
+
 bool parse_layout(const char *text, int *layout) {
   static const Spelling spellings[] = {
       {"row", GEMMGEN_ROW_MAJOR},    {"row_major", GEMMGEN_ROW_MAJOR},

@@ -24,7 +24,8 @@ int parse_counts(const char *text, int64_t *values, int most);
 /* Takes infinities in YAML's spelling too, but no NaN and nothing that overflows. */
 bool parse_float(const char *text, float *value);
 
-bool parse_dtype(const char *text, int *dtype);   /* "any" gives GEMMGEN_ANY. */
+bool parse_dtype(const char *text, int *dtype); /* "any" gives GEMMGEN_ANY. */
+bool parse_truth(const char *text, bool *truth);
 bool parse_layout(const char *text, int *layout); /* Likewise. */
 bool parse_scales(const char *text, int *kind);
 bool parse_compute(const char *text, int *compute);

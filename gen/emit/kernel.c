@@ -140,6 +140,8 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   SET_FIELD(min_split);
   SET_FIELD(max_split);
   SET_FIELD(wide_indices);
+  set_number(values, "swapped", gemmgen_is_swapped(kernel));
+  set_number(values, "free_stages", kernel->swap.free_stages);
   set_number(values, "threads", plan->threads);
   set_text(values, "numbering", gemmgen_tile_order_of(kernel)->numbering);
   set_number(values, "persistent", gemmgen_tile_order_of(kernel)->persistent);
@@ -183,11 +185,10 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_number(values, "fixed_n",
              !plan->strips && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
   set_epilogue(values, &kernel->epilogue, diagnostics);
-  const char *body =
-      render_template(embedded_templates, plan->spec.family->template_name, values, diagnostics);
+  const char *body = render_template(embedded_templates, plan->template_name, values, diagnostics);
   if (!body)
     return NULL;
-  set_text(values, "template", plan->spec.family->template_name);
+  set_text(values, "template", plan->template_name);
   list_sections(set_list(values, "sections"), body);
   const char *banner = render_template(embedded_templates, "common/banner.in", values, diagnostics);
   return banner ? arena_printf(diagnostics->arena, "%s\n%s", banner, body) : NULL;

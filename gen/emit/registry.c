@@ -108,6 +108,15 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(method.loaders[0]);
   NUMBER(method.loaders[1]);
   NUMBER(method.unit);
+  if (gemmgen_is_swapped(kernel)) {
+    NUMBER(swap.min_rows);
+    NUMBER(swap.consumers_m);
+    NUMBER(swap.consumers_n);
+    NUMBER(swap.pingpong);
+    NUMBER(swap.free_cluster);
+    NUMBER(swap.free_stages);
+    NUMBER(swap.free_group);
+  }
   list_arrays(fields, kernel);
   STRING(spec);
 }

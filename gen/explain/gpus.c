@@ -21,7 +21,7 @@ const Datasheet *const fitted_datasheet = table;
 
 const Datasheet *datasheet_of_device(const char *device_name) {
   for (int i = 0; i < COUNT_OF(table); i++)
-    if (strcmp(device_name, table[i].device_name) == 0)
+    if (strcmp(device_name, table[i].device_name) == 0 || strcmp(device_name, table[i].name) == 0)
       return &table[i];
   return NULL;
 }
@@ -104,9 +104,12 @@ const Datasheet *find_datasheet(const char *name_or_path, Diagnostics *diagnosti
 }
 
 gemmgen_gpu gpu_of(const Datasheet *sheet) {
-  return (gemmgen_gpu){sheet->arch->capability, sheet->sms, sheet->arch->shared_bytes,
+  return (gemmgen_gpu){sheet->arch->capability,
+                       sheet->sms,
+                       sheet->arch->shared_bytes,
                        reference_gpu.dram_bytes_per_us * sheet->memory_gb_per_s /
-                           fitted_datasheet->memory_gb_per_s};
+                           fitted_datasheet->memory_gb_per_s,
+                       {0}};
 }
 
 double boost_cycles_per_us(const Datasheet *sheet) {

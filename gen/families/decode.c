@@ -205,7 +205,7 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     if (breadth == BREADTH_TUNING)
       offer_splits(spec, options);
     else
-      OFFER(options, SPLIT_AUTO);
+      OFFER(options, AT_LAUNCH);
     break;
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);

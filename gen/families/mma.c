@@ -154,7 +154,7 @@ static void mma_options(const Spec *spec, Key key, Breadth breadth, ArchSet buil
   else if (key == KEY_SPLIT_K && tuning)
     OFFER(options, 1, 2, 4);
   else if (key == KEY_SPLIT_K)
-    OFFER(options, SPLIT_AUTO);
+    OFFER(options, AT_LAUNCH);
   else if (key == KEY_REDUCE)
     OFFER(options, REDUCE_AUTO);
   else if (key == KEY_SWIZZLE)

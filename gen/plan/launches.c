@@ -18,8 +18,8 @@ static bool guards_range(const Plan *plan) { return is_guarded(&plan->spec); }
 
 /* The range guard's copies are aligned already. */
 static bool may_repack(const Plan *plan) {
-  return !guards_range(plan) && (plan->operands[SIDE_A].loader == GEMMGEN_LOAD_BY_TMA ||
-                                 plan->operands[SIDE_B].loader == GEMMGEN_LOAD_BY_TMA);
+  return !guards_range(plan) && (plan->operands[SIDE_A].loader != GEMMGEN_LOAD_BY_THREADS ||
+                                 plan->operands[SIDE_B].loader != GEMMGEN_LOAD_BY_THREADS);
 }
 
 static bool may_reduce(const Plan *plan) {

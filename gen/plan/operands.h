@@ -27,6 +27,10 @@ int unpadded_stage_bytes(const Spec *spec);
 /* A's staged type picks the instruction. */
 bool multiplies(const Spec *spec, gemmgen_dtype_kind kind);
 
+static inline bool takes_swap(const Spec *spec) {
+  return gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT) && !spec->scales && !spec->compute;
+}
+
 /* The values of k in one tensor-core instruction, and in a 128-byte row of A. */
 int step_k_of(const Spec *spec);
 static inline int line_k_of(const Spec *spec) { return 4 * step_k_of(spec); }

@@ -63,14 +63,14 @@ void plan_split_k(Plan *plan) {
   const int split = setting(&plan->spec, KEY_SPLIT_K), reduce = setting(&plan->spec, KEY_REDUCE);
   const int sharers = kernel->cluster_m * kernel->cluster_n;
   const int cluster_slices = (int)gemmgen_max(1, GEMMGEN_MAX_CLUSTER / sharers);
-  kernel->min_split = split == SPLIT_AUTO ? 1 : split;
-  kernel->max_split = split != SPLIT_AUTO        ? split
+  kernel->min_split = split == AT_LAUNCH ? 1 : split;
+  kernel->max_split = split != AT_LAUNCH         ? split
                       : reduce == REDUCE_CLUSTER ? cluster_slices
                                                  : MOST_AUTO_SLICES;
   rule(plan, split != 1 || reduce == REDUCE_AUTO, KEY_REDUCE,
        "'reduce' says where slices of K meet, but split_k is 1");
   if (reduce == REDUCE_CLUSTER && split != 1) {
-    const int slices = split == SPLIT_AUTO ? 2 : split;
+    const int slices = split == AT_LAUNCH ? 2 : split;
     rule(plan, slices <= cluster_slices, KEY_SPLIT_K,
          "%d slices of K times %d blocks each make a cluster of %d; the limit is %d, so use "
          "'reduce: launch'",
@@ -197,8 +197,11 @@ static void check_problem(Plan *plan, ArchSet build_archs) {
     rule_at(plan, has_narrow_sizes(spec), places->shape, "the %s family takes sizes up to 2^30",
             family->name);
   }
-  rule_at(plan, family->takes_any_output || spec->out_dtype != GEMMGEN_ANY, places->dtype,
-          "the %s family compiles its output type in, so it cannot be 'any'", family->name);
+  rule_at(plan,
+          family->takes_any_output || spec->out_dtype != GEMMGEN_ANY ||
+              ((family->keys >> KEY_SWAP & 1) && is_swapped(spec)),
+          places->dtype, "the %s family compiles its output type in, so it cannot be 'any'",
+          family->name);
   rule_at(plan, !spec->epilogue.gated || spec->n.min != spec->n.max || spec->n.min % 2 == 0,
           places->shape, "a gate pairs the two halves of N, so n cannot be %lld",
           (long long)spec->n.min);
@@ -215,37 +218,51 @@ bool family_takes(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostic
 
 static gemmgen_descriptor describe(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *cluster = spec->settings[KEY_CLUSTER].v;
-  return (gemmgen_descriptor){.version = GEMMGEN_DESCRIPTOR_VERSION,
-                              .name = spec->name,
-                              .family = spec->family->name,
-                              .dispatch = spec->dispatch,
-                              .a_dtype = spec->a_dtype,
-                              .b_dtype = spec->b_dtype,
-                              .out_dtype = spec->out_dtype,
-                              .a_layout = spec->a_layout,
-                              .b_layout = spec->b_layout,
-                              .compute = spec->compute,
-                              .scales = spec->scales,
-                              .m = spec->m,
-                              .n = spec->n,
-                              .k = spec->k,
-                              .epilogue = spec->epilogue,
-                              .block_m = block[0],
-                              .block_n = block[1],
-                              .block_k = block[2],
-                              .stages = setting(spec, KEY_STAGES),
-                              .cluster_m = cluster[0] ? cluster[0] : 1,
-                              .cluster_n = cluster[0] ? cluster[1] : 1,
-                              .group_m = setting(spec, KEY_GROUP) ? setting(spec, KEY_GROUP) : 8,
-                              .edges = setting(spec, KEY_EDGES)
-                                           ? setting(spec, KEY_EDGES) - EDGES_MASK
-                                           : GEMMGEN_MASK_EDGES,
-                              .min_split = 1,
-                              .max_split = 1};
+  return (gemmgen_descriptor){
+      .version = GEMMGEN_DESCRIPTOR_VERSION,
+      .name = spec->name,
+      .family = spec->family->name,
+      .dispatch = spec->dispatch,
+      .a_dtype = spec->a_dtype,
+      .b_dtype = spec->b_dtype,
+      .out_dtype = spec->out_dtype,
+      .a_layout = spec->a_layout,
+      .b_layout = spec->b_layout,
+      .compute = spec->compute,
+      .scales = spec->scales,
+      .m = spec->m,
+      .n = spec->n,
+      .k = spec->k,
+      .epilogue = spec->epilogue,
+      .block_m = block[0],
+      .block_n = block[1],
+      .block_k = block[2],
+      .stages = (int)gemmgen_max(0, setting(spec, KEY_STAGES)),
+      .cluster_m = cluster[0] > 0 ? cluster[0] : 1,
+      .cluster_n = cluster[0] > 0 ? cluster[1] : 1,
+      .group_m = setting(spec, KEY_GROUP) > 0 ? setting(spec, KEY_GROUP) : 8,
+      .edges =
+          setting(spec, KEY_EDGES) ? setting(spec, KEY_EDGES) - EDGES_MASK : GEMMGEN_MASK_EDGES,
+      .min_split = 1,
+      .max_split = 1};
+}
+
+static bool check_settled_at_launch(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  bool sound = true;
+  for (Key key = 0; key < KEY_COUNT; key++)
+    sound &= rule(plan,
+                  setting(spec, key) != AT_LAUNCH || key == KEY_SPLIT_K ||
+                      ((spec->family->keys >> KEY_SWAP & 1) && is_swapped(spec)),
+                  key, "'%s: auto' needs the wgmma family with 'swap: true'", keys[key].name);
+  return sound;
 }
 
 bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
-  *plan = (Plan){.spec = *spec, .descriptor = describe(spec), .diagnostics = diagnostics};
+  *plan = (Plan){.spec = *spec,
+                 .descriptor = describe(spec),
+                 .template_name = spec->family->template_name,
+                 .diagnostics = diagnostics};
   for (int side = 0; side < SIDES; side++)
     plan->operands[side] = usual_operand(spec, side);
   if (diagnostics) {
@@ -264,9 +281,11 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
          "strips take neither scales nor 'compute'; use 'edges: mask'");
     rule(plan, !spec->epilogue.gated, KEY_EDGES,
          "a strip cannot hold both halves of a gate; use 'edges: mask'");
-    rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != SPLIT_AUTO,
+    rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != AT_LAUNCH,
          KEY_EDGES, "strips do not split K; use 'edges: mask' or 'split_k: 1'");
   }
+  if (!check_settled_at_launch(plan))
+    return false;
   spec->family->plan(plan);
   for (int side = 0; side < SIDES; side++)
     plan->descriptor.method.loaders[side] = plan->operands[side].loader;

@@ -30,6 +30,7 @@ typedef struct Plan {
   Operand operands[SIDES];
   TileWork work;
 
+  const char *template_name; /* The family's, unless its plan names another. */
   const struct Plan *strips; /* Of the kernel for the edges, if they are not masked. */
 
   Pattern owners; /* Every sum of the block tile, by the thread and register that hold it. */

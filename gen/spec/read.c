@@ -204,11 +204,9 @@ static bool read_version(Reader *reader, const Node *node) {
 }
 
 static bool read_dispatch(Reader *reader, const Node *node) {
-  const int found =
-      find_word(node->text, (const char *const[]){"false", "true", "no", "yes", "off", "on", NULL});
-  reader->spec->dispatch = found % 2 == 1;
-  return found >= 0 || report(reader->diagnostics, node->at,
-                              "'dispatch' takes true or false, not '%s'", shown(reader, node));
+  return parse_truth(node->text, &reader->spec->dispatch) ||
+         report(reader->diagnostics, node->at, "'dispatch' takes true or false, not '%s'",
+                shown(reader, node));
 }
 
 static bool read_tuned_on(Reader *reader, const Node *node) {

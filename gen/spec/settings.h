@@ -7,11 +7,13 @@
 
 /* A family's options for a key may depend on the keys before it. */
 typedef enum Key {
+  KEY_SWAP,
   KEY_SCHEDULE,
   KEY_MAPPING,
   KEY_BLOCK,
   KEY_WARP,
   KEY_THREAD,
+  KEY_MIN_ROWS,
   KEY_CLUSTER,
   KEY_SPLIT_K,
   KEY_REDUCE,
@@ -24,11 +26,14 @@ typedef enum Key {
   KEY_FRAGMENTS,
   KEY_UNROLL,
   KEY_EDGES,
+  KEY_UNALIGNED,
   KEY_GROUP,
   KEY_COUNT
 } Key;
 
 /* A word's value is its place in the key's list, from 1. */
+enum { SWAP_FALSE = 1, SWAP_TRUE };
+enum { UNALIGNED_REPACK = 1, UNALIGNED_WORDS };
 enum { SCHEDULE_COOPERATIVE = 1, SCHEDULE_PINGPONG };
 enum { SWIZZLE_NONE = 1, SWIZZLE_PAD, SWIZZLE_XOR32, SWIZZLE_XOR64, SWIZZLE_XOR128 };
 enum { REDUCE_CLUSTER = 1, REDUCE_LAUNCH, REDUCE_AUTO };
@@ -38,7 +43,7 @@ enum { STAGING_NONE = 1, STAGING_SHARED };
 enum { COPY_CONVERT = 1, COPY_REGISTERS, COPY_ASYNC };
 enum { VECTORS_NONE = 1, VECTORS_SHARED, VECTORS_ALL };
 enum { LOADERS_NONE = 1 }; /* Any other value is this plus the number of warps. */
-enum { SPLIT_AUTO = -1 };
+enum { AT_LAUNCH = -1 };   /* "auto" in place of a number. */
 
 /* Unset while v[0] is 0. */
 typedef struct Setting {

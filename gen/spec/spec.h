@@ -76,6 +76,17 @@ static inline bool is_guarded(const Spec *spec) {
   return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
 }
 
+static inline bool is_swapped(const Spec *spec) {
+  return spec->settings[KEY_SWAP].v[0] == SWAP_TRUE;
+}
+
+static inline bool leaves_method_open(const Spec *spec) {
+  for (Key key = KEY_SWAP + 1; key < KEY_COUNT; key++)
+    if (spec->settings[key].v[0])
+      return false;
+  return true;
+}
+
 /* The range guard undoes its own scaling by lines. */
 static inline bool takes_line_scales(const Spec *spec) {
   return spec->scales >= GEMMGEN_PER_LINE || is_guarded(spec);

@@ -53,7 +53,7 @@ int bench_command(int argc, char **argv, Diagnostics *diagnostics) {
     }
   }
   if (!session.ladder)
-    print_summaries(results, session.row_count);
+    print_summaries(results, session.row_count, session.by_bands);
   const char *csv = results_csv(arena, results, session.row_count, session.machine->name);
   if (session.csv)
     write_file(session.csv, csv, strlen(csv), diagnostics);

@@ -35,3 +35,21 @@ void add_random_shapes(Arena *arena, uint64_t seed, Shapes *shapes) {
     PUSH(arena, shapes->items, shapes->count) = shape;
   }
 }
+
+void add_serving_shapes(Arena *arena, uint64_t seed, Shapes *shapes) {
+  for (int i = 0; i < RANDOM_SHAPES; i++) {
+    const int unit = i % 5 == 4 ? 16 : 128;
+    Shape shape;
+    do {
+      shape = bare_shape(draw_size(&seed, 1, 8192), 0, 0);
+      shape.n = unit * draw_size(&seed, 768.0 / unit, 57344.0 / unit);
+      shape.k = unit * draw_size(&seed, 768.0 / unit, 28672.0 / unit);
+    } while (2.0 * (double)(shape.m * shape.n * shape.k) > 3e12 ||
+             (unit == 16 && (shape.n % 128 == 0 || shape.k % 128 == 0)));
+    shape.suite = "serving";
+    shape.dtype = draw(&seed) % 2 ? GEMMGEN_F16 : GEMMGEN_BF16;
+    shape.a_layout = GEMMGEN_ROW_MAJOR;
+    shape.b_layout = GEMMGEN_COL_MAJOR;
+    PUSH(arena, shapes->items, shapes->count) = shape;
+  }
+}

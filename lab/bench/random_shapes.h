@@ -11,4 +11,9 @@ enum { RANDOM_SHAPES = 200 };
  * every stored row is a multiple of 8 long. */
 void add_random_shapes(Arena *arena, uint64_t seed, Shapes *shapes);
 
+/* The layers of a model in service: BF16 and FP16 with B stored [N, K], up to 3 TFLOP. M is from 1
+ * to 8192, N from 768 to 57344 and K from 768 to 28672, log-uniform. N and K are multiples of 128,
+ * or in every fifth only of 16. The suite is "serving". */
+void add_serving_shapes(Arena *arena, uint64_t seed, Shapes *shapes);
+
 #endif

@@ -70,7 +70,9 @@ void print_result(Arena *arena, const Result *result, const Datasheet *sheet) {
          timings[RIVAL].us, timings[OURS].ratio, timings[RIVAL_AGAIN].ratio, tflops(result),
          gigabytes_per_second(result), peak_text(arena, result, sheet), result->host_us,
          result->cublas_host_us, result->kernel);
-  if (result->split_k > 1)
+  if (result->geometry_text)
+    printf(", %s", result->geometry_text);
+  else if (result->split_k > 1)
     printf(", K in %" PRId64, result->split_k);
   if (timings[CONSTANT_WEIGHTS].us > 0)
     printf("; constant weights %.2f us, %.3f", timings[CONSTANT_WEIGHTS].us,
@@ -84,12 +86,13 @@ void print_result(Arena *arena, const Result *result, const Datasheet *sheet) {
 }
 
 static void print_summary(const Result *results, int count, const char *suite, Contender contender,
-                          const char *mode) {
+                          gemmgen_range m, const char *mode) {
   double log_sum = 0, lowest = INFINITY;
   int timed = 0, failed = 0;
   for (int i = 0; i < count; i++) {
     const Timing timing = results[i].timings[contender];
-    if (strcmp(results[i].suite, suite) != 0)
+    if (strcmp(results[i].suite, suite) != 0 || results[i].test.m < m.min ||
+        results[i].test.m > m.max)
       continue;
     failed += results[i].error != NULL;
     if (results[i].error || timing.us <= 0)
@@ -104,21 +107,40 @@ static void print_summary(const Result *results, int count, const char *suite, C
            failed ? "; FAILED rows are left out" : "");
 }
 
-void print_summaries(const Result *results, int count) {
+void print_summaries(const Result *results, int count, bool by_bands) {
+  static const struct {
+    gemmgen_range m;
+    const char *name;
+  } bands[] = {{{1, 64}, ", M up to 64"},
+               {{65, 256}, ", M of 65 to 256"},
+               {{257, 2048}, ", M of 257 to 2048"},
+               {{2049, INT64_MAX}, ", M over 2048"}};
   for (int i = 0; i < count; i++) {
     int first = 0;
     while (strcmp(results[first].suite, results[i].suite) != 0)
       first++;
     if (first < i)
       continue;
-    print_summary(results, count, results[i].suite, OURS, "");
-    print_summary(results, count, results[i].suite, CONSTANT_WEIGHTS, " with constant weights");
-    print_summary(results, count, results[i].suite, BATCH_INVARIANT, " in batch-invariant mode");
+    print_summary(results, count, results[i].suite, OURS, ANY_SIZE, "");
+    for (int band = 0; by_bands && band < COUNT_OF(bands); band++)
+      print_summary(results, count, results[i].suite, OURS, bands[band].m, bands[band].name);
+    print_summary(results, count, results[i].suite, CONSTANT_WEIGHTS, ANY_SIZE,
+                  " with constant weights");
+    print_summary(results, count, results[i].suite, BATCH_INVARIANT, ANY_SIZE,
+                  " in batch-invariant mode");
   }
 }
 
 static void write_number(Text *out, double value) {
   text_printf(out, value > 0 ? "%.5g," : ",", value);
+}
+
+const char *geometry_cell(Arena *arena, const gemmgen_geometry *geometry) {
+  return !geometry->tile_rows
+             ? ""
+             : arena_printf(arena, "%dx%dx%dx%dx%dx%dx%d", geometry->tile_rows, geometry->cluster_m,
+                            geometry->cluster_n, geometry->tail_tiles, geometry->stages,
+                            geometry->group, geometry->clusters);
 }
 
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name) {
@@ -128,7 +150,7 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
                     "ours_us,cublas_us,ratio,noise,"
                     "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
                     "gb_per_s,host_us,cublas_host_us,split_k,peak_tflops,peak_gb_per_s,rival,gpu,"
-                    "compute,error\n");
+                    "compute,error,geometry\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
@@ -159,7 +181,8 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
     csv_write(&out, result->rival ? result->rival : "", ',');
     csv_write(&out, gpu_name, ',');
     csv_write(&out, gemmgen_compute_lookup(test->compute)->name, ',');
-    csv_write(&out, result->error ? result->error : "", '\n');
+    csv_write(&out, result->error ? result->error : "", ',');
+    csv_write(&out, geometry_cell(arena, &result->geometry), '\n');
   }
   return out.data;
 }

@@ -21,7 +21,9 @@ typedef struct Result {
   const char *suite, *kernel, *rival;
   Case test;
   int64_t split_k;
-  const char *error; /* A row with an error has no times. */
+  gemmgen_geometry geometry;
+  const char *geometry_text; /* NULL for a kernel that is not swapped. */
+  const char *error;         /* A row with an error has no times. */
   Timing timings[CONTENDER_COUNT];
   double host_us, cublas_host_us;
 } Result;
@@ -32,7 +34,10 @@ const char *problem_label(Arena *arena, const Case *test);
 /* `sheet` is NULL for a GPU whose peaks are not known. */
 void print_heading(const Datasheet *sheet);
 void print_result(Arena *arena, const Result *result, const Datasheet *sheet);
-void print_summaries(const Result *results, int count);
+void print_summaries(const Result *results, int count, bool by_bands);
+
+/* All of a geometry's fields but split_k, in their order with an x between; or nothing. */
+const char *geometry_cell(Arena *arena, const gemmgen_geometry *geometry);
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name);
 
 #endif

@@ -5,6 +5,7 @@
 #include "gen/plan/family.h"
 #include "lab/bench/ladder.h"
 #include "lab/bench/random_shapes.h"
+#include "lab/check/geometries.h"
 #include "lab/commands.h"
 #include "lab/cublas.h"
 
@@ -25,9 +26,13 @@ int read_session_option(Session *session, int option) {
     add_shape(session->diagnostics->arena, &session->shapes, sizes);
     return -1;
   case 'd':
+  case 'v':
     if (!parse_count(optarg, sizes))
-      return bad_usage("--random takes a seed, which is a whole number; not '%s'", optarg);
-    add_random_shapes(session->diagnostics->arena, (uint64_t)sizes[0], &session->shapes);
+      return bad_usage("%s takes a seed, which is a whole number; not '%s'",
+                       option == 'd' ? "--random" : "--serving", optarg);
+    (option == 'd' ? add_random_shapes : add_serving_shapes)(session->diagnostics->arena,
+                                                             (uint64_t)sizes[0], &session->shapes);
+    session->by_bands = true;
     return -1;
   case 'l':
     session->ladder = true;
@@ -134,7 +139,7 @@ int open_session(Session *session, char *const *paths, int count) {
   if (session->ladder && count)
     return bad_usage("--ladder takes the built-in rungs, and no spec");
   if (!session->ladder && !count && !session->shapes.count)
-    return bad_usage("give a spec, --ladder, --suite, --random, --shapes or --shape");
+    return bad_usage("give a spec, --ladder, --suite, --serving, --random, --shapes or --shape");
   session->machine = open_gpu(diagnostics);
   const Plans plans = plan_files(
       paths, count, session->machine ? session->machine->archs : DEFAULT_ARCHS, diagnostics);
@@ -159,17 +164,24 @@ static const char *measure(Session *session, gemmgen_kernel *kernel, Result *res
   Burst bursts[CONTENDER_COUNT] = {[RIVAL] = workbench->rival, [RIVAL_AGAIN] = workbench->rival},
         running[CONTENDER_COUNT];
   gemmgen_choice choice, other;
-  const char *error = check_and_record(workbench, kernel, 0, &choice, &bursts[OURS]);
+  const char *error =
+      check_and_record(workbench, (Entrant){.kernel = kernel}, &choice, &bursts[OURS]);
   if (choice.kernel)
     result->kernel = gemmgen_kernel_name(choice.kernel);
   result->split_k = choice.split_k;
+  result->geometry = choice.geometry;
+  if (choice.geometry.tile_rows)
+    result->geometry_text = geometry_text(
+        session->diagnostics->arena, gemmgen_kernel_descriptor(choice.kernel), &choice.geometry);
   result->rival = arena_printf(session->diagnostics->arena, "%s", workbench->rival_name);
   if (!error && session->constant_weights)
-    error = check_and_record(workbench, kernel, GEMMGEN_CONSTANT_WEIGHTS, &other,
-                             &bursts[CONSTANT_WEIGHTS]);
+    error =
+        check_and_record(workbench, (Entrant){.kernel = kernel, .flags = GEMMGEN_CONSTANT_WEIGHTS},
+                         &other, &bursts[CONSTANT_WEIGHTS]);
   if (!error && session->batch_invariant)
-    error = check_and_record(workbench, kernel, GEMMGEN_BATCH_INVARIANT, &other,
-                             &bursts[BATCH_INVARIANT]);
+    error =
+        check_and_record(workbench, (Entrant){.kernel = kernel, .flags = GEMMGEN_BATCH_INVARIANT},
+                         &other, &bursts[BATCH_INVARIANT]);
   if (!error && result->test.m <= 64 && result->test.batch == 1)
     error = record_read_only(workbench, &bursts[READ_ONLY]);
 
@@ -202,7 +214,8 @@ Result time_row(Session *session, const Row *row) {
   const char *problem = case_text(arena, &result.test);
   if (!session->workbench_problem || strcmp(problem, session->workbench_problem) != 0) {
     release_workbench(&session->workbench);
-    session->workbench_error = make_workbench(session->machine, &result.test, &session->workbench);
+    session->workbench_error =
+        make_workbench(session->machine, &result.test, USUAL_BURST_US, &session->workbench);
     session->workbench_problem = problem;
   }
   const char *error =

@@ -19,6 +19,7 @@ typedef struct Session {
   Shapes shapes;
   const char *csv;
   bool ladder, constant_weights, batch_invariant;
+  bool by_bands; /* The summary also goes by M. */
   double seconds;
 
   const Machine *machine;
@@ -34,7 +35,8 @@ typedef struct Session {
   {"suite", required_argument, NULL, 'u'}, {"shapes", required_argument, NULL, 'f'}, \
   {"shape", required_argument, NULL, 's'}, {"ladder", no_argument, NULL, 'l'}, \
   {"csv", required_argument, NULL, 'c'}, {"seconds", required_argument, NULL, 't'}, \
-  {"random", required_argument, NULL, 'd'}, {"help", no_argument, NULL, 'h'}
+  {"random", required_argument, NULL, 'd'}, {"serving", required_argument, NULL, 'v'}, \
+  {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
 /* These two return an exit status, or -1 to go on. */

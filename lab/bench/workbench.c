@@ -5,7 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
-enum { MAX_SETS = 1024, BURST_US = 2000, MAX_CALLS = 256 };
+enum { MAX_SETS = 1024, MAX_CALLS = 256 };
 
 double operations(const Case *test) {
   return 2.0 * (double)test->batch * (double)test->m * (double)test->n * (double)test->k;
@@ -115,7 +115,8 @@ static const char *choose_rival(Workbench *bench) {
   return error;
 }
 
-const char *make_workbench(const Machine *machine, const Case *test, Workbench *bench) {
+const char *make_workbench(const Machine *machine, const Case *test, double burst_us,
+                           Workbench *bench) {
   static const char no_room[] = "the operands do not fit in the GPU's memory";
   *bench = (Workbench){.machine = machine, .test = *test};
   for (int i = 0; i < test->epilogue.step_count; i++)
@@ -139,12 +140,12 @@ const char *make_workbench(const Machine *machine, const Case *test, Workbench *
   if (!make_oracle(&bench->sets[0], whole_output(test), &bench->oracle) ||
       (test->epilogue.gated && !bench->whole_product))
     return no_room;
-  /* A rough time is enough here: a burst is whole laps of the sets, a few milliseconds long. */
+  /* A rough time is enough here: a burst is whole laps of the sets. */
   const double flops_per_us = (test->a_dtype == GEMMGEN_F32 ? 3.6e5 : 5e6) * machine->gpu.sm_count;
   const double call_us =
       2 + fmax(operations(test) / flops_per_us, least_bytes(test) / machine->gpu.dram_bytes_per_us);
   bench->calls =
-      bench->set_count * (int)fmax(1, fmin(MAX_CALLS, BURST_US / call_us) / bench->set_count + 0.5);
+      bench->set_count * (int)fmax(1, fmin(MAX_CALLS, burst_us / call_us) / bench->set_count + 0.5);
   return choose_rival(bench);
 }
 
@@ -164,13 +165,13 @@ void release_workbench(Workbench *bench) {
 
 typedef struct Ours {
   Workbench *bench;
-  gemmgen_kernel *kernel;
-  uint64_t flags;
+  Entrant entrant;
 } Ours;
 
 static gemmgen_problem our_problem(const Ours *ours, int call) {
   gemmgen_problem problem = set_for(ours->bench, call)->problem;
-  problem.flags |= ours->flags;
+  problem.flags |= ours->entrant.flags;
+  problem.geometry = ours->entrant.geometry;
   problem.scratch = ours->bench->scratch;
   problem.scratch_bytes = ours->bench->scratch_bytes;
   return problem;
@@ -179,7 +180,7 @@ static gemmgen_problem our_problem(const Ours *ours, int call) {
 static const char *enqueue_ours(void *context, int call) {
   const Ours *ours = context;
   const gemmgen_problem problem = our_problem(ours, call);
-  return gemmgen_launch(ours->kernel, &problem, ours->bench->machine->stream) == GEMMGEN_OK
+  return gemmgen_launch(ours->entrant.kernel, &problem, ours->bench->machine->stream) == GEMMGEN_OK
              ? NULL
              : gemmgen_last_error();
 }
@@ -194,15 +195,19 @@ static void provide_scratch(Workbench *bench) {
   bench->scratch_bytes = bench->scratch ? bytes : 0;
 }
 
-const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
-                             gemmgen_choice *choice, Burst *burst) {
+gemmgen_problem problem_for(Workbench *bench, Entrant entrant) {
+  provide_scratch(bench);
+  return our_problem(&(Ours){bench, entrant}, 0);
+}
+
+const char *check_and_record(Workbench *bench, Entrant entrant, gemmgen_choice *choice,
+                             Burst *burst) {
   const Machine *machine = bench->machine;
   const Tensor *tensors = bench->sets[0].tensors;
-  Ours ours = {bench, kernel, flags};
-  provide_scratch(bench);
-  const gemmgen_problem problem = our_problem(&ours, 0);
+  Ours ours = {bench, entrant};
+  const gemmgen_problem problem = problem_for(bench, entrant);
   *choice = (gemmgen_choice){.size = sizeof *choice};
-  if (gemmgen_query(kernel, &problem, choice) != GEMMGEN_OK)
+  if (gemmgen_query(entrant.kernel, &problem, choice) != GEMMGEN_OK)
     return gemmgen_last_error();
   machine->poison(tensors[TENSOR_D].memory, tensors[TENSOR_D].bytes);
   if (bench->test.in_place)
@@ -267,7 +272,8 @@ static const char *time_calls(const Machine *machine, Enqueue enqueue, void *con
 
 const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us,
                       double *cublas_us) {
-  const char *error = time_calls(bench->machine, enqueue_ours, &(Ours){bench, kernel, 0}, ours_us);
+  const char *error =
+      time_calls(bench->machine, enqueue_ours, &(Ours){bench, {.kernel = kernel}}, ours_us);
   return error || only_lt_takes(&bench->sets->problem)
              ? error
              : time_calls(bench->machine, enqueue_bare_cublas, bench, cublas_us);

@@ -5,6 +5,8 @@
 #include "jit/timer.h"
 #include "lab/check/oracle.h"
 
+enum { USUAL_BURST_US = 2000 };
+
 typedef struct Workbench {
   const Machine *machine;
   Arena arena;
@@ -21,12 +23,22 @@ typedef struct Workbench {
 } Workbench;
 
 /* All of these return NULL or what went wrong. release_workbench is due either way. */
-const char *make_workbench(const Machine *machine, const Case *test, Workbench *bench);
+const char *make_workbench(const Machine *machine, const Case *test, double burst_us,
+                           Workbench *bench);
 void release_workbench(Workbench *bench);
 
-/* Checks the kernel (NULL for the library's choice) on the first set, and only then records it. */
-const char *check_and_record(Workbench *bench, gemmgen_kernel *kernel, uint64_t flags,
-                             gemmgen_choice *choice, Burst *burst);
+typedef struct Entrant {
+  gemmgen_kernel *kernel; /* NULL for the library's choice. */
+  uint64_t flags;
+  gemmgen_geometry geometry;
+} Entrant;
+
+/* The call that the entrant makes on the first set. */
+gemmgen_problem problem_for(Workbench *bench, Entrant entrant);
+
+/* Checks the entrant on the first set, and only then records it. */
+const char *check_and_record(Workbench *bench, Entrant entrant, gemmgen_choice *choice,
+                             Burst *burst);
 
 /* The fastest of a few kernels that do nothing but read the weights. */
 const char *record_read_only(Workbench *bench, Burst *burst);

@@ -1,5 +1,6 @@
 #include "lab/check/case.h"
 
+#include "gemmgen/geometry.h"
 #include "gen/spec/spec.h"
 
 #include <inttypes.h>
@@ -123,6 +124,13 @@ static void add_size_cases(Builder *builder) {
   }
 }
 
+/* Each height has code of its own. */
+static void add_height_cases(Builder *builder) {
+  const gemmgen_descriptor *kernel = builder->kernel;
+  for (int rows = kernel->swap.min_rows; rows <= kernel->block_m; rows += GEMMGEN_GROUP_ROWS)
+    add(builder, rows + rows % 3, kernel->block_n, 2 * builder->tile_k)->tile_rows = rows;
+}
+
 static void add_contract_cases(Builder *builder) {
   for (Strides strides = STRIDES_TIGHT; strides <= STRIDES_ODD; strides++)
     with_scalars(add_ragged(builder), 1, 1)->strides = strides;
@@ -215,6 +223,12 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
     return builder.cases;
   add_size_cases(&builder);
   add_contract_cases(&builder);
+  if (gemmgen_is_swapped(kernel))
+    add_height_cases(&builder);
+  /* Rows that are aligned only to words, in whichever operand is the larger. */
+  for (int i = 0; i < 6 && gemmgen_method_of(kernel).loaders[0] == GEMMGEN_LOAD_BY_TMA_OR_WORDS;
+       i++)
+    add(&builder, i % 2 ? 302 : 26, i % 2 ? 70 : 290, 2 + 100 * i)->strides = STRIDES_TIGHT;
   /* Several scale blocks each way, the last ones partial. */
   for (int i = 0; i < 4 && kernel->scales == GEMMGEN_PER_BLOCK; i++)
     add(&builder, 11, 300, 700)->batch = 1 + i / 2;

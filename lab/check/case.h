@@ -30,6 +30,7 @@ typedef struct Case {
   bool device_scalars;
   bool no_scratch;
   uint64_t flags;
+  int tile_rows; /* For a swapped kernel; 0 leaves them open. */
 } Case;
 
 typedef struct Cases {

@@ -1,6 +1,8 @@
 #include "lab/check/tester.h"
 
+#include "gemmgen/geometry.h"
 #include "gen/spec/spec.h"
+#include "lab/check/geometries.h"
 #include "lab/cublas.h"
 
 /* In products, with partial tiles counted whole: a second or two of the model's time. */
@@ -19,6 +21,9 @@ typedef struct Run {
   Oracle oracles[CORNERS + 2];
   int window_count;
   char *scratch;
+  bool draws_geometry;
+  uint64_t geometry_seed;
+  const char *geometry;
 } Run;
 
 static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *test) {
@@ -60,7 +65,6 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
             kernel->cluster_m * kernel->cluster_n;
   }
   run->rules.blocks = blocks;
-  run->rules.product = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT);
   if (rows < test->m)
     run->windows[run->window_count++] =
         (Window){rows, test->m - rows, 0, gemmgen_min(width, columns)};
@@ -147,6 +151,8 @@ static const char *check_again(Run *run, uint64_t first_fingerprint, Score *scor
 static gemmgen_status settle_launch(Run *run, gemmgen_choice *choice) {
   enum { MISALIGNMENT = 4 };
   gemmgen_problem *problem = &run->operands.problem;
+  if (run->draws_geometry)
+    draw_geometry(run->kernel, &run->operands.test, run->geometry_seed, problem);
   size_t bytes = 0;
   const gemmgen_status status = run->operands.test.no_scratch
                                     ? GEMMGEN_OK
@@ -175,8 +181,20 @@ static const char *run_with_operands(Run *run, Score *score) {
   }
   const gemmgen_descriptor *kernel = gemmgen_kernel_descriptor(choice.kernel);
   run->windows[run->window_count++] = whole_output(test);
-  if (machine->is_model && too_large_to_model(kernel, test))
-    choose_corners(run, kernel, &choice);
+  const gemmgen_descriptor launched =
+      gemmgen_is_swapped(kernel) ? gemmgen_as_launched(kernel, &choice.geometry) : *kernel;
+  if (machine->is_model && too_large_to_model(&launched, test)) {
+    if (gemmgen_is_swapped(kernel)) {
+      run->kernel = choice.kernel;
+      run->operands.problem.geometry = choice.geometry =
+          with_a_cluster_for_each(kernel, test, choice.geometry);
+      choice.split_k = choice.geometry.split_k;
+    }
+    choose_corners(run, &launched, &choice);
+    run->rules.product = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT);
+  }
+  if (gemmgen_is_swapped(kernel))
+    run->geometry = geometry_text(run->tester->arena, kernel, &choice.geometry);
   for (int i = 0; i < run->window_count; i++)
     if (!make_oracle(&run->operands, run->windows[i], &run->oracles[i])) {
       score->too_large++;
@@ -206,14 +224,22 @@ void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, in
              .rules.order = (unsigned)(turn % 3 < 2 ? turn % 3 : turn),
              .capability =
                  capability_for(tester->machine, gemmgen_kernel_descriptor(kernel), turn)};
+  if (kernel && gemmgen_is_swapped(gemmgen_kernel_descriptor(kernel))) {
+    run.draws_geometry = test->tile_rows || turn % 4 != 0;
+    /* Kernels that differ only in types or layouts get other geometries. */
+    run.geometry_seed = (uint64_t)turn;
+    for (const char *c = gemmgen_kernel_name(kernel); *c; c++)
+      run.geometry_seed = scramble(run.geometry_seed + (unsigned char)*c);
+  }
   const char *failure = NULL;
   if (make_operands(tester->machine, test, (uint64_t)turn, &run.operands))
     failure = run_with_operands(&run, score);
   else if ((failure = tester->machine->finish()) == NULL) /* After a fault, allocations fail too. */
     score->too_large++;
   if (failure && !score->failure)
-    score->failure = arena_printf(tester->arena, "%s\n    in the case %s", failure,
-                                  case_text(tester->arena, test));
+    score->failure = arena_printf(tester->arena, "%s\n    in the case %s%s%s", failure,
+                                  case_text(tester->arena, test), run.geometry ? "; as " : "",
+                                  run.geometry ? run.geometry : "");
   for (int i = 0; i < run.window_count; i++)
     release_oracle(&run.oracles[i]);
   if (run.scratch)

@@ -16,11 +16,14 @@ from scipy.optimize import least_squares
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 ROOT = Path(__file__).absolute().parents[2]
 HELD_OUT_ONE_IN = 4
 USUAL_ERROR = 0.05  # Errors far beyond this count linearly, so that a few cannot steer the fit.
 PRIOR_WEIGHT = 0.1  # Holds a term that the timings say little about near its present value.
+NEARNESS_POWER, LEAST_WEIGHT = 4, 0.15  # The candidates near a problem's best count the most.
+SHARED_WEIGHT = 0.3  # An error that all of a problem's candidates share changes no choice.
 STEP = 0.02  # For derivatives. The generator rounds to whole cycles, so a small step sees nothing.
 
 
@@ -33,7 +36,7 @@ class Timings:
 
     def __init__(self, library: Path, files: Sequence[Path], specs: Sequence[Path]) -> None:
         self._c = c = ctypes.CDLL(str(library.absolute()))
-        c.term_name.restype = c.problem_of.restype = ctypes.c_char_p
+        c.term_name.restype = c.problem_of.restype = c.contest_of.restype = ctypes.c_char_p
         c.term_value.restype = c.measured_us.restype = ctypes.c_double
         names = itertools.takewhile(bool, map(c.term_name, itertools.count()))
         self.names: list[str] = [name.decode() for name in names]
@@ -44,6 +47,21 @@ class Timings:
         self.held_out: Mask = np.array(
             [zlib.crc32(c.problem_of(i)) % HELD_OUT_ONE_IN == 0 for i in rows], dtype=bool
         )
+        self.contests: Indices = np.unique([c.contest_of(i) for i in rows], return_inverse=True)[1]
+
+    def least(self, values: Floats) -> Floats:
+        """For each timing, the least of these values in its contest."""
+        least = np.full(self.contests.max() + 1, np.inf)
+        np.minimum.at(least, self.contests, values)
+        return least[self.contests]
+
+    def regrets(self, terms: Floats, rows: Mask) -> Floats:
+        """For each contest, the time of the model's favourite over the best time."""
+        predicted = self.measured * np.exp(self.log_errors(terms))
+        favourites = np.flatnonzero(rows & (predicted == self.least(predicted)))
+        first = favourites[np.unique(self.contests[favourites], return_index=True)[1]]
+        regrets: Floats = (self.measured / self.least(self.measured))[first]
+        return regrets
 
     def log_errors(self, terms: Floats) -> Floats:
         predicted = np.empty_like(self.measured)
@@ -54,9 +72,21 @@ class Timings:
 def fit(timings: Timings) -> Floats:
     """Works on the logarithm of each term's change, which keeps the terms positive."""
 
+    fitted, contests = ~timings.held_out, timings.contests
+    nearness = timings.least(timings.measured) / timings.measured
+    weights = np.maximum(nearness**NEARNESS_POWER, LEAST_WEIGHT)
+
     def residuals(changes: Floats) -> Floats:
         errors = timings.log_errors(timings.terms * np.exp(changes))
-        return np.concatenate([errors[~timings.held_out], PRIOR_WEIGHT * changes])
+        shared = (np.bincount(contests, weights * errors) / np.bincount(contests, weights))[
+            contests
+        ]
+        own = errors - shared
+        # A slow candidate does harm only if the model takes it for a fast one.
+        trusted = np.where(own < np.log(nearness) / 2, 1, weights)
+        return np.concatenate(
+            [(trusted * own + SHARED_WEIGHT * shared)[fitted], PRIOR_WEIGHT * changes]
+        )
 
     def jacobian(changes: Floats) -> Floats:
         steps = STEP * np.eye(len(changes))
@@ -76,8 +106,10 @@ def print_errors(title: str, timings: Timings, terms: Floats) -> None:
     for name, rows in (("fitted", ~timings.held_out), ("held-out", timings.held_out)):
         if rows.any():
             median, worst = np.median(errors[rows]), errors[rows].max()
+            regrets = timings.regrets(terms, rows)
             print(
-                f"{title}, {rows.sum()} {name} rows: median error {median:.1%}, worst {worst:.0%}"
+                f"{title}, {rows.sum()} {name} rows: median error {median:.1%}, worst {worst:.0%}; "
+                f"regret {regrets.mean():.3f}, worst {regrets.max():.2f}"
             )
 
 

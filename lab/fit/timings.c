@@ -1,5 +1,6 @@
 #include "lab/fit/timings.h"
 
+#include "gemmgen/geometry_rules.h"
 #include "gen/base/files.h"
 #include "gen/base/words.h"
 #include "gen/explain/gpus.h"
@@ -21,7 +22,7 @@ typedef struct Term {
 static const Term all_terms[] = {GEMMGEN_COST_TERMS(TERM_ROW)};
 
 typedef struct Timing {
-  const char *problem;
+  const char *problem, *contest;
   int kernel;
   gemmgen_gpu gpu;
   gemmgen_workload work;
@@ -41,6 +42,7 @@ const char *term_name(int index) {
 double term_value(int index) { return *all_terms[index].value; }
 double measured_us(int timing) { return timings[timing].us; }
 const char *problem_of(int timing) { return timings[timing].problem; }
+const char *contest_of(int timing) { return timings[timing].contest; }
 
 typedef struct Reader {
   const CsvRow *header, *row;
@@ -94,6 +96,22 @@ static gemmgen_split split_into(gemmgen_descriptor kernel, const Timing *timing,
                             in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, slices);
 }
 
+/* As `gemmlab` writes it. */
+static bool read_geometry(const Reader *reader, const gemmgen_descriptor *kernel, int32_t slices,
+                          Timing *timing) {
+  int64_t numbers[7];
+  if (parse_counts(cell(reader, "geometry"), numbers, COUNT_OF(numbers)) != COUNT_OF(numbers))
+    return false;
+  for (int i = 0; i < COUNT_OF(numbers); i++)
+    if (numbers[i] > INT32_MAX)
+      return false;
+  const gemmgen_geometry geometry = {
+      (int32_t)numbers[0], (int32_t)numbers[1], (int32_t)numbers[2], slices,
+      (int32_t)numbers[3], (int32_t)numbers[4], (int32_t)numbers[5], (int32_t)numbers[6]};
+  timing->split.geometry = geometry;
+  return !gemmgen_geometry_flaw(kernel, &timing->work, &geometry);
+}
+
 static bool read_timing(const Reader *reader, Timing *timing) {
   const Datasheet *sheet = datasheet_of_device(cell(reader, "gpu"));
   gemmgen_epilogue steps = {0};
@@ -118,8 +136,16 @@ static bool read_timing(const Reader *reader, Timing *timing) {
   product.reads_c = beta != 0;
   timing->problem =
       arena_printf(&arena, "%" PRId64 "x%" PRId64 "x%" PRId64, product.m, product.n, product.k);
+  timing->contest =
+      arena_printf(&arena, "%s %s %d %d %d %d %d %s %" PRId64 " %d", timing->problem, sheet->name,
+                   product.dtype, product.out_dtype, plan->spec.a_layout, plan->spec.b_layout,
+                   plan->spec.compute, cell(reader, "epilogue"), product.batch, product.reads_c);
   timing->gpu = gpu_of(sheet);
   timing->work = packed_workload(&plan->spec, product);
+  if (gemmgen_is_swapped(&plan->descriptor))
+    return expect(reader, "geometry",
+                  read_geometry(reader, &plan->descriptor, (int32_t)slices, timing),
+                  "a geometry that its kernel takes");
   timing->split = split_into(plan->descriptor, timing, (int32_t)slices);
   return expect(reader, "split_k", timing->split.slices > 0,
                 "a number of slices that its kernel takes");

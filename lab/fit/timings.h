@@ -12,6 +12,7 @@ int read_timings(char *const *csv_paths, int csv_count, char *const *spec_paths,
 
 double measured_us(int timing);
 const char *problem_of(int timing); /* As MxNxK. */
+const char *contest_of(int timing); /* The same for timings of the same call on the same GPU. */
 
 /* Fills in a time for each timing, by a model that has these terms. */
 void predict_with(const double *terms, double *us);

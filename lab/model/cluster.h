@@ -6,6 +6,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <random>
 #include <vector>
@@ -68,8 +69,16 @@ struct BoxCopy {
   gemmgen_map_request map;
   int column, row, batch;
   Block *block;
-  Shared address, barrier;
+  Shared address;
   bool adds = false;
+};
+
+// Bytes on their way into a block's shared memory, which an mbarrier there counts.
+struct Landing {
+  Block *block;
+  Shared barrier;
+  int bytes, arrivals;
+  std::function<void()> write;
 };
 
 using Lanes = std::array<void *, 32>;
@@ -81,6 +90,7 @@ struct Product {
   u64 a, b;
   bool accumulate;
   std::array<float *, 32> registers;
+  bool multiplied = false;
 };
 
 // The true sums of a wgmma in flight, [16][n], while the registers hold poison.
@@ -96,6 +106,7 @@ struct Warp {
   Lanes operands{};
   int registers = 0;
   Groups<Product> products;
+  u64 commits = 0;
   std::map<float *, HiddenSums> hidden;
 };
 
@@ -138,7 +149,7 @@ struct Cluster {
   const ModelRules *rules;
   std::vector<Block> blocks;
   Barrier barrier;
-  std::deque<BoxCopy> loads;
+  std::deque<Landing> loads;
   std::minstd_rand random;
   bool preempted = false;
 };
@@ -163,7 +174,7 @@ Mbarrier &mbarrier_at(Block &block, Shared address);
 void end_phase_if_complete(Mbarrier &barrier);
 void release_barriers(Block &block);
 
-// Lands one TMA load, if any is in flight.
+// Lands one load, if any is in flight.
 bool land_one_load();
 
 // The swizzle of TMA and wgmma, which acts on the absolute address.

@@ -96,6 +96,7 @@ u32 load_global_if(bool wanted, const char *base, int offset = 0) {
 inline void prefetch_to_l1(const void *address) { twin::global(address, 1, 1, false); }
 inline void prefetch_to_l2(const void *address) { twin::global(address, 1, 1, false); }
 Vector<float, 4> load_from_peer(Shared address, int rank);
+void store_to_peer(Shared address, Vector<float, 4> value, Shared barrier, int rank);
 void copy_async(Shared to, const void *from, int bytes, CachePolicy policy);
 void copy_word_async(Shared to, const void *from, int bytes);
 template <int BYTES>
@@ -105,6 +106,10 @@ void copy_async_if(bool wanted, Shared to, const void *from, bool inside) {
   else if (wanted)
     copy_async(to, from, inside ? 16 : 0, EVICT_NORMAL);
 }
+inline void stream_word_async(Shared to, const void *from, int bytes) {
+  copy_word_async(to, from, bytes);
+}
+void copy_async_arrive(Shared barrier);
 void copy_async_commit();
 template <int PENDING>
 void copy_async_wait() {
@@ -118,6 +123,7 @@ float from_lane(float value, int lane);
 inline int warp_uniform(int value) { return int(as_bits(from_lane(as_float(value), 0))); }
 bool elect_one();
 int cluster_rank();
+int cluster_index();
 void cluster_arrive();
 inline void cluster_arrive_relaxed() { cluster_arrive(); }
 void cluster_wait();
@@ -157,6 +163,7 @@ void load_matrices(u32 (&to)[4], Shared row) {
   twin::load_matrices(to, row, TRANSPOSE);
 }
 void store_matrices(Shared row, const u32 (&from)[4]);
+void store_matrices_transposed(Shared row, const u32 (&from)[4]);
 template <Dtype TYPE>
 void mma(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k8) {
   twin::mma(TYPE, sums, tall, narrow_k0, narrow_k8);

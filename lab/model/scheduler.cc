@@ -36,9 +36,9 @@ void run_thread() {
   cluster->barrier.arrived -=
       self->at_cluster_barrier && self->cluster_generation == cluster->barrier.generation;
   if (--block.live == 0)
-    for (const BoxCopy &load : cluster->loads)
+    for (const Landing &load : cluster->loads)
       if (load.block == &block)
-        fault("its block exits while a TMA load to it is in flight");
+        fault("its block exits while a load to it is in flight");
   release_barriers(block);
   self->fiber.leave();
 }
@@ -148,7 +148,7 @@ void run_cluster(const gemmgen_launch_request &launch, const ModelRules &rules,
 
 bool is_chosen(const gemmgen_launch_request &launch, const ModelRules &rules,
                int64_t cluster_index) {
-  return !rules.block_count || launch.info != rules.product ||
+  return !rules.block_count || launch.info->entry != rules.product->entry ||
          std::any_of(rules.blocks, rules.blocks + rules.block_count,
                      [&](int64_t block) { return block / launch.cluster == cluster_index; });
 }

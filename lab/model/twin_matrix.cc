@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 using namespace model;
 
@@ -88,16 +89,23 @@ void read_operand(u64 descriptor, gg::Dtype type, gg::Major major, int first, in
     }
 }
 
-void finish_product(const Product &product) {
+void multiply_once(Product &product, int warp) {
   static Panel a, b;
+  if (std::exchange(product.multiplied, true))
+    return;
   const int n = product.n;
-  read_operand(product.a, product.a_type, product.a_major, self->index / 32 % 4 * 16, 16, a);
+  read_operand(product.a, product.a_type, product.a_major, warp % 4 * 16, 16, a);
   read_operand(product.b, product.b_type, product.b_major, 0, n, b);
-  HiddenSums &hidden = self->warp->hidden[product.registers[0]];
+  HiddenSums &hidden = self->block->warps[warp].hidden[product.registers[0]];
   if (!product.accumulate)
     hidden.values.assign(hidden.values.size(), 0);
   for (int row = 0; row < 16; row++)
     add_products(product.a_type, &hidden.values[size_t(row) * n], a, row, b, n);
+}
+
+void deliver_sums(const Product &product) {
+  const int n = product.n;
+  HiddenSums &hidden = self->warp->hidden[product.registers[0]];
   if (--hidden.products == 0)
     for (int lane = 0; lane < 32; lane++)
       for (int i = 0; i < n / 2; i++)
@@ -142,6 +150,11 @@ void gg::store_matrices(Shared row, const u32 (&from)[4]) {
   collective("stmatrix", &move, move_matrices);
 }
 
+void gg::store_matrices_transposed(Shared row, const u32 (&from)[4]) {
+  MatrixMove move{const_cast<u32 *>(from), row, true, true};
+  collective("stmatrix", &move, move_matrices);
+}
+
 void gg::twin::mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 narrow_k8) {
   Mma mine{type, sums, tall, {narrow_k0, narrow_k8}};
   collective("mma", &mine, run_mma);
@@ -155,11 +168,26 @@ void gg::twin::wgmma(Dtype a_type, Dtype b_type, Major a_major, Major b_major, i
 }
 
 void gg::wgmma_commit() {
-  collective("wgmma_commit", nullptr, [](const Lanes &) { self->warp->products.commit(); });
+  collective("wgmma_commit", nullptr, [](const Lanes &) {
+    self->warp->products.commit();
+    self->warp->commits++;
+  });
 }
 
+// A wgmma is one operation of four warps. Once any has waited for it, it has read all its operands.
 void gg::twin::wgmma_wait(int pending) {
   collective("wgmma_wait", &pending, [](const Lanes &lanes) {
-    self->warp->products.wait(operands<int>(lanes, 0), finish_product);
+    const int in_flight = operands<int>(lanes, 0), first = self->index / 128 * 4;
+    const u64 finished = self->warp->commits - std::min<u64>(in_flight, self->warp->commits);
+    for (int warp = first; warp < first + 4; warp++) {
+      Warp &sibling = self->block->warps[warp];
+      while (sibling.commits < finished)
+        block_on({&sibling.commits, sibling.commits, ~u64(0), "wgmma_wait, for warp", warp});
+      auto &groups = sibling.products.committed;
+      for (size_t i = 0; i + (sibling.commits - finished) < groups.size(); i++)
+        for (Product &product : groups[i])
+          multiply_once(product, warp);
+    }
+    self->warp->products.wait(in_flight, deliver_sums);
   });
 }

@@ -31,6 +31,11 @@ void start_copy(Shared to, const void *from, int bytes, int size) {
       {target, bytes ? gg::twin::global(from, bytes, size, false) : target, bytes, size});
 }
 
+void finish_copy(const AsyncCopy &copy) {
+  memset(copy.to, 0, copy.size);
+  memmove(copy.to, copy.from, copy.bytes);
+}
+
 } // namespace
 
 char *model::shared_of(Block &block, Shared address, int bytes, int alignment) {
@@ -77,6 +82,22 @@ gg::Vector<float, 4> gg::load_from_peer(Shared address, int rank) {
   return value;
 }
 
+void gg::store_to_peer(Shared address, Vector<float, 4> value, Shared barrier, int rank) {
+  Block &block = peer(rank);
+  void *target = memset(shared_of(block, address, 16, 16), POISON, 16);
+  mbarrier_at(block, barrier);
+  std::deque<Landing> &loads = cluster->loads;
+  // One landing for each run of stores to a block, or finding the next would take most of a test.
+  if (loads.empty() || loads.back().block != &block || loads.back().barrier != barrier ||
+      loads.back().bytes >= 4096)
+    loads.push_back({&block, barrier, 0, 0, [] {}});
+  loads.back().bytes += 16;
+  loads.back().write = [earlier = std::move(loads.back().write), target, value] {
+    earlier();
+    memcpy(target, &value, sizeof value);
+  };
+}
+
 void gg::copy_async(Shared to, const void *from, int bytes, CachePolicy) {
   start_copy(to, from, bytes, 16);
 }
@@ -85,9 +106,13 @@ void gg::copy_word_async(Shared to, const void *from, int bytes) { start_copy(to
 
 void gg::copy_async_commit() { self->copies.commit(); }
 
-void gg::twin::copy_async_wait(int pending) {
-  self->copies.wait(pending, [](const AsyncCopy &copy) {
-    memset(copy.to, 0, copy.size);
-    memmove(copy.to, copy.from, copy.bytes);
-  });
+void gg::twin::copy_async_wait(int pending) { self->copies.wait(pending, finish_copy); }
+
+void gg::copy_async_arrive(Shared barrier) {
+  mbarrier_at(*self->block, barrier);
+  cluster->loads.push_back({self->block, barrier, 0, 1, [copies = std::move(self->copies.open)] {
+                              for (const AsyncCopy &copy : copies)
+                                finish_copy(copy);
+                            }});
+  self->copies.open.clear();
 }

@@ -1,6 +1,8 @@
 // Twins of the barriers.
 #include "lab/model/cluster.h"
 
+#include <algorithm>
+
 using namespace model;
 
 namespace {
@@ -28,6 +30,12 @@ void arrive(Block &block, Shared address, int bytes) {
   barrier.pending--;
   end_phase_if_complete(barrier);
   preempt();
+}
+
+bool is_awaited(const Landing &load) {
+  const u64 *phase = &load.block->mbarriers.at(load.barrier).phase;
+  return std::any_of(load.block->threads.begin(), load.block->threads.end(),
+                     [&](const Thread &thread) { return thread.wait.word == phase; });
 }
 
 } // namespace
@@ -58,6 +66,29 @@ void model::end_phase_if_complete(Mbarrier &barrier) {
     barrier.pending = barrier.arrivals;
     barrier.phase++;
   }
+}
+
+bool model::land_one_load() {
+  std::deque<Landing> &loads = cluster->loads;
+  if (loads.empty())
+    return false;
+  // One that a thread waits for, so that all the others stay in flight.
+  const unsigned order = cluster->rules->order;
+  const size_t first = order > MODEL_BACKWARD ? cluster->random() % loads.size() : 0;
+  size_t chosen = 0;
+  for (size_t i = 0; i < loads.size(); i++) {
+    chosen = order == MODEL_BACKWARD ? loads.size() - 1 - i : (first + i) % loads.size();
+    if (is_awaited(loads[chosen]))
+      break;
+  }
+  const Landing load = loads[chosen];
+  loads.erase(loads.begin() + ptrdiff_t(chosen));
+  load.write();
+  Mbarrier &barrier = load.block->mbarriers.at(load.barrier);
+  barrier.bytes -= load.bytes;
+  barrier.pending -= load.arrivals;
+  end_phase_if_complete(barrier);
+  return true;
 }
 
 void gg::twin::false_assumption(const char *condition) {
@@ -104,6 +135,8 @@ bool gg::elect_one() {
 }
 
 int gg::cluster_rank() { return self->block->rank; }
+
+int gg::cluster_index() { return int(self->block->index / cluster->launch->cluster); }
 
 void gg::cluster_arrive() {
   if (self->at_cluster_barrier)

@@ -12,8 +12,8 @@ int box_row_bytes(const gemmgen_map_request &map) { return map.box.columns * map
 int box_bytes(const gemmgen_map_request &map) { return box_row_bytes(map) * map.box.rows; }
 
 BoxCopy describe(const gemmgen_tensor_map &encoded, int column, int row, int batch, Block &block,
-                 Shared address, Shared barrier) {
-  BoxCopy copy{{}, column, row, batch, &block, address, barrier};
+                 Shared address) {
+  BoxCopy copy{{}, column, row, batch, &block, address};
   memcpy(&copy.map, &encoded, sizeof copy.map);
   if (!copy.map.data)
     fault("uses a tensor map that was never made");
@@ -47,12 +47,6 @@ void for_each_chunk(const BoxCopy &copy, Visit visit) {
   }
 }
 
-bool is_awaited(const BoxCopy &load) {
-  const u64 *phase = &load.block->mbarriers.at(load.barrier).phase;
-  return std::any_of(load.block->threads.begin(), load.block->threads.end(),
-                     [&](const Thread &thread) { return thread.wait.word == phase; });
-}
-
 } // namespace
 
 const char *model_encode_map(const gemmgen_map_request *request, gemmgen_tensor_map *map) {
@@ -74,44 +68,25 @@ const char *model_encode_map(const gemmgen_map_request *request, gemmgen_tensor_
   return nullptr;
 }
 
-bool model::land_one_load() {
-  std::deque<BoxCopy> &loads = cluster->loads;
-  if (loads.empty())
-    return false;
-  // One that a thread waits for, so that all the others stay in flight.
-  const unsigned order = cluster->rules->order;
-  const size_t first = order > MODEL_BACKWARD ? cluster->random() % loads.size() : 0;
-  size_t chosen = 0;
-  for (size_t i = 0; i < loads.size(); i++) {
-    chosen = order == MODEL_BACKWARD ? loads.size() - 1 - i : (first + i) % loads.size();
-    if (is_awaited(loads[chosen]))
-      break;
-  }
-  const BoxCopy load = loads[chosen];
-  loads.erase(loads.begin() + ptrdiff_t(chosen));
-  for_each_chunk(load, [](char *shared, const char *global, int inside) {
-    memset(shared, 0, 16);
-    memcpy(shared, global, inside);
-  });
-  Mbarrier &barrier = load.block->mbarriers.at(load.barrier);
-  barrier.bytes -= box_bytes(load.map);
-  end_phase_if_complete(barrier);
-  return true;
-}
-
 void gg::tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
                        Shared barrier, CachePolicy, u16 ranks) {
   for (int rank = 0; ranks >> rank; rank++) {
     if (!(ranks >> rank & 1))
       continue;
-    const BoxCopy load = describe(map, column, row, batch, peer(rank), to, barrier);
+    const BoxCopy load = describe(map, column, row, batch, peer(rank), to);
     mbarrier_at(*load.block, barrier);
     for_each_chunk(load, [](char *shared, const char *global, int inside) {
       memset(shared, POISON, 16);
       if (inside)
         twin::global(global, inside, 16, false);
     });
-    cluster->loads.push_back(load);
+    cluster->loads.push_back({load.block, barrier, box_bytes(load.map), 0, [load] {
+                                for_each_chunk(load,
+                                               [](char *shared, const char *global, int inside) {
+                                                 memset(shared, 0, 16);
+                                                 memcpy(shared, global, inside);
+                                               });
+                              }});
   }
 }
 
@@ -123,7 +98,7 @@ void gg::tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row,
 void gg::tma_store(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from) {
   if (column < 0 || row < 0 || batch < 0)
     fault("starts a TMA store at a negative coordinate");
-  self->stores.open.push_back(describe(map, column, row, batch, *self->block, from, 0));
+  self->stores.open.push_back(describe(map, column, row, batch, *self->block, from));
 }
 
 void gg::tma_add(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from) {

@@ -83,7 +83,7 @@ static Outcome time_kernel(const Trial *trial, gemmgen_kernel *kernel, Arena *ar
   const char *problem = case_text(arena, &test);
   if (strncmp(problem, workbench_problem, sizeof workbench_problem - 1) != 0) {
     release_workbench(&workbench);
-    workbench_error = make_workbench(machine, &test, &workbench);
+    workbench_error = make_workbench(machine, &test, USUAL_BURST_US, &workbench);
     snprintf(workbench_problem, sizeof workbench_problem, "%s", problem);
   }
   if (workbench_error)
@@ -91,9 +91,10 @@ static Outcome time_kernel(const Trial *trial, gemmgen_kernel *kernel, Arena *ar
   Burst bursts[2] = {workbench.rival};
   Timing timings[2];
   gemmgen_choice choice;
-  const char *error =
-      check_and_record(&workbench, kernel, trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0,
-                       &choice, &bursts[1]);
+  const char *error = check_and_record(
+      &workbench,
+      (Entrant){.kernel = kernel, .flags = trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0},
+      &choice, &bursts[1]);
   if (!error)
     error = race(machine->stream, bursts, 2,
                  !trial->final             ? 0

@@ -77,6 +77,17 @@ GG_DEVICE Vector<float, 4> load_from_peer(Shared address, int rank) {
   return value;
 }
 
+// Writes to the shared memory of block `rank`, and counts the bytes at that block's mbarrier.
+GG_DEVICE void store_to_peer(Shared address, Vector<float, 4> value, Shared barrier, int rank) {
+  asm volatile("{ .reg .b32 to, counter; mapa.shared::cluster.u32 to, %0, %2;\n"
+               "  mapa.shared::cluster.u32 counter, %1, %2;\n"
+               "  st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
+               " [to], {%3, %4, %5, %6}, [counter]; }" ::"r"(address),
+               "r"(barrier), "r"(rank), "f"(value.at[0]), "f"(value.at[1]), "f"(value.at[2]),
+               "f"(value.at[3])
+               : "memory");
+}
+
 // Copies the first `bytes` of a 16-byte chunk and fills the rest with zeros. The mask changes no
 // address. It keeps ptxas 13.0 from taking a part of `to` from a uniform register, which together
 // with a cache hint it encodes wrongly (as [R+UR0], desc[UR1]).
@@ -116,6 +127,18 @@ GG_DEVICE void copy_async_if(bool wanted, Shared to, const void *from, bool insi
                  "  @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2; }" ::"r"(to),
                  "l"(from), "r"(inside ? 16 : 0), "r"(u32(wanted))
                  : "memory");
+}
+
+// As copy_word_async, for a row that is read on: L2 fetches the whole line.
+GG_DEVICE void stream_word_async(Shared to, const void *from, int bytes) {
+  asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %2;" ::"r"(to), "l"(from),
+               "r"(bytes)
+               : "memory");
+}
+
+// Arrives at the mbarrier once all this thread's copies so far have landed.
+GG_DEVICE void copy_async_arrive(Shared barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 GG_DEVICE void copy_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }

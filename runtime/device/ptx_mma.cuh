@@ -25,6 +25,12 @@ GG_DEVICE void store_matrices(Shared row, const u32 (&from)[4]) {
                : "memory");
 }
 
+GG_DEVICE void store_matrices_transposed(Shared row, const u32 (&from)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+               "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+               : "memory");
+}
+
 #define GG_MMA(shape, type)                                                                        \
   asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "                              \
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                            \

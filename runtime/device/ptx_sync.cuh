@@ -41,6 +41,12 @@ GG_DEVICE int cluster_rank() {
   return rank;
 }
 
+GG_DEVICE int cluster_index() {
+  int index;
+  asm("mov.u32 %0, %%clusterid.x;" : "=r"(index));
+  return index;
+}
+
 // The cluster barrier counts every thread that has not exited. The first form publishes writes to
 // shared memory only, which spares it a fence for the whole GPU; the relaxed form publishes none.
 GG_DEVICE void cluster_arrive() {

@@ -108,6 +108,18 @@ enum {
   GEMMGEN_ALLOW_FAST_FP8 = 1 << 6
 };
 
+/* How a kernel with `swap: true` divides one problem. Its spec says which of these are free. */
+typedef struct gemmgen_geometry {
+  int32_t tile_rows;
+  int32_t cluster_m, cluster_n;
+  int32_t split_k;
+  /* With 0, every tile's slices of K meet in a cluster. Otherwise only this many of the last
+   * columns of cluster tiles are split, and their slices meet in scratch. */
+  int32_t tail_tiles;
+  int32_t stages, group;
+  int32_t clusters; /* That are launched, and share out the tiles. */
+} gemmgen_geometry;
+
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
  * residual input; it must overlap nothing else. */
 typedef struct gemmgen_problem {
@@ -123,7 +135,8 @@ typedef struct gemmgen_problem {
   void *scratch; /* Optional device memory with any contents; not shared by concurrent calls. */
   size_t scratch_bytes;
   gemmgen_scales a_scales, b_scales;
-  const float *d_scale; /* In device memory. When set, it multiplies the epilogue's result. */
+  const float *d_scale;      /* In device memory. When set, it multiplies the epilogue's result. */
+  gemmgen_geometry geometry; /* For a named kernel. All 0 leaves it to the cost model. */
 } gemmgen_problem;
 
 /* D = A * B on packed tensors of one type, with B stored [N, K] as PyTorch stores weights. */
@@ -152,7 +165,8 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    0,
                                    {NULL, 0, 0, 0, 0},
                                    {NULL, 0, 0, 0, 0},
-                                   NULL};
+                                   NULL,
+                                   {0, 0, 0, 0, 0, 0, 0, 0}};
   return problem;
 }
 
@@ -184,7 +198,8 @@ typedef struct gemmgen_choice {
   const char *reason;
   double predicted_us;
   int64_t split_k;
-  int64_t tiled_m, tiled_n; /* Any rows and columns beyond these go to a small-tile kernel. */
+  int64_t tiled_m, tiled_n;  /* Any rows and columns beyond these go to a small-tile kernel. */
+  gemmgen_geometry geometry; /* All 0 for a kernel that is not swapped. */
 } gemmgen_choice;
 
 /* What gemmgen_launch would run and why, or why it would refuse. Launches nothing. */

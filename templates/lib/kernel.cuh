@@ -10,3 +10,4 @@
 #include "gemmgen/ptx.cuh"
 #include "gemmgen/scales.cuh"
 #include "gemmgen/steps.cuh"
+#include "gemmgen/swapped_patch.cuh"

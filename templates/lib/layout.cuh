@@ -18,6 +18,16 @@ GG_DEVICE T ceil_div(T a, int b) {
   return (a + b - 1) / b;
 }
 
+struct Division {
+  int quotient, remainder;
+};
+
+// The host has done the slow part.
+GG_DEVICE Division divide(int x, const gemmgen_divisor &by) {
+  const int quotient = int(u64(u32(x)) * by.multiplier >> by.shift);
+  return {quotient, x - quotient * by.value};
+}
+
 // How many of `wanted` places from `first` on come before `end`.
 GG_DEVICE int count_inside(int first, int end, int wanted) {
   return clamp_count(end - first, wanted);

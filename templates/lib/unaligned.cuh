@@ -70,6 +70,24 @@ GG_DEVICE Chunk straddle(Chunk low, Chunk high, u32 first) {
   return chunk;
 }
 
+// Four warps do what TMA does with a box of 128-byte lines of 16-bit values, from rows that are
+// aligned only to words. A lane has one word of each line.
+GG_DEVICE void copy_box_by_words(Shared to, int lines, const gemmgen_operand &from, int batch,
+                                 int first_row, int rows, int first_column, int columns) {
+  const int lane = int(threadIdx.x % 32), first_line = int(threadIdx.x / 32 % 4) * 8;
+  const int bytes = 2 * count_inside(first_column + 2 * lane, columns, 2);
+  const char *source =
+      element_address(from, 2, batch, first_row + first_line, first_column + 2 * lane);
+#pragma unroll 1
+  for (int line = first_line; line < lines; line += 32, source += 24 * 2 * from.ld) {
+    const int rows_left = rows - first_row - line;
+#pragma unroll
+    for (int i = 0; i < 8; ++i, source += 2 * from.ld)
+      stream_word_async(to + line * 128 + SharedLayout<128, 7, 0>::at(i, 4 * lane), source,
+                        i < rows_left ? bytes : 0);
+  }
+}
+
 // Copies a matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
 template <int BYTES>
 GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows,

@@ -55,7 +55,7 @@ static void offer_stages(const Spec *spec, Breadth breadth, Options *options) {
 static void offer_splits(const Spec *spec, Breadth breadth, Options *options) {
   const int *block = spec->settings[KEY_BLOCK].v;
   if (setting(spec, KEY_REDUCE) && setting(spec, KEY_REDUCE) != REDUCE_AUTO)
-    offer(options, SPLIT_AUTO, 0, 0);
+    offer(options, AT_LAUNCH, 0, 0);
   offer(options, 1, 0, 0);
   const double tiles = (double)gemmgen_ceil_div(typical_size(spec->m), block[0]) *
                        (double)gemmgen_ceil_div(typical_size(spec->n), block[1]);
@@ -83,10 +83,39 @@ static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
             0, 0);
 }
 
+static bool needs_swap(const Spec *spec) {
+  return setting(spec, KEY_MIN_ROWS) || setting(spec, KEY_UNALIGNED) ||
+         setting(spec, KEY_CLUSTER) == AT_LAUNCH || setting(spec, KEY_STAGES) == AT_LAUNCH ||
+         setting(spec, KEY_GROUP) == AT_LAUNCH;
+}
+
+/* Not swapping leaves the key out. A spec that has tiles or stages of its own means them that way.
+ */
+static void offer_swaps(const Spec *spec, Options *options) {
+  if (needs_swap(spec)) {
+    OFFER(options, SWAP_TRUE);
+    return;
+  }
+  offer(options, 0, 0, 0);
+  if (takes_swap(spec) && leaves_method_open(spec))
+    OFFER(options, SWAP_TRUE);
+}
+
 void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options) {
   (void)build;
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
+  if (is_swapped(spec) && key > KEY_SCHEDULE) {
+    swapped_options(spec, key, breadth, options);
+    return;
+  }
   switch (key) {
+  case KEY_SWAP:
+    offer_swaps(spec, options);
+    break;
+  case KEY_MIN_ROWS:
+  case KEY_UNALIGNED:
+    offer(options, 0, 0, 0);
+    break;
   case KEY_SCHEDULE:
     OFFER(options, SCHEDULE_COOPERATIVE, SCHEDULE_PINGPONG);
     break;

@@ -2,16 +2,50 @@
 #include "gemmgen/args.h"
 #include "gen/families/wgmma/wgmma.h"
 
-enum { MAX_BOX = 256, MAX_CONSUMERS = 4 };
-
-bool check_wgmma(Plan *plan) {
+/* What holds whichever operand leads. */
+static bool check_warpgroups(Plan *plan) {
   const Spec *spec = &plan->spec;
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v,
             *cluster = spec->settings[KEY_CLUSTER].v;
-  const bool small =
-      rule(plan, block[0] <= MAX_BOX && block[1] <= MAX_BOX && block[2] <= MAX_BOX, KEY_BLOCK,
-           "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0], block[1],
-           block[2], MAX_BOX);
+  if (is_pingpong(spec)) {
+    rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP,
+         "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d",
+         block[0], block[1], warp[0], warp[1]);
+    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+         "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: "
+         "cooperative'");
+  }
+  const int consumers = block[0] / warp[0] * (block[1] / warp[1]);
+  const bool sound = rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP,
+                          "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d",
+                          warp[0], warp[1], block[0], block[1], consumers, MAX_CONSUMERS);
+  rule(plan, cluster[0] * cluster[1] <= GEMMGEN_MAX_CLUSTER, KEY_CLUSTER,
+       "a cluster of %dx%d has %d blocks; the limit is %d", cluster[0], cluster[1],
+       cluster[0] * cluster[1], GEMMGEN_MAX_CLUSTER);
+  rule(plan, setting(spec, KEY_STAGES) != 1, KEY_STAGES,
+       "wgmma needs at least 2 stages: one is released only once the next is in use");
+  return sound;
+}
+
+static void check_second_half(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  rule(plan,
+       !spec->epilogue.gated || b_is_k_major(spec) || spec->n.min != spec->n.max ||
+           spec->n.min % 16 == 0,
+       KEY_BLOCK,
+       "TMA cannot start at the second half of a row-major B, as n is %lld and no multiple of 16; "
+       "use 'family: decode'",
+       (long long)spec->n.min);
+}
+
+bool check_wgmma(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
+  const bool small = rule(
+      plan,
+      block[0] <= GEMMGEN_MAX_BOX && block[1] <= GEMMGEN_MAX_BOX && block[2] <= GEMMGEN_MAX_BOX,
+      KEY_BLOCK, "the block tile is %dx%dx%d, but no side of a TMA box may pass %d", block[0],
+      block[1], block[2], GEMMGEN_MAX_BOX);
   rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
   rule_multiple(plan, KEY_BLOCK, 'K', block[2], step_k_of(spec), "the K of one wgmma");
   rule(plan, !promotes(spec) || GEMMGEN_SCALE_BLOCK % block[2] == 0, KEY_BLOCK,
@@ -37,31 +71,60 @@ bool check_wgmma(Plan *plan) {
   rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
        "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
        warp[1], block[1]);
-  rule(plan,
-       !spec->epilogue.gated || b_is_k_major(spec) || spec->n.min != spec->n.max ||
-           spec->n.min % 16 == 0,
-       KEY_BLOCK,
-       "TMA cannot start at the second half of a row-major B, as n is %lld and no multiple of 16; "
-       "use 'family: decode'",
-       (long long)spec->n.min);
-  if (is_pingpong(spec)) {
-    rule(plan, warp[0] == block[0] && warp[1] == block[1], KEY_WARP,
-         "under pingpong a warpgroup owns a whole tile, so the warp tile must be %dx%d, not %dx%d",
-         block[0], block[1], warp[0], warp[1]);
-    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
-         "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: "
-         "cooperative'");
-  }
-  const int consumers = block[0] / warp[0] * (block[1] / warp[1]);
-  sound &= rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP,
-                "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d", warp[0],
-                warp[1], block[0], block[1], consumers, MAX_CONSUMERS);
-  rule(plan, cluster[0] * cluster[1] <= GEMMGEN_MAX_CLUSTER, KEY_CLUSTER,
-       "a cluster of %dx%d has %d blocks; the limit is %d", cluster[0], cluster[1],
-       cluster[0] * cluster[1], GEMMGEN_MAX_CLUSTER);
-  rule(plan, setting(spec, KEY_STAGES) >= 2, KEY_STAGES,
-       "wgmma needs at least 2 stages: one is released only once the next is in use");
+  check_second_half(plan);
+  sound &= check_warpgroups(plan);
+  for (const Key *key = (const Key[]){KEY_MIN_ROWS, KEY_UNALIGNED, KEY_COUNT}; *key != KEY_COUNT;
+       key++)
+    rule(plan, !setting(spec, *key), *key, "'%s' needs 'swap: true'", keys[*key].name);
   rule(plan, setting(spec, KEY_SWIZZLE) != SWIZZLE_PAD, KEY_SWIZZLE,
        "TMA cannot pad rows; use xor128, xor64, xor32 or none");
   return sound && small;
+}
+
+static bool check_swapped_tiles(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
+  const int min_rows = setting(spec, KEY_MIN_ROWS);
+  rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
+  bool sound = rule(plan, block[0] <= GEMMGEN_MAX_BOX && block[2] <= GEMMGEN_MAX_BOX, KEY_BLOCK,
+                    "the block tile is %dx%dx%d, but its M and K may not pass %d", block[0],
+                    block[1], block[2], GEMMGEN_MAX_BOX);
+  sound &= rule_multiple(plan, KEY_BLOCK, 'K', block[2], GEMMGEN_SLAB, "a 128-byte line");
+  sound &= rule_multiple(plan, KEY_WARP, 'M', warp[0], GEMMGEN_GROUP_ROWS,
+                         "the step of a swapped wgmma in M");
+  sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], GEMMGEN_SLAB * halves(spec),
+                         spec->epilogue.gated ? "the N of a swapped wgmma for each half of a gate"
+                                              : "the N of a swapped wgmma");
+  sound &= rule_divides(plan, KEY_WARP, 'M', warp[0], block[0]);
+  sound &= rule_divides(plan, KEY_WARP, 'N', warp[1], block[1]);
+  if (!a_is_k_major(spec) && warp[0] < block[0])
+    sound &= rule_multiple(plan, KEY_WARP, 'M', warp[0], GEMMGEN_SLAB,
+                           "a line of an A that is stored by columns");
+  sound &=
+      rule(plan, min_rows % GEMMGEN_GROUP_ROWS == 0 && min_rows <= block[0], KEY_MIN_ROWS,
+           "'min_rows' is %d, but must be a multiple of %d and at most the block tile's M of %d",
+           min_rows, GEMMGEN_GROUP_ROWS, block[0]);
+  sound &= rule(plan, !min_rows || min_rows == block[0] || warp[0] == block[0], KEY_MIN_ROWS,
+                "a tile can be shortened only if each warpgroup has all its rows, but the warp "
+                "tile's M is %d of %d",
+                warp[0], block[0]);
+  return sound;
+}
+
+bool check_swapped(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const bool takes_types =
+      rule(plan, takes_swap(spec), KEY_SWAP,
+           "'swap: true' takes bf16 and f16, with neither scales nor 'compute'");
+  rule(plan, setting(spec, KEY_SWIZZLE) == SWIZZLE_XOR128, KEY_SWIZZLE,
+       "'swap: true' takes only xor128");
+  rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES,
+       "'swap: true' takes only 'edges: mask'; 'min_rows' and 'split_k: auto' do the strips' job");
+  rule(plan,
+       !copies_words(spec) || (!spec->epilogue.gated && setting(spec, KEY_CLUSTER) == 1 &&
+                               spec->settings[KEY_CLUSTER].v[1] == 1),
+       KEY_UNALIGNED, "'unaligned: words' takes no gate, and needs 'cluster: [1, 1]'");
+  check_second_half(plan);
+  const bool sound = check_swapped_tiles(plan);
+  return check_warpgroups(plan) && sound && takes_types;
 }

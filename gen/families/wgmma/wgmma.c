@@ -3,40 +3,11 @@
 
 #include "gemmgen/args.h"
 
-enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
-
-/* A lone producer warp is enough, unless the consumers need the registers of a whole warpgroup.
- * Returns the registers that the producer then keeps, or 0. */
-static int plan_registers(Plan *plan, int consumers, int sums, int wanted) {
-  int producer_registers = 0, consumer_registers = 0;
-  plan->threads = consumers * 128 + 32;
-  int budget = register_budget(plan->threads, 1);
-  if (wanted > budget && consumers > 1) {
-    plan->threads = (consumers + 1) * 128;
-    /* setmaxnreg blocks for ever if the warpgroups ask for more than they started with. */
-    const int pool = register_budget(plan->threads, 1) * (consumers + 1);
-    budget = (pool - USUAL_PRODUCER_REGISTERS) / consumers / 8 * 8;
-    if (wanted > budget)
-      budget = (pool - FEWEST_PRODUCER_REGISTERS) / consumers / 8 * 8;
-    plan->registers = consumer_registers = budget;
-    producer_registers = (int)gemmgen_min(56, (pool - consumers * budget) / 8 * 8L);
-  }
-  rule(plan, sums + FEWEST_SPARE_REGISTERS <= budget, KEY_WARP,
-       "a thread holds %d sums and needs %d registers more, but with %d consumer warpgroups it can "
-       "have %d",
-       sums, FEWEST_SPARE_REGISTERS, consumers, budget);
-  /* ptxas checks a single instruction against the registers at entry. */
-  const int widest = plan->spec.settings[KEY_WARP].v[1] / 2 + 26;
-  rule(plan, widest <= register_budget(plan->threads, 1) || sums + FEWEST_SPARE_REGISTERS > budget,
-       KEY_WARP,
-       "one wgmma of this width needs %d registers, but a block of %d threads starts with %d each",
-       widest, plan->threads, register_budget(plan->threads, 1));
-  SET(plan->values, producer_registers);
-  SET(plan->values, consumer_registers);
-  return producer_registers;
-}
-
 static void plan_wgmma(Plan *plan) {
+  if (is_swapped(&plan->spec)) {
+    plan_swapped(plan);
+    return;
+  }
   if (!check_wgmma(plan))
     return;
   const Spec *spec = &plan->spec;
@@ -117,7 +88,8 @@ const Family wgmma_family = {
     .template_name = "wgmma/kernel.cu.in",
     .keys = 1U << KEY_SCHEDULE | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_CLUSTER |
             1U << KEY_SPLIT_K | 1U << KEY_REDUCE | 1U << KEY_SWIZZLE | 1U << KEY_STAGES |
-            1U << KEY_EDGES | 1U << KEY_GROUP,
+            1U << KEY_EDGES | 1U << KEY_SWAP | 1U << KEY_MIN_ROWS | 1U << KEY_UNALIGNED |
+            1U << KEY_GROUP,
     .archs = ARCH_SM_90A,
     .computes = 1U << GEMMGEN_GUARDED_F16 | 1U << GEMMGEN_GUARDED_BF16 | 1U << GEMMGEN_FAST_FP8,
     .takes_scales = true,

@@ -16,7 +16,12 @@ static inline bool promotes(const Spec *spec) {
          (multiplies(spec, GEMMGEN_FP8) && spec->compute != GEMMGEN_FAST_FP8);
 }
 
-enum { BARRIER_BYTES = 8 };
+static inline bool copies_words(const Spec *spec) {
+  return setting(spec, KEY_UNALIGNED) == UNALIGNED_WORDS;
+}
+
+enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };
+enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
 
 /* Registers of a consumer besides its sums and the epilogue's patches. */
 enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
@@ -30,14 +35,28 @@ static inline int patch_registers(const Spec *spec, int patch_n) {
   return patch_n / 2 * (1 + halves(spec) + spec->epilogue.input_count + takes_line_scales(spec));
 }
 
+static inline bool has_column_vector(const gemmgen_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->step_count; i++)
+    if (gemmgen_op_lookup(epilogue->steps[i].op)->input == GEMMGEN_PER_COLUMN)
+      return true;
+  return epilogue->from_call;
+}
+
 static inline int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
 
 /* Reports every broken rule. False if the plan cannot go on. */
 bool check_wgmma(Plan *plan);
 
+bool check_swapped(Plan *plan);
+
+/* Settles the threads. Returns the registers that the producer keeps, or 0 if it gives none up. */
+int plan_registers(Plan *plan, int consumers, int sums, int wanted);
+
+void plan_swapped(Plan *plan);
 void plan_tma_ring(Plan *plan, int most_unrolled_boxes);
 void plan_staging(Plan *plan, int consumers, int sums);
 
 void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options);
+void swapped_options(const Spec *spec, Key key, Breadth breadth, Options *options);
 
 #endif

@@ -39,6 +39,33 @@ typedef struct gemmgen_tensor_map {
   unsigned long long opaque[16];
 } __attribute__((aligned(64))) gemmgen_tensor_map;
 
+/* x / value is x * multiplier >> shift, for x under 2^31. */
+typedef struct gemmgen_divisor {
+  int value;
+  unsigned multiplier, shift;
+} gemmgen_divisor;
+
+/* Whole columns of cluster tiles, and how their work items are numbered. */
+typedef struct gemmgen_region_args {
+  int first_item, first_tile_n, k_share, k_rest;
+  gemmgen_divisor slices, per_batch, per_band, band_height, last_height;
+  int last_band;
+} gemmgen_region_args;
+
+/* What a swapped kernel's launch settles. gemmgen/geometry.h works it out. */
+typedef struct gemmgen_geometry_args {
+  int rows, stages, stage_bytes, landing_bytes, clusters, items;
+  int shares[2];    /* The rows of one box, of A and of B. */
+  int read_once[2]; /* By one cluster alone. */
+  int word_side;    /* The operand that threads copy, or -1. */
+  int cluster_slices, groups_per_slice;
+  int staging_offset, staging_bytes, staging_wraps;
+  int row_of_cluster; /* The ranks that share block 0's tile of A, as bits. */
+  gemmgen_divisor cluster_m, cluster_n;
+  gemmgen_region_args whole, tail;
+  int tail_column; /* Of D. */
+} gemmgen_geometry_args;
+
 typedef struct gemmgen_args {
   long long m, n, k, batch;
   gemmgen_operand a, b, d;
@@ -60,6 +87,7 @@ typedef struct gemmgen_args {
   gemmgen_scale_args scales[2]; /* Of A, then of B. */
   const float *d_scale;
   unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
+  gemmgen_geometry_args geometry;
 } gemmgen_args;
 
 #endif

@@ -3,58 +3,9 @@
 #ifndef GEMMGEN_COST_H
 #define GEMMGEN_COST_H
 
-#include "gemmgen/cost_terms.h"
-#include "gemmgen/tile_order.h"
+#include "gemmgen/swapped_search.h"
 
 #include <math.h>
-
-#define GEMMGEN_CYCLES_PER_US 1630.0 /* Under load. */
-#define GEMMGEN_L2_BYTES_PER_SM_US 75e3
-
-typedef struct gemmgen_gpu {
-  int32_t arch; /* Compute capability, such as 90. */
-  int32_t sm_count;
-  int32_t shared_bytes_per_block;
-  double dram_bytes_per_us;
-} gemmgen_gpu;
-
-static inline bool gemmgen_is_native(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu) {
-  for (int i = 0; i < GEMMGEN_MAX_ARCHS && kernel->archs[i]; i++)
-    if (kernel->archs[i] == gpu->arch)
-      return true;
-  return false;
-}
-
-static inline bool gemmgen_runs_on(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu) {
-  return (gemmgen_is_native(kernel, gpu) || (kernel->ptx_arch && gpu->arch >= kernel->ptx_arch)) &&
-         gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes <= gpu->shared_bytes_per_block;
-}
-
-typedef struct gemmgen_workload {
-  int64_t m, n, k, batch;
-  bool a_unaligned, b_unaligned;
-  int32_t step_count; /* Reading C counts as a step. */
-  bool steps_in_place;
-  bool d_unaligned;
-  /* How far into a 128-byte line a row of A or B may start: 128 less the rows' alignment. */
-  int32_t a_skew, b_skew;
-} gemmgen_workload;
-
-/* The skew of rows whose addresses have at most these bits set. */
-static inline int32_t gemmgen_skew(uint64_t address_bits) {
-  const uint32_t bits = (uint32_t)address_bits | 128;
-  return (int32_t)(128 - (bits & (0 - bits)));
-}
-
-/* How the work is divided: K into slices, which meet as `reduce` says (0 when there is one); and D
- * into a tiled part and strips. */
-typedef struct gemmgen_split {
-  int32_t slices, reduce;
-  int64_t tiled_m, tiled_n;
-  double predicted_us;
-} gemmgen_split;
-
-static inline double gemmgen_larger(double a, double b) { return a > b ? a : b; }
 
 /* The slowest resource sets the time, and those that come close get in its way: the 8-norm. */
 static inline double gemmgen_soft_maximum(const double *times, int count) {
@@ -64,13 +15,6 @@ static inline double gemmgen_soft_maximum(const double *times, int count) {
     sum += fourth * fourth;
   }
   return sqrt(sqrt(sqrt(sum)));
-}
-
-/* A cluster lives in one GPC, and some of each GPC's SMs are left over. */
-static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
-  static const int of_132[GEMMGEN_MAX_CLUSTER + 1] = {132, 132, 132, 114, 120, 110, 102, 105, 120};
-  return gemmgen_max(cluster,
-                     gpu->sm_count * of_132[gemmgen_min(cluster, GEMMGEN_MAX_CLUSTER)] / 132);
 }
 
 /* What one operand asks of the memories. Times are for one K tile of one block. */
@@ -87,9 +31,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
             element = gemmgen_dtype_bytes(
                 gemmgen_staged_dtype(is_b ? kernel->b_dtype : kernel->a_dtype, kernel->compute)),
             sharers = is_b ? kernel->cluster_m : kernel->cluster_n;
-  const bool along_k = is_b ? kernel->b_layout != GEMMGEN_ROW_MAJOR
-                            : kernel->a_layout != GEMMGEN_COL_MAJOR,
-             unaligned = is_b ? work->b_unaligned : work->a_unaligned,
+  const bool along_k = gemmgen_is_k_major(kernel, is_b),
+             unaligned = gemmgen_is_unaligned(work, is_b),
              by_tma = gemmgen_loads_by_tma(kernel, is_b),
              copied =
                  by_tma && (unaligned || gemmgen_compute_lookup(kernel->compute)->guarded_dtype);
@@ -168,35 +111,6 @@ static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split spl
                    gemmgen_terms.partial_store_us * outputs_per_sm / 1e4 +
                    gemmgen_terms.reduce_passes * outputs * 4 * split.slices / gpu->dram_bytes_per_us
              : 0;
-}
-
-static inline double gemmgen_repack_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
-                                       const gemmgen_workload *work, double a_bytes,
-                                       double b_bytes) {
-  const bool of_a = work->a_unaligned && gemmgen_loads_by_tma(kernel, 0),
-             of_b = work->b_unaligned && gemmgen_loads_by_tma(kernel, 1);
-  if (!of_a && !of_b)
-    return 0;
-  const int64_t rows = of_a * (kernel->a_layout == GEMMGEN_ROW_MAJOR ? work->m : work->k) +
-                       of_b * (kernel->b_layout == GEMMGEN_ROW_MAJOR ? work->k : work->n);
-  return gemmgen_terms.repack_launch_us + gemmgen_terms.repack_rows_us * (double)rows / 1e4 +
-         gemmgen_terms.repack_passes * (of_a * a_bytes + of_b * b_bytes) / gpu->dram_bytes_per_us;
-}
-
-/* What the launches before the product cost. */
-static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
-                                       const gemmgen_workload *work, double a_bytes,
-                                       double b_bytes) {
-  double us = 0;
-  for (int i = 0; i < kernel->launch_count; i++) {
-    const int32_t role = gemmgen_launch_at(kernel, i)->role;
-    if (role == GEMMGEN_REPACK)
-      us += gemmgen_repack_us(kernel, gpu, work, a_bytes, b_bytes);
-    else if (role == GEMMGEN_GUARD)
-      us += gemmgen_terms.guard_launch_us +
-            gemmgen_terms.guard_passes * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
-  }
-  return us;
 }
 
 static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
@@ -278,6 +192,8 @@ static inline double gemmgen_strip_us(const gemmgen_gpu *gpu, const gemmgen_work
 static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
                                             const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                             gemmgen_split split) {
+  if (gemmgen_is_swapped(kernel))
+    return gemmgen_predict_geometry(kernel, gpu, work, &split.geometry);
   const int64_t spare_m = work->m % ((int64_t)kernel->block_m * kernel->cluster_m),
                 spare_n = work->n % ((int64_t)kernel->block_n * kernel->cluster_n);
   split.predicted_us = INFINITY;
@@ -302,13 +218,15 @@ static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
 static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
                                                const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                                int reduce, int max_slices) {
-  gemmgen_split best = {0, 0, 0, 0, 0};
   reduce &= kernel->reduce;
+  if (gemmgen_is_swapped(kernel))
+    return gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices);
+  gemmgen_split best = gemmgen_split_into(0);
   for (int slices = kernel->min_split; slices <= kernel->max_split && slices <= max_slices;
        slices += slices < 6    ? 1
                  : slices == 6 ? 2
                                : slices) {
-    gemmgen_split split = {slices, 0, 0, 0, 0};
+    gemmgen_split split = gemmgen_split_into(slices);
     if (slices > 1) {
       const bool in_cluster = (reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&
                               slices * kernel->cluster_m * kernel->cluster_n <= GEMMGEN_MAX_CLUSTER;

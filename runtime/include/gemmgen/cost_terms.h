@@ -57,6 +57,25 @@
   TERM(edge_strip_launch_us, 2) /* to start */ \
   TERM(edge_strip_wave_us, 1) /* for each wave */ \
   TERM(edge_strip_k_per_us, 340) /* how fast a wave walks K */ \
+  TERM(swap_skew_share, 0.251) \
+  TERM(swap_math_ns, 0.633) \
+  TERM(swap_read_ns, 0.523) \
+  TERM(swap_write_ns, 0.158) \
+  TERM(swap_landing_ns, 0.848) \
+  TERM(swap_request_ns, 0.084) \
+  TERM(swap_l2_ns, 1.95) \
+  TERM(swap_dram_share, 1.05) \
+  TERM(swap_write_share, 1.45) \
+  TERM(swap_latency_us, 0.957) \
+  TERM(swap_chain_us, 0.121) \
+  TERM(swap_l2_exposed_share, 0.0468) \
+  TERM(swap_power_ns, 0.0544) \
+  TERM(swap_start_us, 1.8) \
+  TERM(swap_cluster_us, 0.84) \
+  TERM(swap_finish_us, 0.379) \
+  TERM(swap_next_us, 0.0753) \
+  TERM(swap_meet_us, 0.226) \
+  TERM(swap_exchange_us, 1.12) \
   /* The generator works these into a descriptor's costs, in whole cycles. */ \
   TERM(wgmma_shared_finish_cycles, 500) /* to finish through shared memory */ \
   TERM(wgmma_shared_sums_per_cycle, 16) /* how fast that goes */ \

@@ -50,7 +50,8 @@ typedef enum gemmgen_role {
 typedef enum gemmgen_grid {
   GEMMGEN_GRID_TILES,      /* A block for each tile and slice of K. */
   GEMMGEN_GRID_PERSISTENT, /* No more blocks than are resident at once. */
-  GEMMGEN_GRID_STRIDE      /* For other launches: threads stride over short runs of elements. */
+  GEMMGEN_GRID_STRIDE,     /* For other launches: threads stride over short runs of elements. */
+  GEMMGEN_GRID_GEOMETRY    /* As the launch's gemmgen_geometry says. */
 } gemmgen_grid;
 
 typedef struct gemmgen_launch_info {
@@ -76,8 +77,10 @@ typedef struct gemmgen_costs {
 
 /* How an operand's tiles reach shared memory. */
 typedef enum gemmgen_loader {
-  GEMMGEN_LOAD_BY_THREADS, /* At any alignment. */
-  GEMMGEN_LOAD_BY_TMA      /* Only from rows that are 16-byte aligned. */
+  GEMMGEN_LOAD_BY_THREADS,     /* At any alignment. */
+  GEMMGEN_LOAD_BY_TMA,         /* Only from rows that are 16-byte aligned. */
+  GEMMGEN_LOAD_BY_TMA_OR_WORDS /* Threads copy the larger operand, if it is aligned only to words.
+                                */
 } gemmgen_loader;
 
 typedef enum gemmgen_unit {
@@ -85,6 +88,13 @@ typedef enum gemmgen_unit {
   GEMMGEN_UNIT_MMA_SYNC,
   GEMMGEN_UNIT_WGMMA
 } gemmgen_unit;
+
+/* Of a kernel whose B takes the side of wgmma that moves in 64s. All 0 for any other. */
+typedef struct gemmgen_swap {
+  int32_t min_rows;                 /* Of a tile; `block_m` is the most. */
+  int32_t consumers_m, consumers_n; /* The warpgroups that share a tile. */
+  bool pingpong, free_cluster, free_stages, free_group;
+} gemmgen_swap;
 
 typedef struct gemmgen_method {
   int32_t loaders[2]; /* gemmgen_loader of A, then of B */
@@ -119,7 +129,12 @@ struct gemmgen_descriptor {
   const gemmgen_descriptor *strips; /* In the same image; null where edges are masked. */
 
   gemmgen_method method; /* Version 1 ends before this, so read it through gemmgen_method_of. */
+  gemmgen_swap swap;     /* And this only if gemmgen_is_swapped. */
 };
+
+static inline bool gemmgen_is_swapped(const gemmgen_descriptor *kernel) {
+  return kernel->version >= 2 && kernel->swap.min_rows;
+}
 
 static inline gemmgen_method gemmgen_method_of(const gemmgen_descriptor *kernel) {
   if (kernel->version >= 2)
@@ -136,7 +151,7 @@ static inline gemmgen_method gemmgen_method_of(const gemmgen_descriptor *kernel)
 
 /* Side 0 is A and side 1 is B. */
 static inline bool gemmgen_loads_by_tma(const gemmgen_descriptor *kernel, int side) {
-  return gemmgen_method_of(kernel).loaders[side] == GEMMGEN_LOAD_BY_TMA;
+  return gemmgen_method_of(kernel).loaders[side] != GEMMGEN_LOAD_BY_THREADS;
 }
 
 static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {

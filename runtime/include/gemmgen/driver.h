@@ -16,6 +16,7 @@ typedef struct gemmgen_map_request {
   int64_t columns, rows, batch;
   int64_t row_bytes, batch_bytes;
   gemmgen_box box;
+  bool fetches_exactly; /* L2 takes no more from DRAM than the lines that a box needs. */
 } gemmgen_map_request;
 
 typedef struct gemmgen_launch_request {

@@ -82,6 +82,8 @@ static inline const gemmgen_tile_order *gemmgen_tile_order_of(const gemmgen_desc
        gemmgen_cluster_for_each, gemmgen_full_waves},
       {GEMMGEN_GRID_PERSISTENT, "bands", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
        gemmgen_fewest_clusters, gemmgen_even_waves},
+      {GEMMGEN_GRID_GEOMETRY, "geometry", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
+       gemmgen_fewest_clusters, gemmgen_even_waves},
   };
   const int32_t grid = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid;
   for (size_t i = 0; i < sizeof table / sizeof *table; i++)

@@ -1,0 +1,160 @@
+/* wgmma with B on the side that moves in 64s and A on the side that moves in 8s. What the spec
+ * leaves to the launch is worked out in gemmgen/geometry.h. */
+#include "gen/families/wgmma/wgmma.h"
+
+enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2 };
+
+static gemmgen_swap describe_swap(const Spec *spec) {
+  const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
+  return (gemmgen_swap){.min_rows =
+                            setting(spec, KEY_MIN_ROWS) ? setting(spec, KEY_MIN_ROWS) : block[0],
+                        .consumers_m = block[0] / warp[0],
+                        .consumers_n = block[1] / warp[1],
+                        .pingpong = is_pingpong(spec),
+                        .free_cluster = setting(spec, KEY_CLUSTER) == AT_LAUNCH,
+                        .free_stages = setting(spec, KEY_STAGES) == AT_LAUNCH,
+                        .free_group = setting(spec, KEY_GROUP) == AT_LAUNCH};
+}
+
+/* Of the tallest tile. */
+static gemmgen_geometry tallest(const gemmgen_descriptor *kernel) {
+  const bool in_cluster = kernel->reduce & GEMMGEN_REDUCE_IN_CLUSTER;
+  return (gemmgen_geometry){.tile_rows = kernel->block_m,
+                            .cluster_m = kernel->cluster_m,
+                            .cluster_n = kernel->cluster_n,
+                            .split_k = in_cluster ? kernel->min_split : 1,
+                            .stages = kernel->stages};
+}
+
+static void plan_shared_memory(Plan *plan) {
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  const int limit = most_shared_bytes(ARCH_SM_90A),
+            stage_bytes = gemmgen_stage_bytes(kernel, kernel->block_m),
+            consumers = gemmgen_consumers(kernel),
+            staging_bytes = consumers * 2 * GEMMGEN_PIECE_BYTES;
+  add_region(plan, GEMMGEN_RING_OFFSET, 1, "mbarriers");
+  if (kernel->swap.free_stages)
+    kernel->stages = (int)gemmgen_max(
+        2, gemmgen_min(GEMMGEN_MAX_STAGES,
+                       (limit - GEMMGEN_RING_OFFSET - staging_bytes) / stage_bytes));
+  const gemmgen_geometry geometry = tallest(kernel);
+  const int needed = gemmgen_staging_of(kernel, &geometry, geometry.split_k > 1).shared_bytes;
+  if (kernel->swap.free_stages) {
+    add_region(plan, (int)gemmgen_max(limit, needed) - GEMMGEN_RING_OFFSET, 1,
+               "at most: the ring, each stage B (%d x %d) then A; and output staging",
+               kernel->block_n, kernel->block_k);
+    return;
+  }
+  add_region(plan, kernel->stages * stage_bytes, 1, "the ring: %d stages, each B (%d x %d) then A",
+             kernel->stages, kernel->block_n, kernel->block_k);
+  if (needed > plan->shared_bytes)
+    add_region(plan, needed - plan->shared_bytes, 1, "output staging");
+}
+
+static void plan_panel(Plan *plan, int side, Collection *operands) {
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  Operand *operand = &plan->operands[side];
+  const gemmgen_geometry geometry = tallest(kernel);
+  operand->loader = copies_words(&plan->spec) ? GEMMGEN_LOAD_BY_TMA_OR_WORDS : GEMMGEN_LOAD_BY_TMA;
+  operand->leads = side == SIDE_B;
+  *(side ? &kernel->b_box : &kernel->a_box) =
+      (gemmgen_box){GEMMGEN_SLAB, gemmgen_panel_of(kernel, kernel->block_m, &geometry, side).share,
+                    GEMMGEN_LINE_BYTES};
+  plan->accesses[plan->access_count++] =
+      (Access){side ? "wgmma's reads of B" : "wgmma's reads of A",
+               shared_tile(GEMMGEN_SLAB, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128),
+               16,
+               {{{GEMMGEN_SLAB, 1, 0}, {GEMMGEN_LINE_BYTES / 16, 0, 16}}}};
+
+  Collection *record = set_record(plan->values, side ? "b" : "a");
+  set_value(operands, NULL, (Value){.kind = VALUE_RECORD, .collection = record});
+  SET(record, side);
+  set_text(record, "name", side ? "b" : "a");
+  set_text(record, "label", side ? "B" : "A");
+  set_text(record, "major", operand->k_major ? "K_MAJOR" : "MN_MAJOR");
+  set_number(record, "k_major", operand->k_major);
+  set_number(record, "halves", side ? halves(&plan->spec) : 1);
+  set_number(record, "boxes", gemmgen_boxes_in_share(kernel, side));
+  set_number(record, "shared",
+             kernel->swap.free_cluster || (side ? kernel->cluster_m : kernel->cluster_n) > 1);
+  set_number(record, "leading_bytes", operand->k_major ? 16 : kernel->block_k * GEMMGEN_LINE_BYTES);
+  set_number(record, "line_bytes",
+             operand->k_major ? GEMMGEN_LINE_BYTES : kernel->block_k * operand->bytes);
+}
+
+static void plan_output(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const SharedTile piece = shared_tile(GEMMGEN_PIECE_ROWS, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128);
+  plan->descriptor.d_box = (gemmgen_box){GEMMGEN_SLAB, GEMMGEN_GROUP_ROWS, GEMMGEN_LINE_BYTES};
+  plan->accesses[plan->access_count++] =
+      (Access){"output staging",
+               piece,
+               16,
+               {{{8, 1, 0}, {2, 0, 16}, {GEMMGEN_PIECE_ROWS / 8, 8, 0}, {4, 0, 32}}}};
+  set_tile(plan->values, "piece", piece);
+  set_number(plan->values, "keeps_vector",
+             has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
+  set_number(plan->values, "may_be_wide",
+             spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
+  set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
+}
+
+void plan_swapped(Plan *plan) {
+  if (!check_swapped(plan))
+    return;
+  const Spec *spec = &plan->spec;
+  gemmgen_descriptor *kernel = &plan->descriptor;
+  const gemmgen_swap swap = kernel->swap = describe_swap(spec);
+  const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
+  const int consumers = gemmgen_consumers(kernel), slabs = warp_n / GEMMGEN_SLAB,
+            sums = slabs * warp_m / 2;
+  const int wanted =
+      sums + SUMS_IN_A_PIECE * (2 + spec->epilogue.input_count) + FEWEST_SPARE_REGISTERS;
+  plan_registers(plan, consumers, sums, wanted);
+  plan_split_k(plan);
+  plan_shared_memory(plan);
+  Collection *operands = set_list(plan->values, "operands");
+  for (int side = 0; side < SIDES; side++)
+    plan_panel(plan, side, operands);
+  plan_output(plan);
+  const bool two_may_fit = !plan->registers && register_budget(plan->threads, 2) >= wanted;
+  plan_residency(plan, wanted, two_may_fit ? 2 : 1);
+  if (two_may_fit && swap.free_stages) {
+    kernel->costs.blocks_per_sm = 2;
+    plan->registers = register_budget(plan->threads, 2);
+  }
+  plan_launches(plan, GEMMGEN_GRID_GEOMETRY);
+
+  plan->template_name = "wgmma/swapped/kernel.cu.in";
+  plan->sums = sums;
+  plan->owners = (Pattern){{{2, 1, 0},
+                            {2, 0, 8},
+                            {warp_m / 8, 8, 0},
+                            {slabs, 0, 64},
+                            {4, 2, 0},
+                            {8, 0, 1},
+                            {4, 0, 16},
+                            {swap.consumers_n, 0, warp_n},
+                            {swap.consumers_m, warp_m, 0}}};
+  kernel->order = GEMMGEN_TENSOR_CHAIN;
+  kernel->method.unit = GEMMGEN_UNIT_WGMMA;
+  const int sharing = swap.consumers_m * swap.consumers_n,
+            instructions = sharing * slabs * (kernel->block_k / step_k_of(spec)),
+            read_bytes = instructions * (GEMMGEN_SLAB + warp_m) * 32;
+  plan->work =
+      (TileWork){4 * instructions + 50 * 4 * sharing, read_bytes / 128, read_bytes, {1, 1}};
+
+  SET(plan->values, warp_m);
+  SET(plan->values, warp_n);
+  SET(plan->values, slabs);
+  SET(plan->values, consumers);
+  set_number(plan->values, "pieces", gemmgen_parts(warp_m, GEMMGEN_PIECE_ROWS));
+  set_number(plan->values, "min_rows", swap.min_rows);
+  set_number(plan->values, "consumers_m", swap.consumers_m);
+  set_number(plan->values, "consumers_n", swap.consumers_n);
+  set_number(plan->values, "pingpong", swap.pingpong);
+  set_number(plan->values, "free_cluster", swap.free_cluster);
+  set_number(plan->values, "multicast",
+             swap.free_cluster || kernel->cluster_m * kernel->cluster_n > 1);
+  set_text(plan->values, "producer", copies_words(spec) ? "words" : "tma");
+}

@@ -1,0 +1,20 @@
+/* Geometries for a swapped kernel's cases. The cost model would give small problems only a few. */
+#ifndef GEMMGEN_LAB_CHECK_GEOMETRIES_H
+#define GEMMGEN_LAB_CHECK_GEOMETRIES_H
+
+#include "gen/base/arena.h"
+#include "lab/check/case.h"
+
+/* Gives the problem a random geometry that the kernel takes, or else leaves it to the library. */
+void draw_geometry(gemmgen_kernel *kernel, const Case *test, uint64_t seed,
+                   gemmgen_problem *problem);
+
+/* The nearest geometry that has a cluster for each item, numbered as gemmgen/tile_order.h has it.
+ */
+gemmgen_geometry with_a_cluster_for_each(const gemmgen_descriptor *kernel, const Case *test,
+                                         gemmgen_geometry geometry);
+
+const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
+                          const gemmgen_geometry *geometry);
+
+#endif

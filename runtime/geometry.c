@@ -1,0 +1,74 @@
+#include "runtime/geometry.h"
+
+int64_t gemmgen_tail_column(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
+                            const gemmgen_geometry *geometry) {
+  if (!geometry->tail_tiles)
+    return 0;
+  const int64_t width = (int64_t)kernel->block_n * geometry->cluster_n;
+  return (gemmgen_ceil_div(work->n, width) - geometry->tail_tiles) * width / gemmgen_halves(kernel);
+}
+
+static gemmgen_divisor divisor_of(int32_t value) {
+  const unsigned shift = value > 1 ? 63U - (unsigned)__builtin_clz((unsigned)value - 1) : 31U;
+  const gemmgen_divisor divisor = {
+      value, (unsigned)(((1ULL << shift) + (unsigned)value - 1) / (unsigned)value), shift};
+  return divisor;
+}
+
+/* `slices` are those of separate items, and `k_parts` all that K is cut into. */
+static void number_region(gemmgen_region_args *region, int32_t tiles_m, int32_t tiles_n,
+                          int32_t group, int32_t slices, int32_t k_tiles, int32_t k_parts) {
+  const int32_t height = (int32_t)gemmgen_min(group, tiles_m);
+  region->k_share = k_tiles / k_parts;
+  region->k_rest = k_tiles % k_parts;
+  region->slices = divisor_of(slices);
+  region->per_batch = divisor_of(tiles_m * tiles_n);
+  region->per_band = divisor_of(height * tiles_n);
+  region->band_height = divisor_of(height);
+  region->last_band = (tiles_m - 1) / height;
+  region->last_height = divisor_of(tiles_m - region->last_band * height);
+}
+
+int32_t gemmgen_describe_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
+                                  const gemmgen_geometry *geometry, gemmgen_geometry_args *args) {
+  const gemmgen_items items = gemmgen_items_of(kernel, work, geometry);
+  args->rows = geometry->tile_rows;
+  args->stages = geometry->stages;
+  args->stage_bytes = gemmgen_stage_bytes(kernel, geometry->tile_rows);
+  args->clusters = geometry->clusters;
+  args->items = items.whole + items.tail;
+  args->word_side = -1;
+  for (int side = 0; side < 2; side++) {
+    const gemmgen_panel panel = gemmgen_panel_of(kernel, work->m, geometry, side);
+    args->shares[side] = panel.share;
+    args->read_once[side] = side && items.tiles_m == 1;
+    if (gemmgen_is_copied_by_words(kernel, work, side))
+      args->word_side = side;
+    else
+      args->landing_bytes += panel.landing_lines * GEMMGEN_LINE_BYTES;
+  }
+  args->cluster_slices = gemmgen_cluster_slices(geometry);
+  args->groups_per_slice = gemmgen_groups_per_slice(kernel, geometry);
+  args->cluster_m = divisor_of(geometry->cluster_m);
+  args->cluster_n = divisor_of(geometry->cluster_n);
+  for (int i = 0; i < geometry->cluster_n; i++)
+    args->row_of_cluster |= 1 << i * geometry->cluster_m;
+
+  const int32_t k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
+  args->tail.first_item = items.whole;
+  args->tail.first_tile_n = items.tiles_n - geometry->tail_tiles;
+  args->tail_column = (int)gemmgen_tail_column(kernel, work, geometry);
+  if (items.whole)
+    number_region(&args->whole, items.tiles_m, args->tail.first_tile_n, geometry->group, 1, k_tiles,
+                  args->cluster_slices);
+  if (items.tail)
+    number_region(&args->tail, items.tiles_m, geometry->tail_tiles, geometry->group,
+                  geometry->split_k, k_tiles, geometry->split_k);
+
+  const gemmgen_staging staging =
+      gemmgen_staging_of(kernel, geometry, geometry->clusters == args->items);
+  args->staging_offset = staging.offset;
+  args->staging_bytes = staging.bytes;
+  args->staging_wraps = staging.wraps;
+  return staging.shared_bytes;
+}

@@ -1,0 +1,81 @@
+// A Patch of a swapped wgmma's sums. Of every group of 8 rows, a thread has two adjacent rows in
+// two columns that are 8 apart. A kernel has few registers to spare, so one pointer walks down the
+// rows.
+#pragma once
+
+#include "gemmgen/patch.cuh"
+
+namespace gg {
+
+// Some groups of 8 rows.
+struct Groups {
+  int first, end;
+
+  GG_DEVICE bool has(int group) const { return group >= first && group < end; }
+};
+
+// The base holds the values, in the order [group][column][row], and knows nothing of their places.
+template <int GROUPS>
+struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
+  using Base = Patch<1, 1, 1, 1, 4 * GROUPS>;
+  using Base::map, Base::SIZE, Base::take, Base::value;
+  using typename Base::Values;
+
+  int batch, row, column, rows_inside, columns_inside;
+
+  GG_DEVICE void place(int at_batch, int at_row, int at_column, int rows, int columns) {
+    batch = at_batch;
+    row = at_row;
+    column = at_column;
+    rows_inside = rows - at_row;
+    columns_inside = columns - at_column;
+  }
+
+  GG_DEVICE void gather(const gemmgen_operand &operand, Values &to) const {
+    if (operand.dtype == F32) {
+      gather_bits<u32>(operand, to);
+      return;
+    }
+    gather_bits<u16>(operand, to);
+#pragma unroll
+    for (float &each : to)
+      each = widen(operand.dtype == BF16 ? BF16 : F16, as_bits(each));
+  }
+
+  GG_DEVICE void gather_input(const gemmgen_args &args, int slot, Values &to) const {
+    gather(args.operands[slot], to);
+  }
+
+  // A warp's FP32 values fill whole sectors as they lie, so they need no staging.
+  GG_DEVICE void store_floats(const gemmgen_operand &operand, Groups wanted) const {
+    for_each_place<4>(operand, [&](int i, const char *address, bool inside) {
+      if (inside && wanted.has(i / 4))
+        store_global(const_cast<char *>(address), value[i]);
+    });
+  }
+
+private:
+  template <int BYTES, class Visit>
+  GG_DEVICE void for_each_place(const gemmgen_operand &operand, Visit visit) const {
+    const char *address = element_address(operand, BYTES, batch, row, column * operand.column_step);
+    const int across = 8 * BYTES * operand.column_step;
+#pragma unroll
+    for (int i = 0; i < 2 * GROUPS; ++i) {
+      const int group = i / 2, first = 4 * group + i % 2;
+      const bool inside = 8 * group + i % 2 < rows_inside;
+      keep(address);
+      visit(first, address, inside && columns_inside > 0);
+      visit(first + 2, address + across, inside && columns_inside > 8);
+      address += operand.ld * (i % 2 ? 7 * BYTES : BYTES);
+    }
+  }
+
+  template <class Bits>
+  GG_DEVICE void gather_bits(const gemmgen_operand &operand, Values &to) const {
+    for_each_place<sizeof(Bits)>(operand, [&](int i, const char *address, bool inside) {
+      to[i] = as_float(load_global_if<Bits>(inside, address));
+    });
+  }
+};
+
+} // namespace gg
