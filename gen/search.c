@@ -81,7 +81,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .a_skew = gemmgen_skew((uint64_t)a_row),
                             .b_skew = gemmgen_skew((uint64_t)b_row),
                             .out_bytes = gemmgen_dtype_bytes(product.out_dtype),
-                            .matrix_inputs = matrix_inputs};
+                            .matrix_inputs = matrix_inputs,
+                            .only_bias = product.steps->step_count == 1 && !product.reads_c &&
+                                         product.steps->steps[0].op == GEMMGEN_BIAS};
 }
 
 /* A range holds sizes of every alignment, and the aligned ones matter most. */

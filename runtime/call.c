@@ -237,6 +237,7 @@ static void summarise(Call *call) {
   work->a_skew = skew_of(&args->a);
   work->b_skew = skew_of(&args->b);
   work->out_bytes = args->d.bytes;
+  work->only_bias = work->step_count == 1 && args->steps[0].op == GEMMGEN_BIAS;
   work->matrix_inputs = reads_c;
   for (int i = 0; i < args->step_count; i++)
     work->matrix_inputs += gemmgen_op_lookup(args->steps[i].op)->input == GEMMGEN_MATRIX;

@@ -29,8 +29,8 @@ static void number_region(gemmgen_region_args *region, int32_t tiles_m, int32_t 
   region->last_height = divisor_of(tiles_m - region->last_band * height);
 }
 
-int32_t gemmgen_describe_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
-                                  const gemmgen_geometry *geometry, gemmgen_geometry_args *args) {
+static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
+                        const gemmgen_geometry *geometry, gemmgen_geometry_args *args) {
   const gemmgen_items items = gemmgen_items_of(kernel, work, geometry);
   args->rows = geometry->tile_rows;
   args->stages = geometry->stages;
@@ -38,10 +38,11 @@ int32_t gemmgen_describe_geometry(const gemmgen_descriptor *kernel, const gemmge
   args->clusters = geometry->clusters;
   args->items = items.whole + items.tail;
   args->word_side = -1;
+  args->unswapped = geometry->unswapped;
   for (int side = 0; side < 2; side++) {
     const gemmgen_panel panel = gemmgen_panel_of(kernel, work->m, geometry, side);
     args->shares[side] = panel.share;
-    args->read_once[side] = side && items.tiles_m == 1;
+    args->read_once[side] = (side ? items.tiles_m : items.tiles_n) == 1;
     if (gemmgen_is_copied_by_words(kernel, work, side))
       args->word_side = side;
     else
@@ -71,4 +72,36 @@ int32_t gemmgen_describe_geometry(const gemmgen_descriptor *kernel, const gemmge
   args->staging_bytes = staging.bytes;
   args->staging_wraps = staging.wraps;
   return staging.shared_bytes;
+}
+
+/* D transposed is the product of the transposes of B and A. Nothing moves in memory. */
+static void transpose(gemmgen_args *args) {
+  const gemmgen_operand a = args->a;
+  const long long m = args->m;
+  args->m = args->n;
+  args->n = m;
+  args->a = args->b;
+  args->b = a;
+  const gemmgen_operand unpacked_a = args->unpacked_a;
+  args->unpacked_a = args->unpacked_b;
+  args->unpacked_b = unpacked_a;
+  args->unpacked_a.column_major ^= 1;
+  args->unpacked_b.column_major ^= 1;
+  args->a.column_major ^= 1;
+  args->b.column_major ^= 1;
+  args->d.column_major = 1;
+  for (int i = 0; i < GEMMGEN_ARG_OPERANDS; i++)
+    args->operands[i].column_major = 1;
+  args->vector_step = -1;
+  args->early_weights = 0;
+}
+
+int32_t gemmgen_apply_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
+                               const gemmgen_geometry *geometry, gemmgen_args *args) {
+  const gemmgen_workload seen = gemmgen_as_seen(work, geometry->unswapped);
+  if (geometry->unswapped)
+    transpose(args);
+  args->geometry.quick = gemmgen_finishes_quickly(&seen, geometry->unswapped) &&
+                         (kernel->out_dtype != GEMMGEN_ANY || args->d.dtype == args->a.dtype);
+  return describe(kernel, &seen, geometry, &args->geometry);
 }

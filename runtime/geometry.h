@@ -8,8 +8,8 @@
 int64_t gemmgen_tail_column(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
                             const gemmgen_geometry *geometry);
 
-/* Returns the bytes of shared memory that a block needs. */
-int32_t gemmgen_describe_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
-                                  const gemmgen_geometry *geometry, gemmgen_geometry_args *args);
+/* Completes the arguments, and returns the bytes of shared memory that a block needs. */
+int32_t gemmgen_apply_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
+                               const gemmgen_geometry *geometry, gemmgen_args *args);
 
 #endif

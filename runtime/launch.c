@@ -41,11 +41,11 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   gemmgen_box a_box = kernel->a_box, b_box = kernel->b_box, d_box = kernel->d_box;
   const bool swapped = gemmgen_is_swapped(kernel);
   if (swapped) {
-    call->shared_bytes = gemmgen_describe_geometry(kernel, &call->summary.work,
-                                                   &fit->split.geometry, &args->geometry);
+    call->shared_bytes =
+        gemmgen_apply_geometry(kernel, &call->summary.work, &fit->split.geometry, args);
     a_box.rows = args->geometry.shares[0];
     b_box.rows = args->geometry.shares[1];
-    if (args->d.bytes == 4) /* Threads store FP32. */
+    if (args->d.bytes == 4 || args->geometry.unswapped) /* Threads store these. */
       d_box.columns = 0;
   }
   TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch,

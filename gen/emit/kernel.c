@@ -172,18 +172,19 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_number(values, "block_scales", kernel->scales == GEMMGEN_PER_BLOCK);
   set_text(values, "factor", kernel->scales ? "factor" : "alpha");
   Collection *sizes = set_list(values, "sizes");
-  /* With strips, the launcher gives each kernel the sizes of its own part. */
-  const gemmgen_range m = plan->strips ? ANY_SIZE : kernel->m;
+  /* With strips, the launcher gives each kernel the sizes of its own part. To undo a swap, it makes
+   * M and N trade places. */
+  const bool sizes_vary = plan->strips || kernel->swap.reversible;
+  const gemmgen_range m = sizes_vary ? ANY_SIZE : kernel->m;
   const int cluster_rows = kernel->block_m * kernel->cluster_m;
   set_size(sizes, "m", m);
   set_text(values, "b_read_once",
            m.max <= cluster_rows  ? "always"
            : m.min > cluster_rows ? "never"
                                   : "sometimes");
-  set_size(sizes, "n", plan->strips ? ANY_SIZE : kernel->n);
+  set_size(sizes, "n", sizes_vary ? ANY_SIZE : kernel->n);
   set_size(sizes, "k", kernel->k);
-  set_number(values, "fixed_n",
-             !plan->strips && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
+  set_number(values, "fixed_n", !sizes_vary && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
   set_epilogue(values, &kernel->epilogue, diagnostics);
   const char *body = render_template(embedded_templates, plan->template_name, values, diagnostics);
   if (!body)

@@ -116,6 +116,7 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
     NUMBER(swap.free_cluster);
     NUMBER(swap.free_stages);
     NUMBER(swap.free_group);
+    NUMBER(swap.reversible);
   }
   list_arrays(fields, kernel);
   STRING(spec);

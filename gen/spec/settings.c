@@ -8,7 +8,7 @@
   .words = (const char *const[]) { __VA_ARGS__, NULL }
 
 const KeyInfo keys[KEY_COUNT] = {
-    [KEY_SWAP] = {"swap", WORDS("false", "true")},
+    [KEY_SWAP] = {"swap", WORDS("false", "true", "auto")},
     [KEY_SCHEDULE] = {"schedule", WORDS("cooperative", "pingpong")},
     [KEY_MAPPING] = {"mapping", WORDS("down", "across", "strips", "zigzag")},
     [KEY_BLOCK] = {"block", true, NULL, 3, 3, 1024, false, "M, N and K, such as [128, 256, 64]"},

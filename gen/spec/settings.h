@@ -32,7 +32,7 @@ typedef enum Key {
 } Key;
 
 /* A word's value is its place in the key's list, from 1. */
-enum { SWAP_FALSE = 1, SWAP_TRUE };
+enum { SWAP_FALSE = 1, SWAP_TRUE, SWAP_AUTO };
 enum { UNALIGNED_REPACK = 1, UNALIGNED_WORDS };
 enum { SCHEDULE_COOPERATIVE = 1, SCHEDULE_PINGPONG };
 enum { SWIZZLE_NONE = 1, SWIZZLE_PAD, SWIZZLE_XOR32, SWIZZLE_XOR64, SWIZZLE_XOR128 };

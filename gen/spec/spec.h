@@ -77,7 +77,7 @@ static inline bool is_guarded(const Spec *spec) {
 }
 
 static inline bool is_swapped(const Spec *spec) {
-  return spec->settings[KEY_SWAP].v[0] == SWAP_TRUE;
+  return spec->settings[KEY_SWAP].v[0] >= SWAP_TRUE;
 }
 
 static inline bool leaves_method_open(const Spec *spec) {

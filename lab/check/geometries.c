@@ -9,13 +9,16 @@ static int32_t draw(uint64_t *state, int64_t least, int64_t most) {
 
 static gemmgen_items items_of(const gemmgen_descriptor *kernel, const Case *test,
                               const gemmgen_geometry *geometry) {
-  return gemmgen_items_of(
-      kernel, &(gemmgen_workload){.m = test->m, .n = test->n, .batch = test->batch}, geometry);
+  const gemmgen_workload seen = gemmgen_as_seen(
+      &(gemmgen_workload){.m = test->m, .n = test->n, .batch = test->batch}, geometry->unswapped);
+  return gemmgen_items_of(kernel, &seen, geometry);
 }
 
 static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test, uint64_t *state) {
   const gemmgen_swap *swap = &kernel->swap;
-  const int64_t tallest = gemmgen_min(kernel->block_m, test->m + 2 * GEMMGEN_GROUP_ROWS);
+  const bool unswapped = swap->reversible && draw(state, 0, 1);
+  const int64_t tallest =
+      gemmgen_min(kernel->block_m, (unswapped ? test->n : test->m) + 2L * GEMMGEN_GROUP_ROWS);
   gemmgen_geometry geometry = {
       .tile_rows = test->tile_rows
                        ? test->tile_rows
@@ -26,7 +29,8 @@ static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test
       .split_k = kernel->min_split,
       .stages = swap->free_stages ? draw(state, 2, draw(state, 0, 3) ? 4 : GEMMGEN_MAX_STAGES)
                                   : kernel->stages,
-      .group = swap->free_group ? draw(state, 1, 3) : kernel->group_m};
+      .group = swap->free_group ? draw(state, 1, 3) : kernel->group_m,
+      .unswapped = unswapped};
   /* Mostly small clusters, which take the CPU model the least time. */
   if (swap->free_cluster && draw(state, 0, 1)) {
     const int most = draw(state, 0, 3) ? 3 : GEMMGEN_MAX_CLUSTER, first = draw(state, 1, most),
@@ -78,6 +82,8 @@ const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
   text_printf(&text, "%d x %dx%d tiles of %dx%d, %d stages", geometry->clusters,
               geometry->cluster_m, geometry->cluster_n, geometry->tile_rows, kernel->block_n,
               geometry->stages);
+  if (geometry->unswapped)
+    text_printf(&text, ", unswapped");
   if (geometry->split_k > 1)
     text_printf(&text, ", K in %d", geometry->split_k);
   if (geometry->tail_tiles)

@@ -48,6 +48,10 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
                     (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
   const gemmgen_tiling tiling =
       gemmgen_tiling_of(kernel, rows, choice->tiled_n, test->batch, slices);
+  const bool turned = choice->geometry.unswapped; /* The kernel's own rows are then D's columns. */
+  const gemmgen_tiling numbered = {turned ? tiling.tiles_n : tiling.tiles_m,
+                                   turned ? tiling.tiles_m : tiling.tiles_n, tiling.batch,
+                                   tiling.slices, tiling.group_m};
   int64_t *blocks = NULL;
   run->window_count = 0;
   for (int corner = 0; corner < CORNERS; corner++) {
@@ -60,8 +64,8 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
     for (int64_t batch = 0; batch < test->batch; batch++)
       for (int64_t slice = 0; slice < slices; slice++)
         PUSH(run->tester->arena, blocks, run->rules.block_count) =
-            gemmgen_tile_order_of(kernel)->item_at(tiling,
-                                                   (gemmgen_tile_place){i, j, batch, slice}) *
+            gemmgen_tile_order_of(kernel)->item_at(
+                numbered, (gemmgen_tile_place){turned ? j : i, turned ? i : j, batch, slice}) *
             kernel->cluster_m * kernel->cluster_n;
   }
   run->rules.blocks = blocks;

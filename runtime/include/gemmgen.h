@@ -108,7 +108,7 @@ enum {
   GEMMGEN_ALLOW_FAST_FP8 = 1 << 6
 };
 
-/* How a kernel with `swap: true` divides one problem. Its spec says which of these are free. */
+/* How a kernel with `swap` divides one problem. Its spec says which of these are free. */
 typedef struct gemmgen_geometry {
   int32_t tile_rows;
   int32_t cluster_m, cluster_n;
@@ -117,7 +117,8 @@ typedef struct gemmgen_geometry {
    * columns of cluster tiles are split, and their slices meet in scratch. */
   int32_t tail_tiles;
   int32_t stages, group;
-  int32_t clusters; /* That are launched, and share out the tiles. */
+  int32_t clusters;  /* That are launched, and share out the tiles. */
+  int32_t unswapped; /* With `swap: auto`, 1 makes M and N trade places in all of the above. */
 } gemmgen_geometry;
 
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
@@ -166,7 +167,7 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    {NULL, 0, 0, 0, 0},
                                    {NULL, 0, 0, 0, 0},
                                    NULL,
-                                   {0, 0, 0, 0, 0, 0, 0, 0}};
+                                   {0, 0, 0, 0, 0, 0, 0, 0, 0}};
   return problem;
 }
 

@@ -57,16 +57,19 @@ struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
 private:
   template <int BYTES, class Visit>
   GG_DEVICE void for_each_place(const gemmgen_operand &operand, Visit visit) const {
-    const char *address = element_address(operand, BYTES, batch, row, column * operand.column_step);
-    const int across = 8 * BYTES * operand.column_step;
+    // In a transposed problem, D and the inputs are marked as column-major.
+    const i64 down = BYTES * (operand.column_major ? operand.column_step : operand.ld);
+    const i64 across = BYTES * (operand.column_major ? operand.ld : operand.column_step);
+    const char *address =
+        element_address(operand, BYTES, batch, 0, 0) + row * down + column * across;
 #pragma unroll
     for (int i = 0; i < 2 * GROUPS; ++i) {
       const int group = i / 2, first = 4 * group + i % 2;
       const bool inside = 8 * group + i % 2 < rows_inside;
       keep(address);
       visit(first, address, inside && columns_inside > 0);
-      visit(first + 2, address + across, inside && columns_inside > 8);
-      address += operand.ld * (i % 2 ? 7 * BYTES : BYTES);
+      visit(first + 2, address + 8 * across, inside && columns_inside > 8);
+      address += i % 2 ? 7 * down : down;
     }
   }
 

@@ -98,7 +98,7 @@ static void offer_swaps(const Spec *spec, Options *options) {
   }
   offer(options, 0, 0, 0);
   if (takes_swap(spec) && leaves_method_open(spec))
-    OFFER(options, SWAP_TRUE);
+    OFFER(options, can_reverse_swap(spec) && spec->m.min != spec->m.max ? SWAP_AUTO : SWAP_TRUE);
 }
 
 void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options) {

@@ -124,6 +124,11 @@ bool check_swapped(Plan *plan) {
        !copies_words(spec) || (!spec->epilogue.gated && setting(spec, KEY_CLUSTER) == 1 &&
                                spec->settings[KEY_CLUSTER].v[1] == 1),
        KEY_UNALIGNED, "'unaligned: words' takes no gate, and needs 'cluster: [1, 1]'");
+  rule(plan,
+       setting(spec, KEY_SWAP) != SWAP_AUTO || (can_reverse_swap(spec) && !copies_words(spec)),
+       KEY_SWAP,
+       "'swap: auto' needs A and B to run alike, as with {a: row, b: col} or {a: col, b: row}; and "
+       "takes neither a gate nor 'unaligned: words'");
   check_second_half(plan);
   const bool sound = check_swapped_tiles(plan);
   return check_warpgroups(plan) && sound && takes_types;

@@ -13,7 +13,8 @@ static gemmgen_swap describe_swap(const Spec *spec) {
                         .pingpong = is_pingpong(spec),
                         .free_cluster = setting(spec, KEY_CLUSTER) == AT_LAUNCH,
                         .free_stages = setting(spec, KEY_STAGES) == AT_LAUNCH,
-                        .free_group = setting(spec, KEY_GROUP) == AT_LAUNCH};
+                        .free_group = setting(spec, KEY_GROUP) == AT_LAUNCH,
+                        .reversible = setting(spec, KEY_SWAP) == SWAP_AUTO};
 }
 
 /* Of the tallest tile. */
@@ -97,6 +98,11 @@ static void plan_output(Plan *plan) {
   set_number(plan->values, "may_be_wide",
              spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
   set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
+  const gemmgen_epilogue *steps = &spec->epilogue;
+  set_number(
+      plan->values, "may_be_quick",
+      spec->out_dtype != GEMMGEN_F32 && !steps->gated &&
+          (!steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS)));
 }
 
 void plan_swapped(Plan *plan) {
@@ -152,6 +158,7 @@ void plan_swapped(Plan *plan) {
   set_number(plan->values, "min_rows", swap.min_rows);
   set_number(plan->values, "consumers_m", swap.consumers_m);
   set_number(plan->values, "consumers_n", swap.consumers_n);
+  set_number(plan->values, "reversible", swap.reversible);
   set_number(plan->values, "pingpong", swap.pingpong);
   set_number(plan->values, "free_cluster", swap.free_cluster);
   set_number(plan->values, "multicast",

@@ -20,6 +20,10 @@ static inline bool copies_words(const Spec *spec) {
   return setting(spec, KEY_UNALIGNED) == UNALIGNED_WORDS;
 }
 
+static inline bool can_reverse_swap(const Spec *spec) {
+  return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated;
+}
+
 enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };
 enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
 

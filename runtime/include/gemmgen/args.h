@@ -58,6 +58,8 @@ typedef struct gemmgen_geometry_args {
   int shares[2];    /* The rows of one box, of A and of B. */
   int read_once[2]; /* By one cluster alone. */
   int word_side;    /* The operand that threads copy, or -1. */
+  int unswapped;    /* The arguments are those of the transposed problem. */
+  int quick;        /* D takes the shortest way, if alpha is 1 and beta is 0. */
   int cluster_slices, groups_per_slice;
   int staging_offset, staging_bytes, staging_wraps;
   int row_of_cluster; /* The ranks that share block 0's tile of A, as bits. */

@@ -94,6 +94,7 @@ typedef struct gemmgen_swap {
   int32_t min_rows;                 /* Of a tile; `block_m` is the most. */
   int32_t consumers_m, consumers_n; /* The warpgroups that share a tile. */
   bool pingpong, free_cluster, free_stages, free_group;
+  bool reversible; /* A launch may give it the transposed problem, which undoes the swap. */
 } gemmgen_swap;
 
 typedef struct gemmgen_method {

@@ -41,6 +41,31 @@ static inline int32_t gemmgen_cluster_size(const gemmgen_geometry *geometry) {
   return geometry->cluster_m * geometry->cluster_n * gemmgen_cluster_slices(geometry);
 }
 
+/* The work as the kernel sees it. The functions below take that. */
+static inline gemmgen_workload gemmgen_as_seen(const gemmgen_workload *work, bool unswapped) {
+  gemmgen_workload seen = *work;
+  if (unswapped) {
+    seen.m = work->n;
+    seen.n = work->m;
+    seen.a_unaligned = work->b_unaligned;
+    seen.b_unaligned = work->a_unaligned;
+    seen.a_skew = work->b_skew;
+    seen.b_skew = work->a_skew;
+  }
+  return seen;
+}
+
+/* Whether a 16-bit D can be written in whole chunks of 16 bytes. */
+static inline bool gemmgen_has_whole_chunks(const gemmgen_workload *work, bool unswapped) {
+  return !work->d_unaligned && (unswapped ? work->m : work->n) % 8 == 0;
+}
+
+/* Whether the sums need no more than a bias and rounding. */
+static inline bool gemmgen_finishes_quickly(const gemmgen_workload *work, bool unswapped) {
+  return work->out_bytes == 2 && gemmgen_has_whole_chunks(work, unswapped) &&
+         (!work->step_count || (work->only_bias && !unswapped));
+}
+
 /* Whether 32 bits number the work items, however K is split. */
 static inline bool gemmgen_can_number(const gemmgen_descriptor *kernel,
                                       const gemmgen_workload *work, int32_t tile_rows) {
@@ -157,6 +182,12 @@ static inline gemmgen_descriptor gemmgen_as_launched(const gemmgen_descriptor *k
   launched.cluster_n = geometry->cluster_n;
   launched.stages = geometry->stages;
   launched.group_m = geometry->group;
+  if (geometry->unswapped) {
+    launched.block_m = kernel->block_n;
+    launched.block_n = geometry->tile_rows;
+    launched.cluster_m = geometry->cluster_n;
+    launched.cluster_n = geometry->cluster_m;
+  }
   return launched;
 }
 

@@ -36,13 +36,18 @@ static inline const char *gemmgen_flaw_by_spec(const gemmgen_descriptor *kernel,
 
 /* Ends "kernel NAME ...", or is NULL if the kernel can run the work in this geometry. */
 static inline const char *gemmgen_geometry_flaw(const gemmgen_descriptor *kernel,
-                                                const gemmgen_workload *work,
+                                                const gemmgen_workload *given,
                                                 const gemmgen_geometry *geometry) {
   const char *flaw = gemmgen_is_swapped(kernel)
                          ? gemmgen_flaw_by_spec(kernel, geometry)
                          : "takes no geometry, as its spec lacks 'swap: true'";
   if (flaw)
     return flaw;
+  const gemmgen_workload seen = gemmgen_as_seen(given, geometry->unswapped), *work = &seen;
+  if (geometry->unswapped && (geometry->unswapped != 1 || !kernel->swap.reversible ||
+                              geometry->tail_tiles || !gemmgen_has_whole_chunks(work, true)))
+    return "takes a geometry.unswapped of 1 only with 'swap: auto', no tail, and rows of D in "
+           "whole 16 bytes";
   if (!gemmgen_can_number(kernel, work, geometry->tile_rows))
     return "cannot index so many tiles";
   const int64_t tiles_n = gemmgen_ceil_div(work->n, (int64_t)kernel->block_n * geometry->cluster_n);

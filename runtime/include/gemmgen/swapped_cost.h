@@ -71,9 +71,13 @@ static inline gemmgen_split gemmgen_predict_geometry(const gemmgen_descriptor *k
   const int32_t reduce = geometry->tail_tiles    ? GEMMGEN_REDUCE_BY_LAUNCH
                          : geometry->split_k > 1 ? GEMMGEN_REDUCE_IN_CLUSTER
                                                  : 0;
-  const gemmgen_split split = {
-      geometry->split_k, reduce, work->m, work->n, gemmgen_geometry_us(kernel, gpu, work, geometry),
-      *geometry};
+  const gemmgen_workload seen = gemmgen_as_seen(work, geometry->unswapped);
+  const gemmgen_split split = {geometry->split_k,
+                               reduce,
+                               work->m,
+                               work->n,
+                               gemmgen_geometry_us(kernel, gpu, &seen, geometry),
+                               *geometry};
   return split;
 }
 

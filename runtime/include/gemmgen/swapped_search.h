@@ -109,14 +109,12 @@ static inline void gemmgen_offer_heights(const gemmgen_geometry_search *search,
   }
 }
 
-static inline void gemmgen_search_geometries(const gemmgen_geometry_search *search) {
-  static const int32_t clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {2, 4},
-                                        {4, 2}, {3, 1}, {1, 3}, {8, 1}, {1, 8}, {3, 2}, {2, 3}};
+static inline void gemmgen_offer_clusters(const gemmgen_geometry_search *search, bool unswapped) {
+  static const int32_t clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4},
+                                        {2, 4}, {4, 2}, {3, 1}, {1, 3}, {8, 1}, {1, 8}};
   const gemmgen_descriptor *kernel = search->kernel;
-  gemmgen_geometry geometry = {0, kernel->cluster_m, kernel->cluster_n, 1,
-                               0, kernel->stages,    kernel->group_m,   0};
-  if (gemmgen_max(search->work->m, gemmgen_max(search->work->n, search->work->k)) > 1 << 30)
-    return;
+  gemmgen_geometry geometry = {
+      0, kernel->cluster_m, kernel->cluster_n, 1, 0, kernel->stages, kernel->group_m, 0, unswapped};
   if (!kernel->swap.free_cluster)
     gemmgen_offer_heights(search, geometry);
   for (size_t i = 0; kernel->swap.free_cluster && i < sizeof clusters / sizeof *clusters; i++) {
@@ -125,6 +123,21 @@ static inline void gemmgen_search_geometries(const gemmgen_geometry_search *sear
     if ((int64_t)(geometry.cluster_n - 1) * kernel->block_n < search->work->n)
       gemmgen_offer_heights(search, geometry);
   }
+}
+
+static inline void gemmgen_search_geometries(const gemmgen_geometry_search *search) {
+  const gemmgen_workload *work = search->work;
+  if (gemmgen_max(work->m, gemmgen_max(work->n, work->k)) > 1 << 30)
+    return;
+  gemmgen_offer_clusters(search, false);
+  if (!search->kernel->swap.reversible || !gemmgen_has_whole_chunks(work, false) ||
+      2 * work->m <= search->kernel->block_n)
+    return;
+  const gemmgen_workload seen = gemmgen_as_seen(work, true);
+  gemmgen_geometry_search reversed = *search;
+  reversed.work = &seen;
+  reversed.reduce &= ~GEMMGEN_REDUCE_BY_LAUNCH;
+  gemmgen_offer_clusters(&reversed, true);
 }
 
 typedef struct gemmgen_geometry_contest {
