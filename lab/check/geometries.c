@@ -27,7 +27,7 @@ static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test
       .cluster_m = kernel->cluster_m,
       .cluster_n = kernel->cluster_n,
       .split_k = kernel->min_split,
-      .stages = swap->free_stages ? draw(state, 2, draw(state, 0, 3) ? 4 : GEMMGEN_MAX_STAGES)
+      .stages = swap->free_stages ? draw(state, 2, draw(state, 0, 3) ? 4 : GEMMGEN_MAX_FREE_STAGES)
                                   : kernel->stages,
       .group = swap->free_group ? draw(state, 1, 3) : kernel->group_m,
       .unswapped = unswapped};

@@ -36,7 +36,7 @@ static void plan_shared_memory(Plan *plan) {
   add_region(plan, GEMMGEN_RING_OFFSET, 1, "mbarriers");
   if (kernel->swap.free_stages)
     kernel->stages = (int)gemmgen_max(
-        2, gemmgen_min(GEMMGEN_MAX_STAGES,
+        2, gemmgen_min(GEMMGEN_MAX_FREE_STAGES,
                        (limit - GEMMGEN_RING_OFFSET - staging_bytes) / stage_bytes));
   const gemmgen_geometry geometry = tallest(kernel);
   const int needed = gemmgen_staging_of(kernel, &geometry, geometry.split_k > 1).shared_bytes;
@@ -159,6 +159,7 @@ void plan_swapped(Plan *plan) {
   set_number(plan->values, "consumers_m", swap.consumers_m);
   set_number(plan->values, "consumers_n", swap.consumers_n);
   set_number(plan->values, "reversible", swap.reversible);
+  set_number(plan->values, "most_free_stages", GEMMGEN_MAX_FREE_STAGES);
   set_number(plan->values, "pingpong", swap.pingpong);
   set_number(plan->values, "free_cluster", swap.free_cluster);
   set_number(plan->values, "multicast",

@@ -12,7 +12,7 @@ enum {
   GEMMGEN_PIECE_ROWS = 32,  /* Of a slab, that leave for D together. */
   GEMMGEN_PIECE_BYTES = GEMMGEN_PIECE_ROWS * GEMMGEN_LINE_BYTES,
   GEMMGEN_MAX_BOX = 256,
-  GEMMGEN_MAX_STAGES = 32,
+  GEMMGEN_MAX_FREE_STAGES = 16,
   GEMMGEN_RING_OFFSET = 1024,            /* The barriers come first. */
   GEMMGEN_HALF_SHARED_BYTES = 113 * 1024 /* With no more, two blocks fit on an SM. */
 };

@@ -19,7 +19,7 @@ static inline const char *gemmgen_flaw_by_spec(const gemmgen_descriptor *kernel,
                 !gemmgen_is_within(geometry->cluster_n, 1, GEMMGEN_MAX_CLUSTER)
           : geometry->cluster_m != kernel->cluster_m || geometry->cluster_n != kernel->cluster_n)
     return "does not take this geometry.cluster_m and cluster_n";
-  if (swap->free_stages ? !gemmgen_is_within(geometry->stages, 2, GEMMGEN_MAX_STAGES)
+  if (swap->free_stages ? !gemmgen_is_within(geometry->stages, 2, GEMMGEN_MAX_FREE_STAGES)
                         : geometry->stages != kernel->stages)
     return "does not take this geometry.stages";
   if (swap->free_group ? geometry->group < 1 : geometry->group != kernel->group_m)

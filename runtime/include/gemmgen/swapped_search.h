@@ -22,7 +22,7 @@ static inline void gemmgen_offer_stages(const gemmgen_geometry_search *search,
     const int32_t staging = one_tile && !kernel->swap.pingpong
                                 ? 0
                                 : gemmgen_consumers(kernel) * 2 * GEMMGEN_PIECE_BYTES;
-    geometry.stages = (int32_t)gemmgen_min(GEMMGEN_MAX_STAGES,
+    geometry.stages = (int32_t)gemmgen_min(GEMMGEN_MAX_FREE_STAGES,
                                            (shared_bytes - GEMMGEN_RING_OFFSET - staging) /
                                                gemmgen_stage_bytes(kernel, geometry.tile_rows));
   }
