@@ -82,6 +82,7 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .b_skew = gemmgen_skew((uint64_t)b_row),
                             .out_bytes = gemmgen_dtype_bytes(product.out_dtype),
                             .matrix_inputs = matrix_inputs,
+                            .narrow = {a_bytes == 2, b_bytes == 2},
                             .only_bias = product.steps->step_count == 1 && !product.reads_c &&
                                          product.steps->steps[0].op == GEMMGEN_BIAS};
 }

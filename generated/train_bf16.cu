@@ -152,8 +152,18 @@ GG_DEVICE int place_m() { return cluster_rank() % CLUSTER_M; }
 
 // ---- Producer: one thread keeps the ring full ----
 
+// Rows past the edge would cost more than real ones, so the last tile has a shorter box.
+GG_DEVICE int rows_of_a(const Args &args, const Tile &tile) {
+  return count_inside(tile.row, size_m(args), BLOCK_M);
+}
+GG_DEVICE int landing_bytes(const Args &args, const Tile &tile) {
+  return STAGE_BYTES - A_BYTES + rows_of_a(args, tile) * (A_BYTES / BLOCK_M);
+}
+
 GG_DEVICE void load_a(const Args &args, const Tile &tile, int k, int stage) {
-  const gemmgen_tensor_map &map = args.a_map;
+  if (rows_of_a(args, tile) == 0)
+    return;
+  const gemmgen_tensor_map &map = rows_of_a(args, tile) < BLOCK_M ? args.a_edge_map : args.a_map;
   const int batch = args.a.batch_stride ? tile.batch : 0;
   const CachePolicy policy = EVICT_NORMAL;
   const Shared to = stage_a(stage);
@@ -180,7 +190,7 @@ GG_DEVICE void produce(const Args &args) {
   // Constant weights need not wait for the previous kernel, so the first lap of them starts now.
   int early = args.early_weights ? smaller<int>(tile.k_tiles, STAGES) : 0;
   for (int stage = 0; stage < early; ++stage) {
-    mbarrier_arrive_expecting(full(stage), STAGE_BYTES);
+    mbarrier_arrive_expecting(full(stage), landing_bytes(args, tile));
     load_b(args, tile, stage * BLOCK_K, stage);
   }
   wait_for_previous_kernel();
@@ -196,7 +206,7 @@ GG_DEVICE void produce(const Args &args) {
         --early;
       } else {
         mbarrier_wait(empty(cursor.stage), cursor.parity ^ 1);
-        mbarrier_arrive_expecting(full(cursor.stage), STAGE_BYTES);
+        mbarrier_arrive_expecting(full(cursor.stage), landing_bytes(args, tile));
         load_b(args, tile, k, cursor.stage);
       }
       load_a(args, tile, k, cursor.stage);

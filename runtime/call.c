@@ -237,6 +237,8 @@ static void summarise(Call *call) {
   work->a_skew = skew_of(&args->a);
   work->b_skew = skew_of(&args->b);
   work->out_bytes = args->d.bytes;
+  work->narrow[0] = summary->reads_product && gemmgen_dtype_is(args->a.dtype, GEMMGEN_NARROW_FLOAT);
+  work->narrow[1] = summary->reads_product && gemmgen_dtype_is(args->b.dtype, GEMMGEN_NARROW_FLOAT);
   work->only_bias = work->step_count == 1 && args->steps[0].op == GEMMGEN_BIAS;
   work->matrix_inputs = reads_c;
   for (int i = 0; i < args->step_count; i++)

@@ -24,7 +24,8 @@ typedef struct Summary {
 static inline bool gemmgen_has_geometry(const Summary *call) {
   const gemmgen_geometry *given = &call->geometry;
   return given->tile_rows | given->cluster_m | given->cluster_n | given->split_k |
-         given->tail_tiles | given->stages | given->group | given->clusters | given->unswapped;
+         given->tail_tiles | given->stages | given->group | given->clusters | given->unswapped |
+         given->placed;
 }
 
 typedef struct Call {

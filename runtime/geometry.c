@@ -15,18 +15,40 @@ static gemmgen_divisor divisor_of(int32_t value) {
   return divisor;
 }
 
-/* `slices` are those of separate items, and `k_parts` all that K is cut into. */
 static void number_region(gemmgen_region_args *region, int32_t tiles_m, int32_t tiles_n,
-                          int32_t group, int32_t slices, int32_t k_tiles, int32_t k_parts) {
+                          int32_t group, int32_t batch, int32_t k_tiles, int32_t slices) {
   const int32_t height = (int32_t)gemmgen_min(group, tiles_m);
-  region->k_share = k_tiles / k_parts;
-  region->k_rest = k_tiles % k_parts;
-  region->slices = divisor_of(slices);
+  region->k_share = k_tiles / slices;
+  region->k_rest = k_tiles % slices;
+  region->per_slice = divisor_of(tiles_m * tiles_n * batch);
   region->per_batch = divisor_of(tiles_m * tiles_n);
   region->per_band = divisor_of(height * tiles_n);
   region->band_height = divisor_of(height);
   region->last_band = (tiles_m - 1) / height;
   region->last_height = divisor_of(tiles_m - region->last_band * height);
+}
+
+/* An idle H100 gives its first pairs of blocks to the SMs that belong to no GPC's clusters. It then
+ * deals clusters round its 8 GPCs, and round 7 once the small one is full. Any other order only
+ * costs speed. */
+static int gpc_of(int cluster, int size) {
+  const int dealt = cluster - (size == 2 ? 4 : 0), to_all = 8 * (8 / size);
+  return dealt < 0 ? 8 : dealt < to_all ? dealt % 8 : (dealt - to_all) % 7;
+}
+
+/* Gives each GPC a run of items. Blocks outside clusters fill one GPC after another anyway. */
+static void deal_items(const gemmgen_geometry *geometry, gemmgen_geometry_args *args) {
+  const int size = gemmgen_cluster_size(geometry);
+  int next[10] = {0};
+  args->dealt = geometry->placed && size > 1 && geometry->clusters <= GEMMGEN_MAX_DEALT;
+  if (!args->dealt)
+    return;
+  for (int i = 0; i < geometry->clusters; i++)
+    next[gpc_of(i, size) + 1]++;
+  for (int gpc = 1; gpc < 9; gpc++)
+    next[gpc] += next[gpc - 1];
+  for (int i = 0; i < geometry->clusters; i++)
+    args->first_items[i] = (unsigned char)next[gpc_of(i, size)]++;
 }
 
 static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
@@ -38,6 +60,7 @@ static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload
   args->clusters = geometry->clusters;
   args->items = items.whole + items.tail;
   args->word_side = -1;
+  deal_items(geometry, args);
   args->unswapped = geometry->unswapped;
   for (int side = 0; side < 2; side++) {
     const gemmgen_panel panel = gemmgen_panel_of(kernel, work->m, geometry, side);
@@ -60,11 +83,11 @@ static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload
   args->tail.first_tile_n = items.tiles_n - geometry->tail_tiles;
   args->tail_column = (int)gemmgen_tail_column(kernel, work, geometry);
   if (items.whole)
-    number_region(&args->whole, items.tiles_m, args->tail.first_tile_n, geometry->group, 1, k_tiles,
-                  args->cluster_slices);
+    number_region(&args->whole, items.tiles_m, args->tail.first_tile_n, geometry->group,
+                  (int32_t)work->batch, k_tiles, args->cluster_slices);
   if (items.tail)
     number_region(&args->tail, items.tiles_m, geometry->tail_tiles, geometry->group,
-                  geometry->split_k, k_tiles, geometry->split_k);
+                  (int32_t)work->batch, k_tiles, geometry->split_k);
 
   const gemmgen_staging staging =
       gemmgen_staging_of(kernel, geometry, geometry->clusters == args->items);

@@ -50,6 +50,10 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   }
   TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch,
                  a_box, swapped, &args->a_map));
+  a_box.rows = (int32_t)(args->m % kernel->block_m);
+  if (a_box.rows && gemmgen_has_edge_box(kernel))
+    TRY(encode_map("a", &args->a, (Extents){args->m, args->k}, args->batch, a_box, false,
+                   &args->a_edge_map));
   TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch,
                  b_box, swapped, &args->b_map));
   return encode_map("d", &args->d, (Extents){args->m, call->summary.out_columns}, args->batch,
@@ -71,6 +75,7 @@ static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *f
   if (info->grid == GEMMGEN_GRID_GEOMETRY) {
     settled.shared_bytes = call->shared_bytes;
     request.info = &settled;
+    request.overlap &= !fit->split.geometry.placed;
     request.cluster = gemmgen_cluster_size(&fit->split.geometry);
     request.blocks = (int64_t)fit->split.geometry.clusters * request.cluster;
   } else {

@@ -54,6 +54,12 @@ static void reserve_aligned_copies(Reservation *reservation) {
   }
 }
 
+static void reserve_wide_copies(Reservation *reservation) {
+  for (int side = 0; side < 2; side++)
+    if (reservation->call->work.narrow[side])
+      reserve_copy(reservation, side, GEMMGEN_F32);
+}
+
 static void reserve_guarded_copies(Reservation *reservation) {
   const Summary *call = reservation->call;
   gemmgen_args *args = reservation->args;
@@ -117,6 +123,7 @@ static const Role roles[] = {
     {reserve_guarded_copies, "for the range guard's copies of A and B", count_runs_to_copy,
      GEMMGEN_GUARD_FLAGS},
     {NULL, NULL, count_runs_to_rescue, INT32_MAX},
+    {reserve_wide_copies, "for an FP32 copy of a 16-bit operand", count_runs_to_copy, INT32_MAX},
 };
 
 /* Returns the use of the first launch that takes any scratch. */

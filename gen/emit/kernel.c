@@ -141,6 +141,10 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   SET_FIELD(max_split);
   SET_FIELD(wide_indices);
   set_number(values, "swapped", gemmgen_is_swapped(kernel));
+  set_number(values, "edge_box",
+             gemmgen_has_edge_box(kernel) &&
+                 (plan->strips || kernel->m.min != kernel->m.max ||
+                  kernel->m.min % ((int64_t)kernel->block_m * kernel->cluster_m)));
   set_number(values, "free_stages", kernel->swap.free_stages);
   set_number(values, "threads", plan->threads);
   set_text(values, "numbering", gemmgen_tile_order_of(kernel)->numbering);

@@ -22,6 +22,8 @@ static bool may_repack(const Plan *plan) {
                                  plan->operands[SIDE_B].loader != GEMMGEN_LOAD_BY_THREADS);
 }
 
+static bool may_widen(const Plan *plan) { return widens_operands(&plan->spec); }
+
 static bool may_reduce(const Plan *plan) {
   return plan->descriptor.reduce & GEMMGEN_REDUCE_BY_LAUNCH;
 }
@@ -30,6 +32,7 @@ static bool may_reduce(const Plan *plan) {
 static const Role roles[] = {
     {GEMMGEN_GUARD, "guard", guards_range, HELPER_THREADS, 4 * HELPER_THREADS},
     {GEMMGEN_RESCUE, "rescue", guards_range, HELPER_THREADS, 2 * 8 * RESCUE_PITCH},
+    {GEMMGEN_WIDEN, "widen", may_widen, HELPER_THREADS, 0},
     {GEMMGEN_REPACK, "repack", may_repack, HELPER_THREADS, 0},
     {GEMMGEN_PRODUCT, "gemm", always, 0, 0},
     {GEMMGEN_REDUCE, "reduce", may_reduce, HELPER_THREADS, 0},

@@ -140,7 +140,8 @@ static void check_compute(Plan *plan) {
   rule_at(plan, spec->family->computes >> spec->compute & 1, at,
           "the %s family has no 'compute: %s'", spec->family->name, compute->name);
   rule_at(plan,
-          compute->digits ? spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32
+          compute->digits ? widens_operands(spec) ||
+                                (spec->a_dtype == GEMMGEN_F32 && spec->b_dtype == GEMMGEN_F32)
                           : is_fp8(spec->a_dtype),
           at, "'compute: %s' is for A and B in %s; these are %s and %s", compute->name,
           compute->digits ? "f32" : "FP8", gemmgen_dtype_name(spec->a_dtype),
@@ -167,8 +168,9 @@ static void check_numbers(Plan *plan) {
   if (family->takes_any_operands)
     return;
   rule_at(plan,
-          fp8 || (spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
-                  (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32)),
+          fp8 || widens_operands(spec) ||
+              (spec->a_dtype == spec->b_dtype && spec->a_dtype != GEMMGEN_ANY &&
+               (family->takes_f32 || spec->compute || spec->a_dtype != GEMMGEN_F32)),
           places->dtype,
           "the %s family needs A and B both bf16, both f16%s or both f32%s; these are %s and %s",
           family->name, family->takes_scales ? ", both FP8" : "",

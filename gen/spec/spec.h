@@ -87,6 +87,11 @@ static inline bool leaves_method_open(const Spec *spec) {
   return true;
 }
 
+static inline bool widens_operands(const Spec *spec) {
+  return spec->compute == GEMMGEN_IN_TF32 && !has_fp8(spec) &&
+         (spec->a_dtype != GEMMGEN_F32 || spec->b_dtype != GEMMGEN_F32);
+}
+
 /* The range guard undoes its own scaling by lines. */
 static inline bool takes_line_scales(const Spec *spec) {
   return spec->scales >= GEMMGEN_PER_LINE || is_guarded(spec);

@@ -138,10 +138,10 @@ static void write_number(Text *out, double value) {
 const char *geometry_cell(Arena *arena, const gemmgen_geometry *geometry) {
   return !geometry->tile_rows
              ? ""
-             : arena_printf(arena, "%dx%dx%dx%dx%dx%dx%dx%d", geometry->tile_rows,
+             : arena_printf(arena, "%dx%dx%dx%dx%dx%dx%dx%dx%d", geometry->tile_rows,
                             geometry->cluster_m, geometry->cluster_n, geometry->tail_tiles,
                             geometry->stages, geometry->group, geometry->clusters,
-                            geometry->unswapped);
+                            geometry->unswapped, geometry->placed);
 }
 
 const char *results_csv(Arena *arena, const Result *results, int count, const char *gpu_name) {

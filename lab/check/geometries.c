@@ -30,7 +30,8 @@ static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test
       .stages = swap->free_stages ? draw(state, 2, draw(state, 0, 3) ? 4 : GEMMGEN_MAX_FREE_STAGES)
                                   : kernel->stages,
       .group = swap->free_group ? draw(state, 1, 3) : kernel->group_m,
-      .unswapped = unswapped};
+      .unswapped = unswapped,
+      .placed = draw(state, 0, 3) == 0};
   /* Mostly small clusters, which take the CPU model the least time. */
   if (swap->free_cluster && draw(state, 0, 1)) {
     const int most = draw(state, 0, 3) ? 3 : GEMMGEN_MAX_CLUSTER, first = draw(state, 1, most),
@@ -73,6 +74,7 @@ gemmgen_geometry with_a_cluster_for_each(const gemmgen_descriptor *kernel, const
   }
   const gemmgen_items items = items_of(kernel, test, &geometry);
   geometry.clusters = items.whole + items.tail;
+  geometry.placed = 0;
   return geometry;
 }
 
@@ -84,6 +86,8 @@ const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
               geometry->stages);
   if (geometry->unswapped)
     text_printf(&text, ", unswapped");
+  if (geometry->placed)
+    text_printf(&text, ", placed");
   if (geometry->split_k > 1)
     text_printf(&text, ", K in %d", geometry->split_k);
   if (geometry->tail_tiles)

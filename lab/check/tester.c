@@ -41,17 +41,21 @@ static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *tes
 static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
                            const gemmgen_choice *choice) {
   const Case *test = &run->operands.test;
-  const int64_t slices = choice->split_k, rows = choice->tiled_m,
+  /* A swapped kernel's slices share a cluster, or else are numbered last. */
+  const gemmgen_geometry *geometry = &choice->geometry;
+  const int64_t slices = geometry->tail_tiles ? 1 : choice->split_k,
+                rounds = choice->split_k / slices, rows = choice->tiled_m,
                 columns = choice->tiled_n / (test->epilogue.gated ? 2 : 1);
   const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m,
                 width =
                     (int64_t)kernel->block_n * kernel->cluster_n / (test->epilogue.gated ? 2 : 1);
   const gemmgen_tiling tiling =
       gemmgen_tiling_of(kernel, rows, choice->tiled_n, test->batch, slices);
-  const bool turned = choice->geometry.unswapped; /* The kernel's own rows are then D's columns. */
+  const bool turned = geometry->unswapped; /* The kernel's own rows are then D's columns. */
   const gemmgen_tiling numbered = {turned ? tiling.tiles_n : tiling.tiles_m,
                                    turned ? tiling.tiles_m : tiling.tiles_n, tiling.batch,
                                    tiling.slices, tiling.group_m};
+  const gemmgen_tile_order *order = gemmgen_tile_order_of(kernel);
   int64_t *blocks = NULL;
   run->window_count = 0;
   for (int corner = 0; corner < CORNERS; corner++) {
@@ -62,11 +66,12 @@ static void choose_corners(Run *run, const gemmgen_descriptor *kernel,
         (Window){i * height, gemmgen_min(height, rows - i * height), j * width,
                  gemmgen_min(width, columns - j * width)};
     for (int64_t batch = 0; batch < test->batch; batch++)
-      for (int64_t slice = 0; slice < slices; slice++)
+      for (int64_t slice = 0; slice < slices * rounds; slice++) {
+        const gemmgen_tile_place place = {turned ? j : i, turned ? i : j, batch, slice % slices};
         PUSH(run->tester->arena, blocks, run->rules.block_count) =
-            gemmgen_tile_order_of(kernel)->item_at(
-                numbered, (gemmgen_tile_place){turned ? j : i, turned ? i : j, batch, slice}) *
+            (order->item_at(numbered, place) + slice / slices * order->count_items(numbered)) *
             kernel->cluster_m * kernel->cluster_n;
+      }
   }
   run->rules.blocks = blocks;
   if (rows < test->m)

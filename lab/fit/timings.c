@@ -99,7 +99,7 @@ static gemmgen_split split_into(gemmgen_descriptor kernel, const Timing *timing,
 /* As `gemmlab` writes it. */
 static bool read_geometry(const Reader *reader, const gemmgen_descriptor *kernel, int32_t slices,
                           Timing *timing) {
-  int64_t numbers[8];
+  int64_t numbers[9];
   if (parse_counts(cell(reader, "geometry"), numbers, COUNT_OF(numbers)) != COUNT_OF(numbers))
     return false;
   for (int i = 0; i < COUNT_OF(numbers); i++)
@@ -108,7 +108,7 @@ static bool read_geometry(const Reader *reader, const gemmgen_descriptor *kernel
   const gemmgen_geometry geometry = {
       (int32_t)numbers[0], (int32_t)numbers[1], (int32_t)numbers[2], slices,
       (int32_t)numbers[3], (int32_t)numbers[4], (int32_t)numbers[5], (int32_t)numbers[6],
-      (int32_t)numbers[7]};
+      (int32_t)numbers[7], (int32_t)numbers[8]};
   timing->split.geometry = geometry;
   return !gemmgen_geometry_flaw(kernel, &timing->work, &geometry);
 }

@@ -119,6 +119,9 @@ typedef struct gemmgen_geometry {
   int32_t stages, group;
   int32_t clusters;  /* That are launched, and share out the tiles. */
   int32_t unswapped; /* With `swap: auto`, 1 makes M and N trade places in all of the above. */
+  /* 1 waits for earlier work to end. It is then known which blocks are neighbours on the chip, and
+   * they get neighbouring tiles, whose requests L2 can merge. */
+  int32_t placed;
 } gemmgen_geometry;
 
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
@@ -167,7 +170,7 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    {NULL, 0, 0, 0, 0},
                                    {NULL, 0, 0, 0, 0},
                                    NULL,
-                                   {0, 0, 0, 0, 0, 0, 0, 0, 0}};
+                                   {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
   return problem;
 }
 

@@ -11,7 +11,3 @@ variants:
     variants:
       dtype: [bf16, f16, {a: bf16, out: f32}, {a: f16, out: f32}]
       layout: &layouts [{a: row, b: col}, {a: row, b: row}, {a: col, b: row}, {a: col, b: col}]
-  - name: 128x128
-    schedule: pingpong
-    tile: {block: [128, 128, 64]}
-    variants: {dtype: [bf16, f16], layout: *layouts}

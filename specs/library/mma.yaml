@@ -10,3 +10,6 @@ variants:
     variants: &layouts
       layout: [{a: row, b: col}, {a: row, b: row}, {a: col, b: row}, {a: col, b: col}]
   - {name: f16, dtype: {a: f16}, variants: *layouts}
+  - name: gated
+    epilogue: any_gated
+    variants: [{name: bf16, variants: *layouts}, {name: f16, dtype: {a: f16}, variants: *layouts}]

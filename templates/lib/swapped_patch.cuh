@@ -14,6 +14,13 @@ struct Groups {
   GG_DEVICE bool has(int group) const { return group >= first && group < end; }
 };
 
+// An element of an input per column, or 0 from `end` on.
+GG_DEVICE u32 bits_in_vector(const gemmgen_operand &vector, int batch, int column, int end) {
+  const char *address = element_address(vector, vector.bytes, batch, 0, column);
+  return vector.dtype == F32 ? load_global_if<u32>(column < end, address)
+                             : load_global_if<u16>(column < end, address);
+}
+
 // The base holds the values, in the order [group][column][row], and knows nothing of their places.
 template <int GROUPS>
 struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
@@ -43,7 +50,17 @@ struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
   }
 
   GG_DEVICE void gather_input(const gemmgen_args &args, int slot, Values &to) const {
-    gather(args.operands[slot], to);
+    const gemmgen_operand &input = args.operands[slot];
+    if (slot != args.vector_step) {
+      gather(input, to);
+      return;
+    }
+    const int end = column + columns_inside;
+    const u32 bits[] = {bits_in_vector(input, batch, column, end),
+                        bits_in_vector(input, batch, column + 8, end)};
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i)
+      to[i] = widen(input.dtype, bits[i / 2 % 2]);
   }
 
   // A warp's FP32 values fill whole sectors as they lie, so they need no staging.

@@ -1,6 +1,13 @@
 /* The way of an unsplit tile from the sums to D: by patches, into pieces that TMA stores. */
 #include "gen/families/wgmma/wgmma.h"
 
+static bool has_column_vector(const gemmgen_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->step_count; i++)
+    if (gemmgen_op_lookup(epilogue->steps[i].op)->input == GEMMGEN_PER_COLUMN)
+      return true;
+  return epilogue->from_call;
+}
+
 /* Whether output waits in half as many registers as the sums take, to leave during the next tile's
  * product. Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
 static bool can_hold_output(const Spec *spec, int sums, int budget) {

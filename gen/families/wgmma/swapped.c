@@ -93,16 +93,15 @@ static void plan_output(Plan *plan) {
                16,
                {{{8, 1, 0}, {2, 0, 16}, {GEMMGEN_PIECE_ROWS / 8, 8, 0}, {4, 0, 32}}}};
   set_tile(plan->values, "piece", piece);
-  set_number(plan->values, "keeps_vector",
-             has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
   set_number(plan->values, "may_be_wide",
              spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
   set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
   const gemmgen_epilogue *steps = &spec->epilogue;
-  set_number(
-      plan->values, "may_be_quick",
+  const bool may_be_quick =
       spec->out_dtype != GEMMGEN_F32 && !steps->gated &&
-          (!steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS)));
+      (!steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS));
+  SET(plan->values, may_be_quick);
+  set_number(plan->values, "keeps_bias", may_be_quick && (steps->from_call || steps->step_count));
 }
 
 void plan_swapped(Plan *plan) {

@@ -39,13 +39,6 @@ static inline int patch_registers(const Spec *spec, int patch_n) {
   return patch_n / 2 * (1 + halves(spec) + spec->epilogue.input_count + takes_line_scales(spec));
 }
 
-static inline bool has_column_vector(const gemmgen_epilogue *epilogue) {
-  for (int i = 0; i < epilogue->step_count; i++)
-    if (gemmgen_op_lookup(epilogue->steps[i].op)->input == GEMMGEN_PER_COLUMN)
-      return true;
-  return epilogue->from_call;
-}
-
 static inline int barrier_bytes(int stages) { return (2 * stages + 2) * BARRIER_BYTES; }
 
 /* Reports every broken rule. False if the plan cannot go on. */

@@ -48,9 +48,11 @@ typedef struct gemmgen_divisor {
 /* Whole columns of cluster tiles, and how their work items are numbered. */
 typedef struct gemmgen_region_args {
   int first_item, first_tile_n, k_share, k_rest;
-  gemmgen_divisor slices, per_batch, per_band, band_height, last_height;
+  gemmgen_divisor per_slice, per_batch, per_band, band_height, last_height;
   int last_band;
 } gemmgen_region_args;
+
+enum { GEMMGEN_MAX_DEALT = 68 };
 
 /* What a swapped kernel's launch settles. gemmgen/geometry.h works it out. */
 typedef struct gemmgen_geometry_args {
@@ -65,6 +67,8 @@ typedef struct gemmgen_geometry_args {
   int row_of_cluster; /* The ranks that share block 0's tile of A, as bits. */
   gemmgen_divisor cluster_m, cluster_n;
   gemmgen_region_args whole, tail;
+  int dealt; /* Each cluster's first item is in the table, and not its own number. */
+  unsigned char first_items[GEMMGEN_MAX_DEALT];
   int tail_column; /* Of D. */
 } gemmgen_geometry_args;
 
@@ -90,6 +94,7 @@ typedef struct gemmgen_args {
   const float *d_scale;
   unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
   gemmgen_geometry_args geometry;
+  gemmgen_tensor_map a_edge_map; /* With a box of the rows that the last tile has. */
 } gemmgen_args;
 
 #endif

@@ -27,6 +27,9 @@ static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const g
     const int32_t role = gemmgen_launch_at(kernel, i)->role;
     if (role == GEMMGEN_REPACK)
       us += gemmgen_repack_us(kernel, gpu, work, a_bytes, b_bytes);
+    else if (role == GEMMGEN_WIDEN && (work->narrow[0] || work->narrow[1]))
+      us += gemmgen_terms.repack_launch_us + /* It reads half as many bytes as it writes. */
+            1.5 * (work->narrow[0] * a_bytes + work->narrow[1] * b_bytes) / gpu->dram_bytes_per_us;
     else if (role == GEMMGEN_GUARD)
       us += gemmgen_terms.guard_launch_us +
             gemmgen_terms.guard_passes * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;

@@ -66,8 +66,9 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
     cost.sm_us =
         (gemmgen_terms.tma_line_ns * lines + gemmgen_terms.tma_request_ns * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */
-    cost.l2_us += gemmgen_terms.l2_outside_line_ns * (lines_in_stage - lines) / sharers / 1e3 /
-                  (1 + cost.bytes / gemmgen_terms.small_operand_bytes);
+    if (is_b || !gemmgen_has_edge_box(kernel))
+      cost.l2_us += gemmgen_terms.l2_outside_line_ns * (lines_in_stage - lines) / sharers / 1e3 /
+                    (1 + cost.bytes / gemmgen_terms.small_operand_bytes);
     return cost;
   }
   /* A kernel that is slow on unaligned rows has the leaner copy for aligned ones. */

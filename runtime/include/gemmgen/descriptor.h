@@ -43,7 +43,8 @@ typedef enum gemmgen_role {
   GEMMGEN_PRODUCT, /* Always runs. */
   GEMMGEN_REDUCE,  /* Runs only when the slices of K meet in scratch. */
   GEMMGEN_GUARD,   /* Scales A and B into scratch, and flags what it cannot. */
-  GEMMGEN_RESCUE   /* Does the product in FP32 instead, if anything was flagged. */
+  GEMMGEN_RESCUE,  /* Does the product in FP32 instead, if anything was flagged. */
+  GEMMGEN_WIDEN /* Runs only when A or B of a TF32 product has 16 bits: copies it into scratch. */
 } gemmgen_role;
 
 /* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
@@ -157,6 +158,13 @@ static inline bool gemmgen_loads_by_tma(const gemmgen_descriptor *kernel, int si
 
 static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {
   return gemmgen_loads_by_tma(kernel, 0) || gemmgen_loads_by_tma(kernel, 1);
+}
+
+/* TMA asks L2 even for rows past the edge, and all in one place, where the requests queue up. So
+ * such a kernel loads its last tile of A with a shorter box. */
+static inline bool gemmgen_has_edge_box(const gemmgen_descriptor *kernel) {
+  return kernel->version >= 2 && gemmgen_loads_by_tma(kernel, 0) && !gemmgen_is_swapped(kernel) &&
+         kernel->a_layout == GEMMGEN_ROW_MAJOR && kernel->cluster_n == 1;
 }
 
 /* The launches in their order; NULL after the last. */

@@ -26,6 +26,8 @@ static inline const char *gemmgen_flaw_by_spec(const gemmgen_descriptor *kernel,
     return "does not take this geometry.group";
   if (!gemmgen_is_within(geometry->split_k, kernel->min_split, kernel->max_split))
     return "does not take this geometry.split_k";
+  if (!gemmgen_is_within(geometry->placed, 0, 1))
+    return "needs a geometry.placed of 0 or 1";
   const int reduce = geometry->tail_tiles ? GEMMGEN_REDUCE_BY_LAUNCH : GEMMGEN_REDUCE_IN_CLUSTER;
   if (geometry->split_k == 1 ? geometry->tail_tiles != 0 : !(kernel->reduce & reduce))
     return "cannot have slices of K meet as geometry.tail_tiles says";

@@ -114,7 +114,8 @@ static inline void gemmgen_offer_clusters(const gemmgen_geometry_search *search,
                                         {2, 4}, {4, 2}, {3, 1}, {1, 3}, {8, 1}, {1, 8}};
   const gemmgen_descriptor *kernel = search->kernel;
   gemmgen_geometry geometry = {
-      0, kernel->cluster_m, kernel->cluster_n, 1, 0, kernel->stages, kernel->group_m, 0, unswapped};
+      0, kernel->cluster_m, kernel->cluster_n, 1, 0, kernel->stages, kernel->group_m, 0, unswapped,
+      0};
   if (!kernel->swap.free_cluster)
     gemmgen_offer_heights(search, geometry);
   for (size_t i = 0; kernel->swap.free_cluster && i < sizeof clusters / sizeof *clusters; i++) {

@@ -82,7 +82,7 @@ static inline const gemmgen_compute_info *gemmgen_compute_lookup(int compute) {
 /* The type in which A or B reaches the multiplying units. */
 static inline int gemmgen_staged_dtype(int dtype, int compute) {
   const int guarded = gemmgen_compute_lookup(compute)->guarded_dtype;
-  return guarded ? guarded : dtype;
+  return guarded ? guarded : compute == GEMMGEN_IN_TF32 ? (int)GEMMGEN_F32 : dtype;
 }
 
 static inline const char *gemmgen_scales_name(int kind) {

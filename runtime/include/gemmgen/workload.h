@@ -40,6 +40,7 @@ typedef struct gemmgen_workload {
   int32_t a_skew, b_skew;
   int32_t out_bytes;     /* Of an element of D. */
   int32_t matrix_inputs; /* Among the steps. */
+  bool narrow[2];        /* A, or B, is read and has 16 bits. */
   bool only_bias;        /* That is the one step. */
 } gemmgen_workload;
 
@@ -59,7 +60,7 @@ typedef struct gemmgen_split {
 } gemmgen_split;
 
 static inline gemmgen_split gemmgen_split_into(int32_t slices) {
-  const gemmgen_split split = {slices, 0, 0, 0, INFINITY, {0, 0, 0, 0, 0, 0, 0, 0, 0}};
+  const gemmgen_split split = {slices, 0, 0, 0, INFINITY, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
   return split;
 }
 
