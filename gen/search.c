@@ -66,9 +66,6 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                 b_row = (b_is_k_major(spec) ? product.k : product.n) * b_bytes,
                 d_row = product.n / (product.steps->gated ? 2 : 1) *
                         gemmgen_dtype_bytes(product.out_dtype);
-  int matrix_inputs = product.reads_c;
-  for (int i = 0; i < product.steps->step_count; i++)
-    matrix_inputs += gemmgen_op_lookup(product.steps->steps[i].op)->input == GEMMGEN_MATRIX;
   return (gemmgen_workload){.m = product.m,
                             .n = product.n,
                             .k = product.k,
@@ -81,10 +78,10 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .a_skew = gemmgen_skew((uint64_t)a_row),
                             .b_skew = gemmgen_skew((uint64_t)b_row),
                             .out_bytes = gemmgen_dtype_bytes(product.out_dtype),
-                            .matrix_inputs = matrix_inputs,
+                            .matrix_inputs =
+                                product.reads_c + count_inputs(product.steps, GEMMGEN_MATRIX),
                             .narrow = {a_bytes == 2, b_bytes == 2},
-                            .only_bias = product.steps->step_count == 1 && !product.reads_c &&
-                                         product.steps->steps[0].op == GEMMGEN_BIAS};
+                            .has_vector = count_inputs(product.steps, GEMMGEN_PER_COLUMN) > 0};
 }
 
 /* A range holds sizes of every alignment, and the aligned ones matter most. */

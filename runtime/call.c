@@ -42,6 +42,13 @@ static gemmgen_status copy_problem(const gemmgen_problem *from, gemmgen_problem 
   return GEMMGEN_OK;
 }
 
+static uint64_t address_bits(const gemmgen_operand *operand) {
+  return (uintptr_t)operand->data |
+         (uint64_t)((operand->ld | operand->batch_stride) * operand->bytes);
+}
+
+static bool is_aligned(const gemmgen_operand *operand) { return address_bits(operand) % 16 == 0; }
+
 static gemmgen_status read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
                                   int64_t batch, bool accessed, gemmgen_operand *operand) {
   const gemmgen_dtype_info *dtype = gemmgen_dtype_lookup(tensor->dtype);
@@ -76,10 +83,7 @@ static gemmgen_status read_tensor(const char *name, const gemmgen_tensor *tensor
   /* A single row's ld addresses nothing, so it need not spoil the alignment. */
   operand->ld = stored.rows > 1 ? ld : gemmgen_round_up(ld, 16 / dtype->bytes);
   operand->batch_stride = batch_stride;
-  operand->aligned = ((uintptr_t)tensor->data | (uintptr_t)(operand->ld * dtype->bytes) |
-                      (uintptr_t)(batch_stride * dtype->bytes)) %
-                         16 ==
-                     0;
+  operand->aligned = is_aligned(operand);
   return GEMMGEN_OK;
 }
 
@@ -186,11 +190,6 @@ static gemmgen_status read_output(Call *call) {
   return GEMMGEN_OK;
 }
 
-static int32_t skew_of(const gemmgen_operand *operand) {
-  return gemmgen_skew((uintptr_t)operand->data |
-                      (uint64_t)((operand->ld | operand->batch_stride) * operand->bytes));
-}
-
 static gemmgen_status check_scalars(const gemmgen_problem *problem) {
   const struct {
     const char *name;
@@ -234,12 +233,12 @@ static void summarise(Call *call) {
   work->d_unaligned = !args->d.aligned;
   work->step_count = args->step_count + reads_c;
   work->steps_in_place = args->steps_in_place && !reads_c;
-  work->a_skew = skew_of(&args->a);
-  work->b_skew = skew_of(&args->b);
+  work->a_skew = gemmgen_skew(address_bits(&args->a));
+  work->b_skew = gemmgen_skew(address_bits(&args->b));
   work->out_bytes = args->d.bytes;
   work->narrow[0] = summary->reads_product && gemmgen_dtype_is(args->a.dtype, GEMMGEN_NARROW_FLOAT);
   work->narrow[1] = summary->reads_product && gemmgen_dtype_is(args->b.dtype, GEMMGEN_NARROW_FLOAT);
-  work->only_bias = work->step_count == 1 && args->steps[0].op == GEMMGEN_BIAS;
+  work->has_vector = args->vector_step >= 0;
   work->matrix_inputs = reads_c;
   for (int i = 0; i < args->step_count; i++)
     work->matrix_inputs += gemmgen_op_lookup(args->steps[i].op)->input == GEMMGEN_MATRIX;
@@ -286,6 +285,24 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   args->steps_in_place = steps_run_in_place(args);
   summarise(call);
   return GEMMGEN_OK;
+}
+
+static bool straighten(gemmgen_operand *operand, int64_t lines, int64_t k, bool k_major) {
+  if (lines != 1 || operand->ld != 1 || k_major)
+    return false;
+  operand->column_major ^= 1;
+  operand->ld = gemmgen_round_up(k, 16 / operand->bytes);
+  operand->aligned = is_aligned(operand);
+  return true;
+}
+
+bool gemmgen_straighten_call(Call *call) {
+  gemmgen_args *args = &call->args;
+  const bool of_a = straighten(&args->a, args->m, args->k, !args->a.column_major),
+             of_b = straighten(&args->b, args->n, args->k, args->b.column_major);
+  if (of_a || of_b)
+    summarise(call);
+  return of_a || of_b;
 }
 
 gemmgen_status gemmgen_read_named_inputs(Call *call, const gemmgen_epilogue *epilogue) {

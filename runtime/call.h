@@ -47,6 +47,10 @@ static inline Extents stored_extents(int64_t rows, int64_t columns, bool column_
 
 gemmgen_status gemmgen_read_call(const gemmgen_problem *problem, Call *call);
 
+/* A single row of A that is stored as adjacent columns is just as well one row, and much quicker to
+ * read so. The same goes for one column of B. Returns whether either was so. */
+bool gemmgen_straighten_call(Call *call);
+
 /* Only a kernel knows the extents of its named inputs, so these are checked once it is chosen. */
 gemmgen_status gemmgen_read_named_inputs(Call *call, const gemmgen_epilogue *epilogue);
 

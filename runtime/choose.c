@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define ROUNDING_FLAGS (GEMMGEN_ALLOW_TF32 | GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16)
+
 /* Some of an array of kernels, by their places in it. */
 typedef struct Shortlist {
   gemmgen_kernel *const *kernels;
@@ -43,6 +45,15 @@ static gemmgen_order invariant_order(const Summary *call, const gemmgen_gpu *gpu
   return GEMMGEN_FMA_CHAIN;
 }
 
+/* For A and B of different types, TF32 rounds nothing if both have 16 bits, and otherwise less than
+ * any of the flags allows. */
+static bool computes_as_allowed(const gemmgen_descriptor *kernel, const Summary *call) {
+  const bool all_narrow = call->a.bytes == 2 && call->b.bytes == 2;
+  if (kernel->compute == GEMMGEN_IN_TF32 && (call->a.bytes == 2 || call->b.bytes == 2))
+    return all_narrow ? call->a.dtype != call->b.dtype : (call->flags & ROUNDING_FLAGS) != 0;
+  return !(gemmgen_compute_lookup(kernel->compute)->flag & ~call->flags);
+}
+
 static void list_library(const Question *question, Shortlist *list) {
   const Summary *call = question->call;
   const gemmgen_gpu *gpu = &question->device->gpu;
@@ -54,7 +65,7 @@ static void list_library(const Question *question, Shortlist *list) {
   list->count = 0;
   for (size_t i = 0; i < count; i++) {
     const gemmgen_descriptor *kernel = list->kernels[i]->descriptor;
-    if (kernel->dispatch && !(gemmgen_compute_lookup(kernel->compute)->flag & ~call->flags) &&
+    if (kernel->dispatch && computes_as_allowed(kernel, call) &&
         (!invariant ||
          (kernel->order == order && kernel->min_split == 1 && sums_as_asked(kernel, call))) &&
         gemmgen_takes(kernel, call, gpu, false))
@@ -139,6 +150,54 @@ static gemmgen_status load_best(const Shortlist *list, const Question *question,
   return GEMMGEN_OK;
 }
 
+/* The kernels that take every problem do so on the FMA units, converting each element. */
+static bool is_last_resort(const gemmgen_descriptor *kernel) {
+  return kernel->a_dtype == GEMMGEN_ANY && gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_FMA;
+}
+
+static bool has_more_than_last_resort(const Question *question, uint64_t flags,
+                                      size_t scratch_bytes) {
+  Summary call = *question->call;
+  call.flags = flags;
+  const Question other = {&call, question->device, scratch_bytes};
+  Shortlist list;
+  list_library(&other, &list);
+  for (int i = 0; i < list.count; i++) {
+    Contender contender = {{.kernel = list.kernels[list.places[i]]}, NULL, 0};
+    if (!is_last_resort(contender.selection.kernel->descriptor) && rate(&contender, &other))
+      return true;
+  }
+  return false;
+}
+
+/* NULL if there are other kernels, and the last resort merely rates best. */
+static const char *why_last_resort(const Question *question) {
+#define ONLY_SCALAR "only the scalar kernel is left, which is many times slower: "
+  const uint64_t flags = question->call->flags,
+                 varying = flags & ~(uint64_t)GEMMGEN_BATCH_INVARIANT;
+  return has_more_than_last_resort(question, flags, question->scratch_bytes) ? NULL
+         : has_more_than_last_resort(question, flags, SIZE_MAX)              ? ONLY_SCALAR
+             "the others need scratch; see gemmgen_scratch_bytes"
+         : has_more_than_last_resort(question, varying, SIZE_MAX) ? ONLY_SCALAR
+             "the others are not batch-invariant"
+         : has_more_than_last_resort(question, varying | GEMMGEN_ALLOW_TF32, SIZE_MAX) ? ONLY_SCALAR
+             "the others round FP32 operands, which needs GEMMGEN_ALLOW_TF32"
+         : gemmgen_max(question->call->work.m,
+                       gemmgen_max(question->call->work.n, question->call->k)) > 1 << 30
+             ? ONLY_SCALAR "the others take sizes up to 2^30"
+             : ONLY_SCALAR
+             "no other has these types, layouts, scales and steps on this GPU; a spec can add one";
+}
+
+static const char *reason_for(const gemmgen_descriptor *kernel, const Question *question) {
+  const char *scalar = is_last_resort(kernel) ? why_last_resort(question) : NULL;
+  return scalar                        ? scalar
+         : written_for_a_shape(kernel) ? "its spec is the narrowest that was written for this shape"
+         : question->call->flags & GEMMGEN_BATCH_INVARIANT
+             ? "the cost model rates it fastest of the batch-invariant kernels that fit"
+             : "the cost model rates it fastest of the kernels that fit";
+}
+
 gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
   const Summary *call = question->call;
   if (call->has_expr)
@@ -162,12 +221,7 @@ gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
                 gemmgen_dtype_name(call->a.dtype), gemmgen_dtype_name(call->b.dtype),
                 gemmgen_dtype_name(call->d.dtype), question->device->gpu.arch / 10,
                 question->device->gpu.arch % 10);
-  selection->reason =
-      written_for_a_shape(selection->kernel->descriptor)
-          ? "its spec is the narrowest that was written for this shape"
-      : call->flags & GEMMGEN_BATCH_INVARIANT
-          ? "the cost model rates it fastest of the batch-invariant kernels that fit"
-          : "the cost model rates it fastest of the kernels that fit";
+  selection->reason = reason_for(selection->kernel->descriptor, question);
   gemmgen_remember(question, field, selection);
   return GEMMGEN_OK;
 }

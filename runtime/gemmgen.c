@@ -19,6 +19,13 @@ static gemmgen_status resolve(gemmgen_kernel *const *kernels, size_t count,
   TRY(gemmgen_current_device(&request->device));
   const Question question = {&request->call.summary, request->device,
                              any_scratch ? SIZE_MAX : request->call.problem.scratch_bytes};
+  /* In batch-invariant mode, the layout must be what it is at every other M. */
+  if (count == 0 && !(request->call.problem.flags & GEMMGEN_BATCH_INVARIANT) &&
+      gemmgen_straighten_call(&request->call)) {
+    if (gemmgen_choose(&question, selection) == GEMMGEN_OK)
+      return GEMMGEN_OK;
+    TRY(gemmgen_read_call(problem, &request->call));
+  }
   return count == 0   ? gemmgen_choose(&question, selection)
          : count == 1 ? gemmgen_choose_named(*kernels, &question, selection)
                       : gemmgen_choose_among(kernels, count, &question, selection);

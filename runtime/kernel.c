@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include "runtime/aliases.h"
 #include "runtime/error.h"
 #include "runtime/fit.h"
 
@@ -44,7 +45,8 @@ gemmgen_kernel *gemmgen_kernel_find(const char *name) {
   for (size_t i = 0; i < count; i++)
     if (strcmp(listed[i]->descriptor->name, name) == 0)
       return listed[i];
-  return NULL;
+  char heir[MAX_HEIR_BYTES];
+  return name && gemmgen_heir_of(name, heir) ? gemmgen_kernel_find(heir) : NULL;
 }
 
 const char *gemmgen_kernel_name(const gemmgen_kernel *kernel) {

@@ -58,6 +58,14 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
 /* Whether some call can have these steps run on the sums where they are. */
 bool may_run_in_place(const gemmgen_epilogue *epilogue);
 
+/* Of the named steps that are compiled in. */
+static inline int count_inputs(const gemmgen_epilogue *epilogue, gemmgen_extent extent) {
+  int count = 0;
+  for (int i = 0; i < epilogue->step_count; i++)
+    count += gemmgen_op_lookup(epilogue->steps[i].op)->input == extent;
+  return count;
+}
+
 static inline bool is_fp8(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_FP8); }
 
 static inline int usual_output(int dtype) {

@@ -62,9 +62,11 @@ static void enrol_kernel(Sweep *sweep, gemmgen_kernel *kernel) {
   const gemmgen_workload work =
       packed_workload(&spec, (Product){test->m, test->n, test->k, test->batch, test->a_dtype,
                                        test->out_dtype, test->beta != 0, &test->epilogue});
-  gemmgen_search_geometries(&(gemmgen_geometry_search){descriptor, &sweep->session.machine->gpu,
-                                                       &work, descriptor->reduce, INT32_MAX, enrol,
-                                                       &enrolment});
+  gemmgen_search_geometries(descriptor, &sweep->session.machine->gpu, &work,
+                            &(gemmgen_geometry_search){.reduce = descriptor->reduce,
+                                                       .max_slices = INT32_MAX,
+                                                       .visit = enrol,
+                                                       .context = &enrolment});
 }
 
 static int by_rank(const void *a, const void *b) {
@@ -72,17 +74,28 @@ static int by_rank(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
-/* A model must also be shown what it underrates. So each place that a kernel takes makes its next
- * candidate wait longer, and chance has a say. */
+/* Candidates of a kind differ at most in their height and their cluster. */
+static uint64_t kind_of(const Candidate *candidate) {
+  const gemmgen_geometry *geometry = &candidate->entrant.geometry;
+  return (uint64_t)(uintptr_t)candidate->entrant.kernel +
+         (unsigned)(geometry->unswapped + 2 * geometry->placed + 4 * (candidate->split_k > 1) +
+                    8 * (geometry->tail_tiles > 0));
+}
+
+/* A model must also be shown what it underrates. So beyond its favourites, a candidate waits longer
+ * for each better one of its kind, and chance has a say. */
 static void shortlist(Sweep *sweep) {
+  enum { MOST_CONSIDERED = 1000 };
   Candidate *all = sweep->candidates;
   qsort(all, (size_t)sweep->count, sizeof *all, by_rank);
-  for (int i = (int)sweep->wanted / 6; i < sweep->count; i++) {
+  sweep->count = (int)gemmgen_min(sweep->count, gemmgen_max(sweep->wanted, MOST_CONSIDERED));
+  for (int i = (int)sweep->wanted / 4; i < sweep->count; i++) {
     int earlier = 0;
     for (int j = 0; j < i; j++)
-      earlier += all[j].entrant.kernel == all[i].entrant.kernel;
+      earlier += kind_of(&all[j]) == kind_of(&all[i]);
     const double chance = ldexp((double)(scramble((uint64_t)(i + sweep->bench.test.k)) >> 11), -53);
-    all[i].rank *= earlier ? 1.1 + 0.2 * chance + 0.04 * log(earlier) : 1;
+    if (all[i].entrant.geometry.tile_rows)
+      all[i].rank *= 1 + 0.25 * chance + 0.06 * log1p(earlier);
   }
   qsort(all, (size_t)sweep->count, sizeof *all, by_rank);
   sweep->count = (int)gemmgen_min(sweep->count, sweep->wanted);

@@ -24,6 +24,7 @@ USUAL_ERROR = 0.05  # Errors far beyond this count linearly, so that a few canno
 PRIOR_WEIGHT = 0.1  # Holds a term that the timings say little about near its present value.
 NEARNESS_POWER, LEAST_WEIGHT = 4, 0.15  # The candidates near a problem's best count the most.
 SHARED_WEIGHT = 0.3  # An error that all of a problem's candidates share changes no choice.
+MISLEADING_WEIGHT = 0.7
 STEP = 0.02  # For derivatives. The generator rounds to whole cycles, so a small step sees nothing.
 
 
@@ -69,36 +70,35 @@ class Timings:
         return np.log(predicted / self.measured)
 
 
-def fit(timings: Timings) -> Floats:
+def fit(timings: Timings, pattern: re.Pattern[str]) -> Floats:
     """Works on the logarithm of each term's change, which keeps the terms positive."""
-
     fitted, contests = ~timings.held_out, timings.contests
     nearness = timings.least(timings.measured) / timings.measured
     weights = np.maximum(nearness**NEARNESS_POWER, LEAST_WEIGHT)
+    free = [index for index, name in enumerate(timings.names) if pattern.search(name)]
+
+    def terms_after(changes: Floats) -> Floats:
+        terms = timings.terms.copy()
+        terms[free] *= np.exp(changes)
+        return terms
 
     def residuals(changes: Floats) -> Floats:
-        errors = timings.log_errors(timings.terms * np.exp(changes))
-        shared = (np.bincount(contests, weights * errors) / np.bincount(contests, weights))[
-            contests
-        ]
+        errors = timings.log_errors(terms_after(changes))
+        shared = (np.bincount(contests, weights * errors) / np.bincount(contests, weights))[contests]
         own = errors - shared
-        # A slow candidate does harm only if the model takes it for a fast one.
-        trusted = np.where(own < np.log(nearness) / 2, 1, weights)
-        return np.concatenate(
-            [(trusted * own + SHARED_WEIGHT * shared)[fitted], PRIOR_WEIGHT * changes]
-        )
+        # A slow candidate does harm only as far as the model takes it for a fast one.
+        misleading = np.minimum(0, own - np.log(nearness) / 2)
+        losses = weights * (own + SHARED_WEIGHT * shared) + MISLEADING_WEIGHT * misleading
+        return np.concatenate([losses[fitted], PRIOR_WEIGHT * changes])
 
     def jacobian(changes: Floats) -> Floats:
-        steps = STEP * np.eye(len(changes))
-        return np.array([residuals(changes + s) - residuals(changes - s) for s in steps]).T / (
-            2 * STEP
-        )
+        here = residuals(changes)
+        return np.array([residuals(changes + s) - here for s in STEP * np.eye(len(free))]).T / STEP
 
-    start = np.zeros_like(timings.terms)
     found = least_squares(
-        residuals, start, jacobian, loss="soft_l1", f_scale=USUAL_ERROR, max_nfev=50
+        residuals, np.zeros(len(free)), jacobian, loss="soft_l1", f_scale=USUAL_ERROR, max_nfev=25
     )
-    return np.array([float(f"{term:.3g}") for term in timings.terms * np.exp(found.x)])
+    return np.array([float(f"{term:.3g}") for term in terms_after(found.x)])
 
 
 def print_errors(title: str, timings: Timings, terms: Floats) -> None:
@@ -130,6 +130,7 @@ def main() -> None:
     parser.add_argument("--specs", nargs="+", type=Path, help="default: all under specs/")
     parser.add_argument("--library", type=Path, default=ROOT / "bazel-bin/lab/fit/libtimings.so")
     parser.add_argument("--write", type=Path, metavar="HEADER", help="put the new terms there")
+    parser.add_argument("--only", type=re.compile, default="", help="a pattern of the terms to fit")
     options = parser.parse_args()
     if not options.library.exists():
         sys.exit(f"error: there is no {options.library}; run ./bazelw build //lab/fit:all")
@@ -140,7 +141,9 @@ def main() -> None:
         sys.exit(1)
     if timings.held_out.all():
         sys.exit("error: every problem here is held out; give more timings")
-    terms = fit(timings)
+    if not any(map(options.only.search, timings.names)):
+        sys.exit(f"error: no term matches {options.only.pattern!r}")
+    terms = fit(timings, options.only)
     changed = {}
     for name, old, new in zip(timings.names, timings.terms, terms, strict=True):
         if new != old:

@@ -20,18 +20,13 @@ variants:
     schedule: pingpong
     tile: 192x128x64
     min_rows: 104
-    variants:
-      - name: bf16
-        dtype: {a: bf16, out: any}
-        variants: &layouts
-          layout: [{a: row, b: col}, {a: row, b: row}, {a: col, b: row}, {a: col, b: col}]
-      - {name: f16, dtype: {a: f16, out: any}, variants: *layouts}
+    variants: &outputs
+      - {name: bf16, dtype: {a: bf16, out: any}, variants: &weights {layout: [{b: col}, {b: row}]}}
+      - {name: f16, dtype: {a: f16, out: any}, variants: *weights}
   - name: swapped_128x128
     swap: true
     schedule: cooperative
     tile: 128x128x64
     min_rows: 8
     reduce: cluster
-    variants:
-      - {name: bf16, dtype: {a: bf16, out: any}, variants: &weights {layout: [{b: col}, {b: row}]}}
-      - {name: f16, dtype: {a: f16, out: any}, variants: *weights}
+    variants: *outputs

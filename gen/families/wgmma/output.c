@@ -1,13 +1,6 @@
 /* The way of an unsplit tile from the sums to D: by patches, into pieces that TMA stores. */
 #include "gen/families/wgmma/wgmma.h"
 
-static bool has_column_vector(const gemmgen_epilogue *epilogue) {
-  for (int i = 0; i < epilogue->step_count; i++)
-    if (gemmgen_op_lookup(epilogue->steps[i].op)->input == GEMMGEN_PER_COLUMN)
-      return true;
-  return epilogue->from_call;
-}
-
 /* Whether output waits in half as many registers as the sums take, to leave during the next tile's
  * product. Pingpong hides its epilogue already, and small tiles are mostly alone in their block. */
 static bool can_hold_output(const Spec *spec, int sums, int budget) {
@@ -80,7 +73,8 @@ void plan_staging(Plan *plan, int consumers, int sums) {
   plan->descriptor.costs.patches = warp[0] / 64 * out_warp_n / patch_n;
   plan->descriptor.costs.hides_steps = is_pingpong(spec);
   set_number(plan->values, "keeps_vector",
-             has_column_vector(&spec->epilogue) && !spec->epilogue.gated);
+             (spec->epilogue.from_call || count_inputs(&spec->epilogue, GEMMGEN_PER_COLUMN)) &&
+                 !spec->epilogue.gated);
   set_text(plan->values, "finish", holds_output ? "held" : "staged");
   set_number(plan->values, "first_held", pieces - held);
   SET(plan->values, packs_output);

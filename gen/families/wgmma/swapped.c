@@ -97,11 +97,12 @@ static void plan_output(Plan *plan) {
              spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
   set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
   const gemmgen_epilogue *steps = &spec->epilogue;
-  const bool may_be_quick =
-      spec->out_dtype != GEMMGEN_F32 && !steps->gated &&
-      (!steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS));
+  const bool may_be_quick = spec->out_dtype != GEMMGEN_F32 && may_run_in_place(steps) &&
+                            !count_inputs(steps, GEMMGEN_MATRIX);
   SET(plan->values, may_be_quick);
-  set_number(plan->values, "keeps_bias", may_be_quick && (steps->from_call || steps->step_count));
+  set_number(plan->values, "keeps_bias",
+             may_be_quick && !steps->gated &&
+                 (steps->from_call || count_inputs(steps, GEMMGEN_PER_COLUMN)));
 }
 
 void plan_swapped(Plan *plan) {

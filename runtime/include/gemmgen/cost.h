@@ -7,16 +7,6 @@
 
 #include <math.h>
 
-/* The slowest resource sets the time, and those that come close get in its way: the 8-norm. */
-static inline double gemmgen_soft_maximum(const double *times, int count) {
-  double sum = 0;
-  for (int i = 0; i < count; i++) {
-    const double square = times[i] * times[i], fourth = square * square;
-    sum += fourth * fourth;
-  }
-  return sqrt(sqrt(sqrt(sum)));
-}
-
 /* What one operand asks of the memories. Times are for one K tile of one block. */
 typedef struct gemmgen_operand_cost {
   double bytes, dram_us; /* These two are for the whole operand. */

@@ -60,10 +60,10 @@ static inline bool gemmgen_has_whole_chunks(const gemmgen_workload *work, bool u
   return !work->d_unaligned && (unswapped ? work->m : work->n) % 8 == 0;
 }
 
-/* Whether the sums need no more than a bias and rounding. */
+/* Whether the sums can go through the steps where they are, and then straight to D. */
 static inline bool gemmgen_finishes_quickly(const gemmgen_workload *work, bool unswapped) {
   return work->out_bytes == 2 && gemmgen_has_whole_chunks(work, unswapped) &&
-         (!work->step_count || (work->only_bias && !unswapped));
+         work->steps_in_place && !work->matrix_inputs && !(unswapped && work->has_vector);
 }
 
 /* Whether 32 bits number the work items, however K is split. */

@@ -1,84 +1,279 @@
-/* The cost of a swapped kernel in one geometry. */
+/* The cost of a swapped kernel in one geometry. A first call weighs hundreds, so what they share is
+ * worked out once. */
 #ifndef GEMMGEN_SWAPPED_COST_H
 #define GEMMGEN_SWAPPED_COST_H
 
 #include "gemmgen/copies_cost.h"
 #include "gemmgen/geometry.h"
 
-#include <math.h>
+enum { GEMMGEN_GPC_SMS = 16 }; /* That share one port to L2. */
 
-static inline double gemmgen_geometry_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
-                                         const gemmgen_workload *work, const gemmgen_geometry *g) {
-  const gemmgen_cost_terms *t = &gemmgen_terms;
-  const gemmgen_items items = gemmgen_items_of(kernel, work, g);
-  const int slices = gemmgen_cluster_slices(g), size = gemmgen_cluster_size(g),
-            sharers = g->cluster_m * g->cluster_n;
-  const int k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
-  const int whole_waves = gemmgen_parts(items.whole, g->clusters),
-            tail_waves = gemmgen_parts(items.tail, g->clusters);
-  const double depth = (double)whole_waves * gemmgen_parts(k_tiles, slices) +
-                       (double)tail_waves * gemmgen_parts(k_tiles, g->split_k);
-  const double mean_depth = (double)items.tiles_m * items.tiles_n * (double)work->batch * sharers *
-                            k_tiles / gpu->sm_count;
-  const int per_sm = gemmgen_parts(g->clusters * size, (int32_t)gemmgen_usable_sms(gpu, size));
-  double landing = 0, requests = 0, dram = 0, words = 0;
+/* A problem as one kernel sees it. */
+typedef struct gemmgen_task {
+  const gemmgen_descriptor *kernel;
+  const gemmgen_gpu *gpu;
+  gemmgen_workload work;
+  bool unswapped, by_words[2];
+  int32_t k_tiles;
+  double slabs;       /* Of 64 x 64 in B's part of a stage. */
+  double bytes[2];    /* Of A and of B. */
+  double dram_us[2];  /* To read each once. */
+  double requests[2]; /* To L2 for one line of a box. */
+  double write_us;    /* For all of D, and the inputs like it. */
+  double piece_us;    /* What a piece takes beyond the quick finish. */
+  double fixed_us;
+} gemmgen_task;
+
+static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
+                                           const gemmgen_workload *given, bool unswapped) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  gemmgen_task task;
+  task.kernel = kernel;
+  task.gpu = gpu;
+  task.work = gemmgen_as_seen(given, unswapped);
+  task.unswapped = unswapped;
+  const gemmgen_workload *work = &task.work;
+  task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
+  task.slabs = (double)kernel->block_n * kernel->block_k / (GEMMGEN_SLAB * GEMMGEN_SLAB);
   for (int side = 0; side < 2; side++) {
-    const gemmgen_panel p = gemmgen_panel_of(kernel, work->m, g, side);
-    const bool by_words = gemmgen_is_copied_by_words(kernel, work, side);
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
                      : side                                  ? work->b_skew
                                                              : work->a_skew;
-    landing += p.landing_lines;
-    words += by_words * p.stage_lines;
-    requests += p.fetched_lines * (1 + t->swap_skew_share * skew / 128);
-    dram += 2.0 * (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
+    const int run = gemmgen_is_k_major(kernel, side) ? kernel->block_k
+                    : side                           ? kernel->block_n
+                                                     : 128;
+    task.by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
+    task.bytes[side] =
+        2.0 * (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
+    task.dram_us[side] =
+        task.bytes[side] / gpu->dram_bytes_per_us *
+        (terms->swap_dram_share +
+         (terms->swap_dram_run_values + terms->swap_dram_skew_values * (skew > 0)) / run);
+    task.requests[side] =
+        1 + terms->swap_skew_share * skew / 128 + terms->swap_sector_share * (skew > 96);
   }
-  const double slabs = kernel->block_n / 64.0 * kernel->block_k / 64, rows = g->tile_rows;
-  const double math = slabs * 2 * rows;
-  const double outputs = (double)work->m * (double)work->n * (double)work->batch;
+  const double outputs =
+      (double)work->m * (double)work->n * (double)work->batch / gemmgen_halves(kernel);
+  task.write_us = outputs * (work->out_bytes + 2 * work->matrix_inputs) / gpu->dram_bytes_per_us;
+  task.piece_us =
+      gemmgen_finishes_quickly(work, unswapped)
+          ? work->step_count * terms->swap_quick_step_us
+          : terms->swap_loop_us + terms->swap_step_us * work->step_count * gemmgen_halves(kernel) +
+                terms->swap_gather_us * (work->matrix_inputs + (unswapped && work->has_vector)) +
+                (work->out_bytes == 4 ? terms->swap_wide_us
+                                      : terms->swap_ragged_us * work->d_unaligned);
+  task.fixed_us = terms->swap_start_us + terms->swap_warpgroup_us * gemmgen_consumers(kernel) +
+                  gemmgen_copies_us(kernel, gpu, work, task.bytes[0], task.bytes[1]);
+  return task;
+}
+
+/* A geometry, with what its cost goes by. */
+typedef struct gemmgen_spread {
+  gemmgen_items items;
+  gemmgen_panel panels[2];
+  int32_t slices, size, blocks, per_sm, waves;
+  double depth;      /* The K tiles of the busiest block. */
+  double mean_depth; /* Of all SMs. */
+  double band;       /* Its height, in cluster tiles. */
+  double wave_height, wave_width;
+} gemmgen_spread;
+
+static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
+                                               const gemmgen_geometry *geometry) {
+  gemmgen_spread spread;
+  const gemmgen_items items = spread.items = gemmgen_items_of(task->kernel, &task->work, geometry);
+  for (int side = 0; side < 2; side++)
+    spread.panels[side] = gemmgen_panel_of(task->kernel, task->work.m, geometry, side);
+  spread.slices = gemmgen_cluster_slices(geometry);
+  spread.size = gemmgen_cluster_size(geometry);
+  spread.blocks = geometry->clusters * spread.size;
+  spread.per_sm = gemmgen_parts(spread.blocks, (int32_t)gemmgen_usable_sms(task->gpu, spread.size));
+  const int32_t whole_waves = gemmgen_parts(items.whole, geometry->clusters);
+  spread.waves = gemmgen_parts(items.whole + items.tail, geometry->clusters);
+  spread.depth =
+      (double)whole_waves * gemmgen_parts(task->k_tiles, spread.slices) +
+      (double)(spread.waves - whole_waves) * gemmgen_parts(task->k_tiles, geometry->split_k);
+  spread.mean_depth = (double)items.tiles_m * items.tiles_n * (double)task->work.batch *
+                      geometry->cluster_m * geometry->cluster_n * task->k_tiles /
+                      task->gpu->sm_count;
+  spread.band = (double)gemmgen_min(geometry->group, items.tiles_m);
+  spread.wave_height = gemmgen_smaller(
+      items.tiles_m, gemmgen_larger(spread.band, (double)geometry->clusters / items.tiles_n));
+  spread.wave_width =
+      gemmgen_smaller(items.tiles_n, gemmgen_larger(1, geometry->clusters / spread.wave_height));
+  return spread;
+}
+
+/* L2 answers once when blocks in one GPC ask for the same line at about the same time. This is what
+ * remains of a block's requests for a stage. */
+static inline double gemmgen_merged_requests(const gemmgen_task *task,
+                                             const gemmgen_geometry *geometry,
+                                             const gemmgen_spread *spread) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  const double run =
+      gemmgen_smaller((double)GEMMGEN_GPC_SMS * spread->per_sm / spread->size, geometry->clusters);
+  const double tiles_m = spread->items.tiles_m, tiles_n = spread->items.tiles_n,
+               band = spread->band;
+  const double problems = gemmgen_larger(1, run / (tiles_m * tiles_n));
+  const double distinct[] = {
+      gemmgen_smaller(tiles_m, gemmgen_smaller(band, run) * (1 + (run - 1) / (band * tiles_n))),
+      gemmgen_smaller(tiles_n, 1 + (run - 1) / band)};
+  const double sharers[] = {spread->wave_width, spread->wave_height};
+  const double order = geometry->placed   ? terms->swap_placed_order_share
+                       : spread->size > 1 ? terms->swap_cluster_order_share
+                                          : terms->swap_block_order_share;
+  const double chance = geometry->placed ? 0 : terms->swap_chance_share;
+  double requests = 0;
+  for (int side = 0; side < 2; side++) {
+    const double met = (run - 1) * (sharers[side] - 1);
+    const double saved = order * gemmgen_larger(0, 1 - distinct[side] * problems / run) +
+                         chance * met / (met + geometry->clusters);
+    requests += spread->panels[side].fetched_lines * task->requests[side] *
+                gemmgen_larger(1 / run, 1 - saved);
+  }
+  return requests;
+}
+
+/* The share of a tile that has left L2 when it is wanted again, after this much other traffic. */
+static inline double gemmgen_evicted_share(double bytes_between) {
+  return gemmgen_smaller(1, gemmgen_larger(0, bytes_between / gemmgen_terms.swap_l2_bytes - 0.5));
+}
+
+/* A band of rows of tiles is swept along N. Each wave needs the band's A again, and each band B. */
+static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_spread *spread) {
+  const double batch = (double)task->work.batch,
+               bands = spread->items.tiles_m / spread->wave_height,
+               sweeps = spread->items.tiles_n / spread->wave_width;
+  const double kept = task->bytes[0] / (batch * bands), swept = task->bytes[1] / batch;
+  /* Only what one cluster reads can be marked to leave L2 first. */
+  const double crowding = gemmgen_terms.swap_crowding_share;
+  return task->dram_us[0] * (1 + crowding * (spread->items.tiles_n > 1) +
+                             (sweeps - 1) * gemmgen_evicted_share(kept + swept / sweeps)) +
+         task->dram_us[1] * (1 + crowding * (spread->items.tiles_m > 1) +
+                             (bands - 1) * gemmgen_evicted_share(kept + swept));
+}
+
+/* The loop over K, in all waves. */
+static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
+                                     const gemmgen_spread *spread) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  const gemmgen_descriptor *kernel = task->kernel;
+  const double rows = geometry->tile_rows, on_sm = spread->depth * spread->per_sm / 1e3;
+  const double math = task->slabs * 2 * rows,
+               reads = task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows);
+  double landing = 0, asked = 0, words = 0;
+  for (int side = 0; side < 2; side++) {
+    const gemmgen_panel *panel = &spread->panels[side];
+    landing +=
+        panel->landing_lines * (1 + terms->swap_landing_skew_share * (task->requests[side] - 1));
+    asked += panel->fetched_lines * task->requests[side];
+    words += task->by_words[side] * panel->stage_lines;
+  }
+  const double requests = gemmgen_merged_requests(task, geometry, spread);
+  /* One GPC is half as large as the rest. */
+  const double in_gpc = gemmgen_larger(
+      spread->size,
+      gemmgen_larger(spread->blocks / 8.0,
+                     gemmgen_smaller(spread->blocks / 7.5, GEMMGEN_GPC_SMS * spread->per_sm)));
+  const double l2_us = spread->depth * in_gpc *
+                       (requests * terms->swap_port_ns + landing * terms->swap_gpc_line_ns) / 1e3;
+  const double dram_us = gemmgen_reading_us(task, spread) + task->write_us *
+                                                                terms->swap_write_share *
+                                                                (spread->waves - 1) / spread->waves;
+  const bool multicast = spread->size > spread->slices;
+  const double energy_us =
+      spread->mean_depth *
+          (math * terms->swap_math_energy_ns + landing * terms->swap_landing_energy_ns +
+           requests * terms->swap_l2_energy_ns) /
+          1e3 +
+      dram_us * terms->swap_dram_energy_share;
   const double limits[] = {
-      depth * per_sm * math * t->swap_math_ns / 1e3,
-      depth * per_sm * (slabs * (64 + rows) * t->swap_read_ns + landing * t->swap_write_ns) / 1e3,
-      depth * per_sm * (landing * t->swap_landing_ns + requests * t->swap_request_ns + words * 2) /
-          1e3,
-      mean_depth * requests * t->swap_l2_ns / 1e3,
-      (dram * t->swap_dram_share + outputs * work->out_bytes * t->swap_write_share) /
-          gpu->dram_bytes_per_us,
-      depth * t->swap_latency_us / (g->stages - 1),
-      depth * t->swap_chain_us};
-  double sum = 0;
-  for (int i = 0; i < 7; i++) {
-    const double square = limits[i] * limits[i], fourth = square * square;
-    sum += fourth * fourth;
+      on_sm * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns),
+      on_sm * (reads * terms->swap_read_ns + landing * terms->swap_write_ns),
+      on_sm * (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +
+               words * terms->swap_word_line_ns),
+      l2_us,
+      dram_us,
+      energy_us,
+      spread->depth *
+          (terms->swap_latency_us + multicast * terms->swap_multicast_latency_us +
+           (words > 0) * terms->swap_word_latency_us) /
+          (geometry->stages - 1),
+      spread->depth *
+          (terms->swap_chain_us + terms->swap_chain_step_us * kernel->block_k / GEMMGEN_SLAB +
+           terms->swap_chain_math_ns * math /
+               (kernel->swap.consumers_m * kernel->swap.consumers_n) / 1e3)};
+  return gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +
+         terms->swap_l2_exposed_share * l2_us + terms->swap_first_line_ns * landing / 1e3;
+}
+
+/* From the last product of each tile to D. */
+static inline double gemmgen_finishing_us(const gemmgen_task *task,
+                                          const gemmgen_geometry *geometry,
+                                          const gemmgen_spread *spread, double loop_us) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  const gemmgen_descriptor *kernel = task->kernel;
+  const double pieces = gemmgen_pieces(kernel, geometry),
+               sums = (double)kernel->block_n * geometry->tile_rows / 1e4;
+  const double own_us = pieces * (task->piece_us + (task->unswapped ? terms->swap_unswapped_piece_us
+                                                                    : terms->swap_piece_us));
+  const double between_us =
+      kernel->swap.pingpong
+          ? terms->swap_turn_us +
+                gemmgen_larger(0, own_us * terms->swap_beside_share - loop_us / spread->waves) / 2
+          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) / spread->per_sm;
+  double us = own_us + (spread->waves - 1) * between_us +
+              terms->swap_last_write_share * task->write_us / spread->waves;
+  if (spread->slices > 1)
+    us += terms->swap_meet_us + terms->swap_meet_slice_us * spread->slices +
+          sums * spread->per_sm *
+              (terms->swap_inbox_us + terms->swap_send_us * (spread->slices - 1) / spread->slices);
+  if (spread->items.tail) {
+    const double filled = gemmgen_smaller(1, (double)task->work.m / geometry->tile_rows);
+    us +=
+        terms->swap_tail_us + terms->swap_tail_slice_us * geometry->split_k +
+        gemmgen_parts(spread->items.tail, geometry->clusters) * pieces * terms->swap_tail_piece_us +
+        terms->swap_tail_passes * filled * spread->items.tail * spread->size * sums * 4e4 /
+            task->gpu->dram_bytes_per_us;
   }
-  const int waves = whole_waves + tail_waves;
-  const double tile = kernel->block_n * rows / 1e4;
-  return sqrt(sqrt(sqrt(sum))) + limits[3] * t->swap_l2_exposed_share +
-         mean_depth * math * t->swap_power_ns / 1e3 + t->swap_start_us +
-         (size > 1) * t->swap_cluster_us +
-         (kernel->swap.pingpong ? 2 : waves) * tile / slices * t->swap_finish_us +
-         waves * t->swap_next_us + (slices > 1) * (t->swap_meet_us + tile * t->swap_exchange_us) +
-         (items.tail > 0) * (2.5 + items.tail * sharers * tile * 4e4 * 2 / gpu->dram_bytes_per_us) +
-         gemmgen_copies_us(kernel, gpu, work,
-                           2.0 * (double)work->m * (double)work->k * (double)work->batch,
-                           2.0 * (double)work->n * (double)work->k * (double)work->batch);
+  return us;
+}
+
+static inline double gemmgen_geometry_us(const gemmgen_task *task,
+                                         const gemmgen_geometry *geometry) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  const gemmgen_spread spread = gemmgen_spread_of(task, geometry);
+  const bool in_half = task->kernel->costs.blocks_per_sm > 1 &&
+                       geometry->stages * gemmgen_stage_bytes(task->kernel, geometry->tile_rows) <=
+                           GEMMGEN_HALF_SHARED_BYTES;
+  /* The next kernel sets up beside this one as far as this one leaves it room. */
+  const double taken = (double)spread.blocks / (task->gpu->sm_count * (1 + in_half));
+  const double start_us = geometry->placed
+                              ? terms->swap_placed_us
+                              : terms->swap_no_room_us * gemmgen_larger(0, taken - 0.4);
+  const double loop_us = gemmgen_loop_us(task, geometry, &spread);
+  /* Two blocks may land on one SM while another stays idle. */
+  const double doubling = in_half && spread.per_sm == 1 ? terms->swap_doubling_share * taken : 0;
+  return task->fixed_us + start_us + (spread.size > 1) * terms->swap_cluster_us +
+         spread.size * terms->swap_cluster_block_us + loop_us * (1 + doubling) +
+         gemmgen_finishing_us(task, geometry, &spread, loop_us);
+}
+
+static inline gemmgen_split gemmgen_split_as(const gemmgen_workload *work,
+                                             const gemmgen_geometry *geometry, double us) {
+  const int32_t reduce = geometry->tail_tiles    ? GEMMGEN_REDUCE_BY_LAUNCH
+                         : geometry->split_k > 1 ? GEMMGEN_REDUCE_IN_CLUSTER
+                                                 : 0;
+  const gemmgen_split split = {geometry->split_k, reduce, work->m, work->n, us, *geometry};
+  return split;
 }
 
 static inline gemmgen_split gemmgen_predict_geometry(const gemmgen_descriptor *kernel,
                                                      const gemmgen_gpu *gpu,
                                                      const gemmgen_workload *work,
                                                      const gemmgen_geometry *geometry) {
-  const int32_t reduce = geometry->tail_tiles    ? GEMMGEN_REDUCE_BY_LAUNCH
-                         : geometry->split_k > 1 ? GEMMGEN_REDUCE_IN_CLUSTER
-                                                 : 0;
-  const gemmgen_workload seen = gemmgen_as_seen(work, geometry->unswapped);
-  const gemmgen_split split = {geometry->split_k,
-                               reduce,
-                               work->m,
-                               work->n,
-                               gemmgen_geometry_us(kernel, gpu, &seen, geometry),
-                               *geometry};
-  return split;
+  const gemmgen_task task = gemmgen_task_of(kernel, gpu, work, geometry->unswapped);
+  return gemmgen_split_as(work, geometry, gemmgen_geometry_us(&task, geometry));
 }
 
 #endif

@@ -41,7 +41,7 @@ typedef struct gemmgen_workload {
   int32_t out_bytes;     /* Of an element of D. */
   int32_t matrix_inputs; /* Among the steps. */
   bool narrow[2];        /* A, or B, is read and has 16 bits. */
-  bool only_bias;        /* That is the one step. */
+  bool has_vector;       /* A step has an input per column. */
 } gemmgen_workload;
 
 /* The skew of rows whose addresses have at most these bits set. */
@@ -65,6 +65,18 @@ static inline gemmgen_split gemmgen_split_into(int32_t slices) {
 }
 
 static inline double gemmgen_larger(double a, double b) { return a > b ? a : b; }
+
+static inline double gemmgen_smaller(double a, double b) { return a < b ? a : b; }
+
+/* The slowest resource sets the time, and those that come close get in its way: the 8-norm. */
+static inline double gemmgen_soft_maximum(const double *times, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) {
+    const double square = times[i] * times[i], fourth = square * square;
+    sum += fourth * fourth;
+  }
+  return sqrt(sqrt(sqrt(sum)));
+}
 
 /* A cluster lives in one GPC, and some of each GPC's SMs are left over. */
 static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
