@@ -59,17 +59,15 @@ static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload
   args->stage_bytes = gemmgen_stage_bytes(kernel, geometry->tile_rows);
   args->clusters = geometry->clusters;
   args->items = items.whole + items.tail;
-  args->word_side = -1;
   deal_items(geometry, args);
   args->unswapped = geometry->unswapped;
   for (int side = 0; side < 2; side++) {
-    const gemmgen_panel panel = gemmgen_panel_of(kernel, work->m, geometry, side);
+    const gemmgen_panel panel = gemmgen_panel_of(kernel, geometry, side);
     args->shares[side] = panel.share;
     args->read_once[side] = (side ? items.tiles_m : items.tiles_n) == 1;
-    if (gemmgen_is_copied_by_words(kernel, work, side))
-      args->word_side = side;
-    else
-      args->landing_bytes += panel.landing_lines * GEMMGEN_LINE_BYTES;
+    args->by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
+    args->landing_bytes[side] = panel.landing_lines * GEMMGEN_LINE_BYTES /
+                                (gemmgen_is_k_major(kernel, side) ? 1 : panel.slabs);
   }
   args->cluster_slices = gemmgen_cluster_slices(geometry);
   args->groups_per_slice = gemmgen_groups_per_slice(kernel, geometry);

@@ -24,6 +24,34 @@ static gemmgen_status encode_map(const char *name, const gemmgen_operand *operan
                  : GEMMGEN_OK;
 }
 
+/* Makes the map of A or B for whole tiles, and for the last one, as far as the kernel needs them.
+ */
+static gemmgen_status encode_operand(const gemmgen_descriptor *kernel, int side,
+                                     gemmgen_args *args) {
+  const bool swapped = gemmgen_is_swapped(kernel);
+  const gemmgen_operand *operand = side ? &args->b : &args->a;
+  const char *name = side ? "b" : "a";
+  const int64_t lines = side ? args->n : args->m, halves = side ? gemmgen_halves(kernel) : 1,
+                tile = side      ? kernel->block_n
+                       : swapped ? args->geometry.rows
+                                 : kernel->block_m,
+                left_over = lines % tile / halves;
+  const Extents extents = stored_extents(lines, args->k, !gemmgen_is_k_major(kernel, side));
+  const bool has_edge =
+      left_over && left_over <= GEMMGEN_MAX_BOX &&
+      (swapped ? gemmgen_is_k_major(kernel, side) : !side && gemmgen_has_edge_box(kernel));
+  gemmgen_box box = side ? kernel->b_box : kernel->a_box;
+  if (swapped)
+    box.rows = args->geometry.shares[side];
+  if (!swapped || !has_edge || lines > tile)
+    TRY(encode_map(name, operand, extents, args->batch, box, swapped,
+                   side ? &args->b_map : &args->a_map));
+  box.rows = (int32_t)left_over;
+  return has_edge ? encode_map(name, operand, extents, args->batch, box, swapped,
+                               side ? &args->b_edge_map : &args->a_edge_map)
+                  : GEMMGEN_OK;
+}
+
 static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit *fit, Call *call) {
   gemmgen_args *args = &call->args;
   gemmgen_share_out_scratch(kernel, call, fit->split);
@@ -38,26 +66,16 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
                        c->ld == args->d.ld && c->batch_stride == args->d.batch_stride &&
                        !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
   TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
-  gemmgen_box a_box = kernel->a_box, b_box = kernel->b_box, d_box = kernel->d_box;
-  const bool swapped = gemmgen_is_swapped(kernel);
-  if (swapped) {
+  if (gemmgen_is_swapped(kernel))
     call->shared_bytes =
         gemmgen_apply_geometry(kernel, &call->summary.work, &fit->split.geometry, args);
-    a_box.rows = args->geometry.shares[0];
-    b_box.rows = args->geometry.shares[1];
-    if (args->d.bytes == 4 || args->geometry.unswapped) /* Threads store these. */
-      d_box.columns = 0;
-  }
-  TRY(encode_map("a", &args->a, stored_extents(args->m, args->k, args->a.column_major), args->batch,
-                 a_box, swapped, &args->a_map));
-  a_box.rows = (int32_t)(args->m % kernel->block_m);
-  if (a_box.rows && gemmgen_has_edge_box(kernel))
-    TRY(encode_map("a", &args->a, (Extents){args->m, args->k}, args->batch, a_box, false,
-                   &args->a_edge_map));
-  TRY(encode_map("b", &args->b, stored_extents(args->k, args->n, args->b.column_major), args->batch,
-                 b_box, swapped, &args->b_map));
+  TRY(encode_operand(kernel, 0, args));
+  TRY(encode_operand(kernel, 1, args));
+  /* A swapped kernel's threads store these. */
+  if (gemmgen_is_swapped(kernel) && (args->d.bytes == 4 || args->geometry.unswapped))
+    return GEMMGEN_OK;
   return encode_map("d", &args->d, (Extents){args->m, call->summary.out_columns}, args->batch,
-                    d_box, swapped, &args->d_map);
+                    kernel->d_box, gemmgen_is_swapped(kernel), &args->d_map);
 }
 
 static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *fit,

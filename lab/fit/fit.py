@@ -84,7 +84,9 @@ def fit(timings: Timings, pattern: re.Pattern[str]) -> Floats:
 
     def residuals(changes: Floats) -> Floats:
         errors = timings.log_errors(terms_after(changes))
-        shared = (np.bincount(contests, weights * errors) / np.bincount(contests, weights))[contests]
+        shared = (np.bincount(contests, weights * errors) / np.bincount(contests, weights))[
+            contests
+        ]
         own = errors - shared
         # A slow candidate does harm only as far as the model takes it for a fast one.
         misleading = np.minimum(0, own - np.log(nearness) / 2)

@@ -58,9 +58,8 @@ static void plan_panel(Plan *plan, int side, Collection *operands) {
   const gemmgen_geometry geometry = tallest(kernel);
   operand->loader = copies_words(&plan->spec) ? GEMMGEN_LOAD_BY_TMA_OR_WORDS : GEMMGEN_LOAD_BY_TMA;
   operand->leads = side == SIDE_B;
-  *(side ? &kernel->b_box : &kernel->a_box) =
-      (gemmgen_box){GEMMGEN_SLAB, gemmgen_panel_of(kernel, kernel->block_m, &geometry, side).share,
-                    GEMMGEN_LINE_BYTES};
+  *(side ? &kernel->b_box : &kernel->a_box) = (gemmgen_box){
+      GEMMGEN_SLAB, gemmgen_panel_of(kernel, &geometry, side).share, GEMMGEN_LINE_BYTES};
   plan->accesses[plan->access_count++] =
       (Access){side ? "wgmma's reads of B" : "wgmma's reads of A",
                shared_tile(GEMMGEN_SLAB, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128),

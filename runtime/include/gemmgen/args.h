@@ -56,12 +56,13 @@ enum { GEMMGEN_MAX_DEALT = 68 };
 
 /* What a swapped kernel's launch settles. gemmgen/geometry.h works it out. */
 typedef struct gemmgen_geometry_args {
-  int rows, stages, stage_bytes, landing_bytes, clusters, items;
-  int shares[2];    /* The rows of one box, of A and of B. */
-  int read_once[2]; /* By one cluster alone. */
-  int word_side;    /* The operand that threads copy, or -1. */
-  int unswapped;    /* The arguments are those of the transposed problem. */
-  int quick;        /* D takes the shortest way, if alpha is 1 and beta is 0. */
+  int rows, stages, stage_bytes, clusters, items;
+  int shares[2];        /* The rows of one box, of A and of B. */
+  int landing_bytes[2]; /* In a stage; for an operand that does not run along K, in one slab. */
+  int read_once[2];     /* By one cluster alone. */
+  int by_words[2];      /* Threads copy it. */
+  int unswapped;        /* The arguments are those of the transposed problem. */
+  int quick;            /* D takes the shortest way, if alpha is 1 and beta is 0. */
   int cluster_slices, groups_per_slice;
   int staging_offset, staging_bytes, staging_wraps;
   int row_of_cluster; /* The ranks that share block 0's tile of A, as bits. */
@@ -94,7 +95,7 @@ typedef struct gemmgen_args {
   const float *d_scale;
   unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
   gemmgen_geometry_args geometry;
-  gemmgen_tensor_map a_edge_map; /* With a box of the rows that the last tile has. */
+  gemmgen_tensor_map a_edge_map, b_edge_map; /* With a box of the lines that the last tile has. */
 } gemmgen_args;
 
 #endif

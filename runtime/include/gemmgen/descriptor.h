@@ -80,8 +80,7 @@ typedef struct gemmgen_costs {
 typedef enum gemmgen_loader {
   GEMMGEN_LOAD_BY_THREADS,     /* At any alignment. */
   GEMMGEN_LOAD_BY_TMA,         /* Only from rows that are 16-byte aligned. */
-  GEMMGEN_LOAD_BY_TMA_OR_WORDS /* Threads copy the larger operand, if it is aligned only to words.
-                                */
+  GEMMGEN_LOAD_BY_TMA_OR_WORDS /* See gemmgen_is_copied_by_words. */
 } gemmgen_loader;
 
 typedef enum gemmgen_unit {

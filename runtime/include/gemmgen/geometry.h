@@ -96,7 +96,8 @@ static inline gemmgen_items gemmgen_items_of(const gemmgen_descriptor *kernel,
 typedef struct gemmgen_panel {
   int32_t share;         /* The rows of a box. */
   int32_t fetched_lines; /* By one block, for a stage. */
-  int32_t landing_lines, stage_lines;
+  int32_t landing_lines;
+  int32_t slabs; /* Of each half of a gate. */
 } gemmgen_panel;
 
 static inline int32_t gemmgen_boxes_in_share(const gemmgen_descriptor *kernel, int side) {
@@ -105,7 +106,7 @@ static inline int32_t gemmgen_boxes_in_share(const gemmgen_descriptor *kernel, i
              : 1;
 }
 
-static inline gemmgen_panel gemmgen_panel_of(const gemmgen_descriptor *kernel, int64_t m,
+static inline gemmgen_panel gemmgen_panel_of(const gemmgen_descriptor *kernel,
                                              const gemmgen_geometry *geometry, int side) {
   const bool k_major = gemmgen_is_k_major(kernel, side);
   const int32_t halves = side ? gemmgen_halves(kernel) : 1,
@@ -114,12 +115,9 @@ static inline gemmgen_panel gemmgen_panel_of(const gemmgen_descriptor *kernel, i
                 boxes = gemmgen_boxes_in_share(kernel, side);
   const int32_t rows = k_major ? extent : kernel->block_k,
                 slabs = halves * gemmgen_parts(k_major ? kernel->block_k : extent, GEMMGEN_SLAB);
-  int32_t share = gemmgen_whole_groups(gemmgen_parts(rows, sharers * boxes));
-  /* Rows past the edge cost TMA more than real ones do. */
-  if (!side && k_major && sharers == 1)
-    share = (int32_t)gemmgen_min(share, m);
+  const int32_t share = gemmgen_whole_groups(gemmgen_parts(rows, sharers * boxes));
   const gemmgen_panel panel = {share, slabs * boxes * share, slabs * boxes * share * sharers,
-                               slabs * rows};
+                               slabs / halves};
   return panel;
 }
 

@@ -70,7 +70,8 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
 /* A geometry, with what its cost goes by. */
 typedef struct gemmgen_spread {
   gemmgen_items items;
-  gemmgen_panel panels[2];
+  double fetched[2]; /* A block's mean requests for a stage. */
+  double landing[2]; /* The lines of a full stage. */
   int32_t slices, size, blocks, per_sm, waves;
   double depth;      /* The K tiles of the busiest block. */
   double mean_depth; /* Of all SMs. */
@@ -82,8 +83,17 @@ static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
                                                const gemmgen_geometry *geometry) {
   gemmgen_spread spread;
   const gemmgen_items items = spread.items = gemmgen_items_of(task->kernel, &task->work, geometry);
-  for (int side = 0; side < 2; side++)
-    spread.panels[side] = gemmgen_panel_of(task->kernel, task->work.m, geometry, side);
+  for (int side = 0; side < 2; side++) {
+    const gemmgen_panel panel = gemmgen_panel_of(task->kernel, geometry, side);
+    const double lines = (double)(side ? task->work.n : task->work.m),
+                 extent = side ? task->kernel->block_n : geometry->tile_rows,
+                 tiles = side ? items.tiles_n * geometry->cluster_n
+                              : items.tiles_m * geometry->cluster_m;
+    const double filled =
+        gemmgen_is_k_major(task->kernel, side) ? gemmgen_smaller(1, lines / extent) : 1;
+    spread.fetched[side] = panel.fetched_lines * lines / (extent * tiles) * task->requests[side];
+    spread.landing[side] = panel.landing_lines * filled;
+  }
   spread.slices = gemmgen_cluster_slices(geometry);
   spread.size = gemmgen_cluster_size(geometry);
   spread.blocks = geometry->clusters * spread.size;
@@ -128,8 +138,7 @@ static inline double gemmgen_merged_requests(const gemmgen_task *task,
     const double met = (run - 1) * (sharers[side] - 1);
     const double saved = order * gemmgen_larger(0, 1 - distinct[side] * problems / run) +
                          chance * met / (met + geometry->clusters);
-    requests += spread->panels[side].fetched_lines * task->requests[side] *
-                gemmgen_larger(1 / run, 1 - saved);
+    requests += spread->fetched[side] * gemmgen_larger(1 / run, 1 - saved);
   }
   return requests;
 }
@@ -163,11 +172,10 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
                reads = task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows);
   double landing = 0, asked = 0, words = 0;
   for (int side = 0; side < 2; side++) {
-    const gemmgen_panel *panel = &spread->panels[side];
     landing +=
-        panel->landing_lines * (1 + terms->swap_landing_skew_share * (task->requests[side] - 1));
-    asked += panel->fetched_lines * task->requests[side];
-    words += task->by_words[side] * panel->stage_lines;
+        spread->landing[side] * (1 + terms->swap_landing_skew_share * (task->requests[side] - 1));
+    asked += spread->fetched[side];
+    words += task->by_words[side] * spread->landing[side];
   }
   const double requests = gemmgen_merged_requests(task, geometry, spread);
   /* One GPC is half as large as the rest. */

@@ -97,7 +97,10 @@ static inline bool gemmgen_is_unaligned(const gemmgen_workload *work, int side) 
 
 static inline bool gemmgen_is_copied_by_words(const gemmgen_descriptor *kernel,
                                               const gemmgen_workload *work, int side) {
-  return gemmgen_is_unaligned(work, side) && side == (work->n >= work->m) &&
+  /* The smaller operand is read more often, so it is repacked unless that launch would dominate. */
+  return gemmgen_is_unaligned(work, side) &&
+         (side == (work->n >= work->m) ||
+          (double)work->m * (double)work->n * (double)work->k * (double)work->batch < 1e9) &&
          (side ? work->b_skew : work->a_skew) <= 128 - 4 &&
          gemmgen_method_of(kernel).loaders[side] == GEMMGEN_LOAD_BY_TMA_OR_WORDS;
 }
