@@ -95,10 +95,6 @@ private:
     for_each_place<sizeof(Bits)>(operand, [&](int i, const char *address, bool inside) {
       to[i] = as_float(load_global_if<Bits>(inside, address));
     });
-    // The next patch down is wanted soon. Each lane asks for one of its rows.
-    const int lane = int(threadIdx.x % 32), down = 8 * GROUPS + lane / 4 % GROUPS * 8 + lane / 16;
-    if (operand.column_step && !operand.column_major && down < rows_inside && columns_inside > 0)
-      prefetch_to_l1(element_address(operand, sizeof(Bits), batch, row + down, column));
   }
 };
 

@@ -15,12 +15,12 @@ typedef struct gemmgen_task {
   gemmgen_workload work;
   bool unswapped, by_words[2];
   int32_t k_tiles;
-  double slabs;       /* Of 64 x 64 in B's part of a stage. */
-  double bytes[2];    /* Of A and of B. */
-  double dram_us[2];  /* To read each once. */
-  double requests[2]; /* To L2 for one line of a box. */
-  double write_us;    /* For all of D, and the inputs like it. */
-  double piece_us;    /* What a piece takes beyond the quick finish. */
+  double slabs;      /* Of 64 x 64 in B's part of a stage. */
+  double bytes[2];   /* Of A and of B. */
+  double dram_us[2]; /* To read each once. */
+  int32_t skews[2];
+  double write_us; /* For all of D, and the inputs like it. */
+  double piece_us; /* What a piece takes beyond the quick finish. */
   double fixed_us;
 } gemmgen_task;
 
@@ -49,8 +49,7 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
         task.bytes[side] / gpu->dram_bytes_per_us *
         (terms->swap_dram_share +
          (terms->swap_dram_run_values + terms->swap_dram_skew_values * (skew > 0)) / run);
-    task.requests[side] =
-        1 + terms->swap_skew_share * skew / 128 + terms->swap_sector_share * (skew > 96);
+    task.skews[side] = skew;
   }
   const double outputs =
       (double)work->m * (double)work->n * (double)work->batch / gemmgen_halves(kernel);
@@ -70,8 +69,9 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
 /* A geometry, with what its cost goes by. */
 typedef struct gemmgen_spread {
   gemmgen_items items;
-  double fetched[2]; /* A block's mean requests for a stage. */
-  double landing[2]; /* The lines of a full stage. */
+  double requests[2]; /* To L2 for one line of a box. */
+  double fetched[2];  /* A block's mean requests for a stage. */
+  double landing[2];  /* The lines of a full stage. */
   int32_t slices, size, blocks, per_sm, waves;
   double depth;      /* The K tiles of the busiest block. */
   double mean_depth; /* Of all SMs. */
@@ -89,9 +89,18 @@ static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
                  extent = side ? task->kernel->block_n : geometry->tile_rows,
                  tiles = side ? items.tiles_n * geometry->cluster_n
                               : items.tiles_m * geometry->cluster_m;
-    const double filled =
-        gemmgen_is_k_major(task->kernel, side) ? gemmgen_smaller(1, lines / extent) : 1;
-    spread.fetched[side] = panel.fetched_lines * lines / (extent * tiles) * task->requests[side];
+    const bool k_major = gemmgen_is_k_major(task->kernel, side);
+    const double filled = k_major ? gemmgen_smaller(1, lines / extent) : 1;
+    /* A box that runs along M starts wherever its tile does. */
+    const int32_t skew =
+        side || gemmgen_is_k_major(task->kernel, 0) || tiles == 1
+            ? task->skews[side]
+            : (int32_t)gemmgen_max(task->skews[0], gemmgen_skew(2 * (uint64_t)geometry->tile_rows));
+    const double requests = 1 + gemmgen_terms.swap_skew_share * skew / 128 +
+                            gemmgen_terms.swap_sector_share * (skew > 96);
+    spread.requests[side] = requests;
+    spread.fetched[side] =
+        panel.fetched_lines * (k_major ? lines / (extent * tiles) : 1) * requests;
     spread.landing[side] = panel.landing_lines * filled;
   }
   spread.slices = gemmgen_cluster_slices(geometry);
@@ -173,7 +182,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
   double landing = 0, asked = 0, words = 0;
   for (int side = 0; side < 2; side++) {
     landing +=
-        spread->landing[side] * (1 + terms->swap_landing_skew_share * (task->requests[side] - 1));
+        spread->landing[side] * (1 + terms->swap_landing_skew_share * (spread->requests[side] - 1));
     asked += spread->fetched[side];
     words += task->by_words[side] * spread->landing[side];
   }
@@ -185,6 +194,11 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
                      gemmgen_smaller(spread->blocks / 7.5, GEMMGEN_GPC_SMS * spread->per_sm)));
   const double l2_us = spread->depth * in_gpc *
                        (requests * terms->swap_port_ns + landing * terms->swap_gpc_line_ns) / 1e3;
+  /* A few rows of A lie in few of L2's slices, and every block asks those. */
+  const double hot_us = spread->mean_depth * task->gpu->sm_count * spread->fetched[0] *
+                        terms->swap_slice_ns /
+                        (1e3 + 1e3 * (double)task->work.m * (double)task->work.batch *
+                                   geometry->split_k * kernel->block_k / GEMMGEN_SLAB);
   const double dram_us = gemmgen_reading_us(task, spread) + task->write_us *
                                                                 terms->swap_write_share *
                                                                 (spread->waves - 1) / spread->waves;
@@ -201,6 +215,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
       on_sm * (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +
                words * terms->swap_word_line_ns),
       l2_us,
+      hot_us,
       dram_us,
       energy_us,
       spread->depth *
