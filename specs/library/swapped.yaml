@@ -24,5 +24,4 @@ variants:
   - {name: 64x128, tile: 64x128x64, reduce: cluster, variants: *linear}
   - {name: 256x128, tile: 256x128x64, min_rows: 32, variants: *linear}
   - {name: 192x192, tile: 192x192x64, min_rows: 24, reduce: cluster, variants: *all}
-  - {name: 192x256, tile: 192x256x64, min_rows: 72, split_k: 1, variants: *linear}
   - {name: 192x128_pingpong, tile: 192x128x64, min_rows: 72, schedule: pingpong, variants: *all}

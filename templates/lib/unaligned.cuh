@@ -88,26 +88,34 @@ GG_DEVICE void copy_box_by_words(Shared to, int lines, const gemmgen_operand &fr
   }
 }
 
-// Copies a matrix to one with aligned rows. A warp takes 2 KB of a row at a time.
+// Copies a matrix to one with aligned rows. A team of lanes takes a span of a row at a time: a
+// whole warp takes 2 KB, and shorter rows have smaller teams.
 template <int BYTES>
 GG_DEVICE void repack(const gemmgen_operand &from, const gemmgen_operand &to, i64 batches, int rows,
                       int columns) {
-  constexpr int CHUNKS = 4, PER_CHUNK = 16 / BYTES, STEP = 32 * PER_CHUNK, SPAN = CHUNKS * STEP;
-  const int spans = ceil_div(columns, SPAN), warps = int(blockDim.x / 32);
+  constexpr int CHUNKS = 4, PER_CHUNK = 16 / BYTES;
+  const int row_chunks = ceil_div(columns, PER_CHUNK);
+  const int team = row_chunks > 16 * CHUNKS  ? 32
+                   : row_chunks > 8 * CHUNKS ? 16
+                   : row_chunks > 4 * CHUNKS ? 8
+                                             : 4;
+  const int step = team * PER_CHUNK, spans = ceil_div(row_chunks, CHUNKS * team),
+            teams = int(blockDim.x) / team;
   const i64 count = (from.batch_stride ? batches : 1) * rows * spans;
-  for (i64 work = i64(blockIdx.x) * warps + threadIdx.x / 32; work < count;
-       work += i64(gridDim.x) * warps) {
+  for (i64 work = i64(blockIdx.x) * teams + int(threadIdx.x) / team; work < count;
+       work += i64(gridDim.x) * teams) {
     const i64 line = work / spans, batch = line / rows, row = line - batch * rows;
-    const int column = int(work - line * spans) * SPAN + int(threadIdx.x % 32) * PER_CHUNK;
+    const int column =
+        int(work - line * spans) * CHUNKS * step + int(threadIdx.x) % team * PER_CHUNK;
     UnalignedChunk<BYTES> chunks[CHUNKS];
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
-      chunks[i] = {element_address(from, BYTES, batch, row, column + i * STEP),
-                   BYTES * count_inside(column + i * STEP, columns, PER_CHUNK)};
+      chunks[i] = {element_address(from, BYTES, batch, row, column + i * step),
+                   BYTES * count_inside(column + i * step, columns, PER_CHUNK)};
 #pragma unroll
     for (int i = 0; i < CHUNKS; ++i)
-      if (column + i * STEP < columns)
-        store_global(element_address(to, BYTES, batch, row, column + i * STEP), chunks[i].get());
+      if (column + i * step < columns)
+        store_global(element_address(to, BYTES, batch, row, column + i * step), chunks[i].get());
   }
 }
 
