@@ -93,8 +93,9 @@ static bool is_as_promised(const LoadedKernel *loaded, bool hopper_code) {
   return loaded->hopper_code == hopper_code && !loaded->cramped;
 }
 
-/* Loading can only worsen a rating. So the best kernel, once it is a loaded one, is the same
- * whichever others earlier calls have loaded, and the same call keeps its bits. */
+/* Rating a contender, or loading it, can only worsen its rating. So the best kernel, once it is a
+ * loaded one, is the same whichever others earlier calls have loaded, and the same call keeps its
+ * bits. */
 static bool rate(Contender *contender, const Question *question) {
   const gemmgen_gpu *gpu = &question->device->gpu;
   const gemmgen_descriptor *kernel = contender->selection.kernel->descriptor;
@@ -105,7 +106,7 @@ static bool rate(Contender *contender, const Question *question) {
   if ((loaded && !loaded->runs) ||
       !gemmgen_fit(kernel, question->call, gpu, promised, question->scratch_bytes, false, fit))
     return false;
-  contender->rating_us = fit->split.predicted_us;
+  contender->rating_us = gemmgen_larger(contender->rating_us, fit->split.predicted_us);
   if (!loaded || is_as_promised(loaded, promised))
     return true;
   if (!gemmgen_fit(kernel, question->call, &loaded->gpu, loaded->hopper_code,
@@ -115,24 +116,44 @@ static bool rate(Contender *contender, const Question *question) {
   return true;
 }
 
-static bool is_better(const Summary *call, const Contender *contender, const Contender *best) {
+static bool is_better(const Shortlist *list, const Summary *call, const Contender *contender,
+                      const Contender *best) {
+  if (!best->selection.kernel)
+    return true;
   const gemmgen_descriptor *ours = contender->selection.kernel->descriptor,
                            *theirs = best->selection.kernel->descriptor;
-  if (breadth(ours) != breadth(theirs))
+  if (!list->by_time_alone && breadth(ours) != breadth(theirs))
     return breadth(ours) < breadth(theirs);
-  if (!call->scales && !ours->scales != !theirs->scales)
+  if (!list->by_time_alone && !call->scales && !ours->scales != !theirs->scales)
     return !ours->scales;
   return contender->rating_us < best->rating_us;
 }
 
+static Contender contender_at(const Shortlist *list, int index, double rating_us) {
+  return (Contender){{.kernel = list->kernels[list->places[index]]}, NULL, rating_us};
+}
+
+/* Each starts at a cheap estimate that errs low. The one that leads by it is rated first, and then
+ * only those whose estimates can still win. */
 static Contender rank(const Shortlist *list, const Question *question) {
+  float least_us[MAX_KERNELS];
   Contender best = {{0}, NULL, 0};
+  int first = 0;
   for (int i = 0; i < list->count; i++) {
-    Contender contender = {{.kernel = list->kernels[list->places[i]]}, NULL, 0};
-    if (rate(&contender, question) &&
-        (!best.selection.kernel ||
-         (list->by_time_alone ? contender.rating_us < best.rating_us
-                              : is_better(question->call, &contender, &best))))
+    least_us[i] = (float)gemmgen_least_fit_us(list->kernels[list->places[i]]->descriptor,
+                                              question->call, &question->device->gpu);
+    const Contender contender = contender_at(list, i, least_us[i]);
+    if (is_better(list, question->call, &contender, &best)) {
+      best = contender;
+      first = i;
+    }
+  }
+  if (list->count && !rate(&best, question))
+    best.selection.kernel = NULL;
+  for (int i = 0; i < list->count; i++) {
+    Contender contender = contender_at(list, i, least_us[i]);
+    if (i != first && is_better(list, question->call, &contender, &best) &&
+        rate(&contender, question) && is_better(list, question->call, &contender, &best))
       best = contender;
   }
   return best;
@@ -163,7 +184,7 @@ static bool has_more_than_last_resort(const Question *question, uint64_t flags,
   Shortlist list;
   list_library(&other, &list);
   for (int i = 0; i < list.count; i++) {
-    Contender contender = {{.kernel = list.kernels[list.places[i]]}, NULL, 0};
+    Contender contender = contender_at(&list, i, 0);
     if (!is_last_resort(contender.selection.kernel->descriptor) && rate(&contender, &other))
       return true;
   }

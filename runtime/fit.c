@@ -128,13 +128,22 @@ bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const 
   return !flaw || REFUSE("%s", flaw);
 }
 
+static int most_slices(const gemmgen_descriptor *kernel, const Summary *call) {
+  return call->flags & GEMMGEN_BATCH_INVARIANT ? kernel->min_split : kernel->max_split;
+}
+
+double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *call,
+                            const gemmgen_gpu *gpu) {
+  return gemmgen_has_geometry(call)
+             ? 0
+             : gemmgen_least_us(kernel, gpu, &call->work, most_slices(kernel, call));
+}
+
 static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summary *call,
                                   const gemmgen_gpu *gpu, int reduce) {
   if (gemmgen_has_geometry(call))
     return gemmgen_predict_geometry(kernel, gpu, &call->work, &call->geometry);
-  return gemmgen_best_split(kernel, gpu, &call->work, reduce,
-                            call->flags & GEMMGEN_BATCH_INVARIANT ? kernel->min_split
-                                                                  : kernel->max_split);
+  return gemmgen_best_split(kernel, gpu, &call->work, reduce, most_slices(kernel, call));
 }
 
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,

@@ -25,6 +25,10 @@ bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, 
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                  bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit);
 
+/* A cheap figure that the time of such a fit is not expected to be under. */
+double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *call,
+                            const gemmgen_gpu *gpu);
+
 /* Whether the kernel takes this call at every M and alignment, with no scratch. */
 bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,
                         const gemmgen_gpu *gpu);

@@ -56,7 +56,7 @@ static void write_offsets(Json *json) {
   FIELD(problem, device_beta); FIELD(problem, steps); FIELD(problem, inputs);
   FIELD(problem, step_count); FIELD(problem, input_count); FIELD(problem, flags);
   FIELD(problem, scratch); FIELD(problem, scratch_bytes); FIELD(problem, a_scales);
-  FIELD(problem, b_scales); FIELD(problem, d_scale);
+  FIELD(problem, b_scales); FIELD(problem, d_scale); FIELD(problem, geometry);
   /* clang-format on */
   json_end(&offsets);
 }

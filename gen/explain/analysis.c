@@ -15,8 +15,8 @@ static double cycles_per_us(const Datasheet *sheet) {
   return GEMMGEN_CYCLES_PER_US * boost_cycles_per_us(sheet) / boost_cycles_per_us(fitted_datasheet);
 }
 
-static double math_cycles(const Plan *plan, const Datasheet *sheet) {
-  const gemmgen_descriptor *kernel = &plan->descriptor;
+static double math_cycles(const Plan *plan, const gemmgen_descriptor *kernel,
+                          const Datasheet *sheet) {
   /* The datasheet's tensor peak is for a lower clock than its FP32 peak. */
   const double per_cycle = math_peak(plan, sheet) * 1e6 / sheet->sms / boost_cycles_per_us(sheet) *
                            (on_tensor_cores(plan) && sheet->arch->capability == 90 ? 1.083 : 1);
@@ -29,8 +29,8 @@ static gemmgen_descriptor costed_for(const Plan *plan, const Datasheet *sheet) {
   gemmgen_descriptor kernel = plan->descriptor;
   gemmgen_costs *costs = &kernel.costs;
   const double slowness = GEMMGEN_CYCLES_PER_US / cycles_per_us(sheet);
-  costs->k_tile_cycles =
-      (int)fmin(1e9, round(slowness * fmax(costs->k_tile_cycles, math_cycles(plan, sheet))));
+  costs->k_tile_cycles = (int)fmin(
+      1e9, round(slowness * fmax(costs->k_tile_cycles, math_cycles(plan, &kernel, sheet))));
   costs->chain_cycles = (int)fmin(1e9, round(slowness * costs->chain_cycles));
   return kernel;
 }
@@ -62,8 +62,13 @@ static void find_occupancy(Analysis *analysis) {
 /* What the cost model allows for a repack, the range guard, a reduction and strips. */
 static double other_launches_us(const Analysis *analysis, const gemmgen_gpu *gpu,
                                 const gemmgen_workload *work, double a_bytes, double b_bytes) {
-  const gemmgen_descriptor *kernel = &analysis->plan->descriptor;
+  const gemmgen_descriptor *kernel = &analysis->kernel;
   const gemmgen_split split = analysis->split;
+  if (gemmgen_is_swapped(kernel))
+    return gemmgen_copies_us(kernel, gpu, work, a_bytes, b_bytes) +
+           (split.geometry.tail_tiles
+                ? gemmgen_terms.swap_tail_us + gemmgen_terms.swap_tail_slice_us * split.slices
+                : 0);
   const double outputs = (double)work->m * (double)work->n * (double)work->batch,
                outputs_per_sm = (double)analysis->waves *
                                 (double)gemmgen_min(work->m, kernel->block_m) * kernel->block_n;
@@ -77,7 +82,7 @@ static double other_launches_us(const Analysis *analysis, const gemmgen_gpu *gpu
 
 static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
   const Plan *plan = analysis->plan;
-  const gemmgen_descriptor *kernel = &plan->descriptor;
+  const gemmgen_descriptor *kernel = &analysis->kernel;
   const Datasheet *sheet = analysis->question.sheet;
   /* Only the tensor cores draw enough power to pull the clock down. */
   const double cycle_us =
@@ -91,13 +96,46 @@ static void find_sm_load(Analysis *analysis, const gemmgen_workload *work) {
       (double)(work->a_unaligned * kernel->block_m + work->b_unaligned * kernel->block_n) /
       (kernel->block_m + kernel->block_n);
   const double memory_cycles =
-      analysis->k_tiles * plan->work.memory_cycles * (1 + 0.8 * unaligned_share) +
+      analysis->k_tiles * analysis->tile_work.memory_cycles * (1 + 0.8 * unaligned_share) +
       on_tensor_cores(plan) * 2.7 * written_bytes(analysis) / 128;
   analysis->busy_us[UNIT_MATH] =
-      analysis->k_tiles * math_cycles(plan, sheet) * math_slowness * cycle_us;
+      analysis->k_tiles * math_cycles(plan, kernel, sheet) * math_slowness * cycle_us;
   analysis->busy_us[UNIT_ISSUE] =
-      analysis->k_tiles * plan->work.instructions / SCHEDULERS * cycle_us;
+      analysis->k_tiles * analysis->tile_work.instructions / SCHEDULERS * cycle_us;
   analysis->busy_us[UNIT_SHARED] = memory_cycles * cycle_us;
+}
+
+static void count_tiles(Analysis *analysis) {
+  const gemmgen_descriptor *kernel = &analysis->kernel;
+  const Question *question = &analysis->question;
+  const gemmgen_split split = analysis->split;
+  const gemmgen_tile_order *order = gemmgen_tile_order_of(kernel);
+  analysis->blocks = order->count_items(gemmgen_tiling_of(kernel, split.tiled_m, split.tiled_n,
+                                                          question->batch, split.slices)) *
+                     kernel->cluster_m * kernel->cluster_n;
+  analysis->k_tiles = (double)analysis->blocks / split.slices *
+                      (double)gemmgen_ceil_div(question->k, kernel->block_k);
+  analysis->waves =
+      order->waves(analysis->blocks, (int64_t)question->sheet->sms * kernel->costs.blocks_per_sm)
+          .count;
+}
+
+static void apply_geometry(Analysis *analysis, const gemmgen_gpu *gpu,
+                           const gemmgen_workload *work) {
+  const gemmgen_descriptor *kernel = &analysis->plan->descriptor;
+  const gemmgen_geometry *geometry = &analysis->split.geometry;
+  const gemmgen_task task = gemmgen_task_of(kernel, gpu, work, geometry->unswapped);
+  const gemmgen_spread spread = gemmgen_spread_of(&task, geometry);
+  analysis->kernel = gemmgen_as_launched(kernel, geometry);
+  analysis->kernel.costs.blocks_per_sm = spread.per_sm;
+  analysis->blocks = (int64_t)(spread.items.whole + spread.items.tail) * spread.size;
+  analysis->k_tiles = spread.mean_depth * gpu->sm_count;
+  analysis->waves = spread.waves;
+  /* Each wgmma reads a slab, and its consumer's share of the rows. */
+  const double slabs = GEMMGEN_SLAB * kernel->swap.consumers_m,
+               share = (slabs + geometry->tile_rows) / (slabs + kernel->block_m);
+  analysis->tile_work.bytes_read = (int)(share * (double)analysis->tile_work.bytes_read);
+  analysis->tile_work.memory_cycles = (int)(share * analysis->tile_work.memory_cycles);
 }
 
 bool analyse(const Plan *plan, Question question, Analysis *analysis) {
@@ -106,7 +144,7 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   question.out_dtype = known_dtype(
       plan->spec.out_dtype, question.out_dtype ? question.out_dtype : usual_output(question.dtype));
   question.steps = question.steps ? question.steps : &plan->spec.epilogue;
-  *analysis = (Analysis){.plan = plan, .question = question};
+  *analysis = (Analysis){.plan = plan, .question = question, .tile_work = plan->work};
   find_occupancy(analysis);
   gemmgen_descriptor kernel = costed_for(plan, sheet);
   kernel.costs.blocks_per_sm =
@@ -121,14 +159,13 @@ bool analyse(const Plan *plan, Question question, Analysis *analysis) {
   if (!split.slices)
     return false;
 
-  const gemmgen_tile_order *order = gemmgen_tile_order_of(&kernel);
-  analysis->blocks = order->count_items(gemmgen_tiling_of(&kernel, split.tiled_m, split.tiled_n,
-                                                          question.batch, split.slices)) *
-                     kernel.cluster_m * kernel.cluster_n;
-  analysis->k_tiles = (double)analysis->blocks / split.slices *
-                      (double)gemmgen_ceil_div(question.k, kernel.block_k);
+  analysis->kernel = kernel;
+  if (gemmgen_is_swapped(&kernel))
+    apply_geometry(analysis, &gpu, &work);
+  else
+    count_tiles(analysis);
+  kernel = analysis->kernel;
   const int64_t places = (int64_t)sheet->sms * kernel.costs.blocks_per_sm;
-  analysis->waves = order->waves(analysis->blocks, places).count;
   analysis->wave_use = (double)analysis->blocks / (double)(analysis->waves * places);
   analysis->tile_use = (double)split.tiled_m * (double)split.tiled_n * (double)question.k *
                        (double)question.batch / analysis->k_tiles / kernel.block_m /

@@ -20,6 +20,8 @@ typedef struct Analysis {
   const Plan *plan;
   Question question;
   gemmgen_split split;
+  gemmgen_descriptor kernel; /* With a swapped kernel's geometry written in. */
+  TileWork tile_work;        /* For that tile. */
   double operations;
   double least_bytes, c_bytes;               /* The first holds the second only if C is read. */
   double dram_bytes, l2_bytes, shared_bytes; /* As planned. */

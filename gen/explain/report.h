@@ -15,4 +15,7 @@ void draw_plan(Text *out, const Plan *plan);
 /* Why the verdict is what it is, as one sentence. */
 const char *evidence_text(Arena *arena, const Analysis *analysis);
 
+const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
+                          const gemmgen_geometry *geometry);
+
 #endif

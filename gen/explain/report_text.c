@@ -14,6 +14,23 @@ static const char *scaled(Arena *arena, double value, const char *const *units) 
 #define BYTES(value) scaled(arena, value, (const char *const[]){"B", "kB", "MB", "GB", "TB", NULL})
 #define TIME(us) scaled(arena, us, (const char *const[]){"us", "ms", "s", NULL})
 
+const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
+                          const gemmgen_geometry *geometry) {
+  Text text = text_new(arena);
+  text_printf(&text, "%d x %dx%d tiles of %dx%d, %d stages", geometry->clusters,
+              geometry->cluster_m, geometry->cluster_n, geometry->tile_rows, kernel->block_n,
+              geometry->stages);
+  if (geometry->unswapped)
+    text_printf(&text, ", unswapped");
+  if (geometry->placed)
+    text_printf(&text, ", placed");
+  if (geometry->split_k > 1)
+    text_printf(&text, ", K in %d", geometry->split_k);
+  if (geometry->tail_tiles)
+    text_printf(&text, " for a tail of %d", geometry->tail_tiles);
+  return text.data;
+}
+
 const char *evidence_text(Arena *arena, const Analysis *analysis) {
   const Load load = load_over(analysis, analysis->predicted_us);
   const Unit unit = busiest_unit(load);
@@ -72,6 +89,9 @@ static void write_kernel(Text *out, const Analysis *analysis) {
   text_printf(out, "Kernel\n  block            %s, %d threads\n",
               setting_text(out->arena, KEY_BLOCK, plan->spec.settings[KEY_BLOCK], false),
               plan->threads);
+  if (gemmgen_is_swapped(&plan->descriptor))
+    text_printf(out, "  at this shape    %s\n",
+                geometry_text(out->arena, &plan->descriptor, &analysis->split.geometry));
   text_printf(out, "  registers        at most %d a thread, %d of them for sums", plan->registers,
               plan->sums);
   text_printf(out, " ('gemmlab inspect' has the count)\n  shared memory    %d bytes\n",

@@ -17,12 +17,24 @@ static double d_bytes(const Analysis *analysis) {
   return analysis->c_bytes / (analysis->question.steps->gated ? 2 : 1);
 }
 
-double written_bytes(const Analysis *analysis) {
+/* Of D, what goes through scratch in slices. */
+static double split_share(const Analysis *analysis) {
+  const gemmgen_descriptor *kernel = &analysis->kernel;
+  const int32_t tail = analysis->split.geometry.tail_tiles;
+  return tail
+             ? (double)tail / (double)gemmgen_ceil_div(analysis->question.n,
+                                                       (int64_t)kernel->block_n * kernel->cluster_n)
+             : analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH;
+}
+
+static double partial_sum_bytes(const Analysis *analysis) {
   const Question *question = &analysis->question;
-  return analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH
-             ? 4.0 * (double)question->batch * (double)question->m * (double)question->n *
-                   analysis->split.slices
-             : d_bytes(analysis);
+  return 4.0 * (double)question->batch * (double)question->m * (double)question->n *
+         analysis->split.slices * split_share(analysis);
+}
+
+double written_bytes(const Analysis *analysis) {
+  return partial_sum_bytes(analysis) + (1 - split_share(analysis)) * d_bytes(analysis);
 }
 
 /* The share of a tile that has left L2 when it is wanted again, after this much other traffic. A
@@ -33,7 +45,7 @@ static double evicted(const Datasheet *sheet, double bytes_between) {
 
 /* A band of rows of tiles is swept along N. Each wave needs the band's A again, and each band B. */
 static double operands_from_dram(const Analysis *analysis, const Traffic *traffic) {
-  const gemmgen_descriptor *kernel = &analysis->plan->descriptor;
+  const gemmgen_descriptor *kernel = &analysis->kernel;
   const Question *question = &analysis->question;
   const double batch = (double)question->batch, waves = fmax(1, (double)analysis->waves / batch);
   const double tiles_m = (double)gemmgen_ceil_div(question->m, kernel->block_m);
@@ -78,7 +90,7 @@ static double input_bytes(const Analysis *analysis) {
 
 void find_traffic(Analysis *analysis, const gemmgen_workload *work, double requests_us) {
   const Plan *plan = analysis->plan;
-  const gemmgen_descriptor *kernel = &plan->descriptor;
+  const gemmgen_descriptor *kernel = &analysis->kernel;
   const Question *question = &analysis->question;
   const double m = (double)question->m, n = (double)question->n, batch = (double)question->batch;
   const double depth = batch * (double)question->k;
@@ -100,14 +112,15 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
 
   const double copied = guarded ? 1.5 * (a + b)
                         : gemmgen_find_launch(kernel, GEMMGEN_REPACK)
-                            ? 2 * (work->a_unaligned * a + work->b_unaligned * b)
+                            ? 2 * (gemmgen_is_repacked(kernel, work, 0) * a +
+                                   gemmgen_is_repacked(kernel, work, 1) * b)
                             : 0;
-  const double sums = analysis->split.reduce == GEMMGEN_REDUCE_BY_LAUNCH ? 2 * traffic.written : 0;
+  const double sums = 2 * partial_sum_bytes(analysis);
   const double outputs = d_bytes(analysis) + traffic.inputs;
   analysis->least_bytes = a + b + outputs;
   analysis->dram_bytes = traffic.from_dram + outputs + copied + sums;
   analysis->l2_bytes = traffic.tiles_from_l2 + outputs + copied + sums;
-  analysis->shared_bytes = analysis->k_tiles * (double)plan->work.bytes_read;
+  analysis->shared_bytes = analysis->k_tiles * (double)analysis->tile_work.bytes_read;
 
   analysis->busy_us[UNIT_L2] = l2_busy_us(analysis, work, &traffic, requests_us);
   /* The last of what a launch writes is still in L2 when it ends. */

@@ -1,5 +1,6 @@
 #include "lab/bench/results.h"
 
+#include "gen/explain/report.h"
 #include "lab/bench/shapes.h"
 #include "lab/bench/workbench.h"
 #include "lab/csv.h"

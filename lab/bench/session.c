@@ -2,10 +2,10 @@
 
 #include "gen/base/files.h"
 #include "gen/base/words.h"
+#include "gen/explain/report.h"
 #include "gen/plan/family.h"
 #include "lab/bench/ladder.h"
 #include "lab/bench/random_shapes.h"
-#include "lab/check/geometries.h"
 #include "lab/commands.h"
 #include "lab/cublas.h"
 

@@ -2,9 +2,9 @@
  * model. */
 #include "gen/base/files.h"
 #include "gen/base/words.h"
+#include "gen/explain/report.h"
 #include "gen/search.h"
 #include "lab/bench/session.h"
-#include "lab/check/geometries.h"
 #include "lab/commands.h"
 #include "lab/csv.h"
 

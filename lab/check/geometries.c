@@ -77,20 +77,3 @@ gemmgen_geometry with_a_cluster_for_each(const gemmgen_descriptor *kernel, const
   geometry.placed = 0;
   return geometry;
 }
-
-const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
-                          const gemmgen_geometry *geometry) {
-  Text text = text_new(arena);
-  text_printf(&text, "%d x %dx%d tiles of %dx%d, %d stages", geometry->clusters,
-              geometry->cluster_m, geometry->cluster_n, geometry->tile_rows, kernel->block_n,
-              geometry->stages);
-  if (geometry->unswapped)
-    text_printf(&text, ", unswapped");
-  if (geometry->placed)
-    text_printf(&text, ", placed");
-  if (geometry->split_k > 1)
-    text_printf(&text, ", K in %d", geometry->split_k);
-  if (geometry->tail_tiles)
-    text_printf(&text, " for a tail of %d", geometry->tail_tiles);
-  return text.data;
-}

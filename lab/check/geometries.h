@@ -2,7 +2,6 @@
 #ifndef GEMMGEN_LAB_CHECK_GEOMETRIES_H
 #define GEMMGEN_LAB_CHECK_GEOMETRIES_H
 
-#include "gen/base/arena.h"
 #include "lab/check/case.h"
 
 /* Gives the problem a random geometry that the kernel takes, or else leaves it to the library. */
@@ -13,8 +12,5 @@ void draw_geometry(gemmgen_kernel *kernel, const Case *test, uint64_t seed,
  */
 gemmgen_geometry with_a_cluster_for_each(const gemmgen_descriptor *kernel, const Case *test,
                                          gemmgen_geometry geometry);
-
-const char *geometry_text(Arena *arena, const gemmgen_descriptor *kernel,
-                          const gemmgen_geometry *geometry);
 
 #endif

@@ -1,6 +1,7 @@
 #include "lab/check/tester.h"
 
 #include "gemmgen/geometry.h"
+#include "gen/explain/report.h"
 #include "gen/spec/spec.h"
 #include "lab/check/geometries.h"
 #include "lab/cublas.h"

@@ -32,6 +32,20 @@ def _product(
     return result
 
 
+def _for_tensor_cores(
+    grad: torch.Tensor, a: torch.dtype, b: torch.dtype, flags: int
+) -> tuple[torch.Tensor, int]:
+    """An FP32 output's gradient is rounded to the precision that 16-bit operands' gradients have.
+
+    BF16 has FP32's range. FP16 has not, and TF32 has its precision.
+    """
+    if grad.dtype != torch.float32 or torch.float32 in (a, b):
+        return grad, flags
+    if a == b == torch.bfloat16:
+        return grad.to(a), flags
+    return grad, flags | _library.COMPUTE_FLAGS["tf32"]
+
+
 def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
     a, b, ctx.step_inputs, *scales, codes, _, _, _, _, ctx.alpha, ctx.flags, _ = inputs
     ctx.step_inputs = [tensor.dtype for tensor in ctx.step_inputs]
@@ -48,13 +62,19 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
         )
     a, b = ctx.saved_tensors
 
-    def product(left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-        return _product(left, right, dtype, ctx.alpha, ctx.flags)
+    factor, flags = _for_tensor_cores(grad, a.dtype, b.dtype, ctx.flags)
 
-    of_a = product(grad, b.mT, a.dtype) if ctx.needs_input_grad[0] else None
+    def product(left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+        return _product(left, right, dtype, ctx.alpha, flags)
+
+    of_a = product(factor, b.mT, a.dtype) if ctx.needs_input_grad[0] else None
     of_b = None
     if ctx.needs_input_grad[1]:  # In the weights' own layout, which spares the optimiser a copy.
-        of_b = product(grad.mT, a, b.dtype).mT if b.stride(1) == 1 else product(a.mT, grad, b.dtype)
+        of_b = (
+            product(factor.mT, a, b.dtype).mT
+            if b.stride(1) == 1
+            else product(a.mT, factor, b.dtype)
+        )
     of_inputs = [
         (
             grad.sum(1, keepdim=True, dtype=torch.float32)

@@ -83,6 +83,7 @@ class Problem(ctypes.Structure):
         ("a_scales", Scales),
         ("b_scales", Scales),
         ("d_scale", c_void_p),
+        ("geometry", c_int32 * 10),  # Left to the cost model.
     )
 
 

@@ -104,6 +104,13 @@ static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split spl
              : 0;
 }
 
+static inline double gemmgen_k_tile_wait_us(const gemmgen_descriptor *kernel, double carrying_us) {
+  return carrying_us +
+         gemmgen_larger(gemmgen_terms.load_latency_us / (double)gemmgen_max(1, kernel->stages - 1),
+                        gemmgen_terms.chain_share * kernel->costs.chain_cycles /
+                            GEMMGEN_CYCLES_PER_US);
+}
+
 static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                       const gemmgen_workload *work, gemmgen_split split) {
   const bool by_tma = gemmgen_uses_tma(kernel);
@@ -131,10 +138,7 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
       a.dram_us + b.dram_us +
       gemmgen_terms.overlapped_write_share * (double)(waves.count - 1) * write_us;
   const double product_us = k_tiles * costs->k_tile_cycles / GEMMGEN_CYCLES_PER_US;
-  const double wait_us =
-      a.wait_us + b.wait_us +
-      gemmgen_larger(gemmgen_terms.load_latency_us / (double)gemmgen_max(1, kernel->stages - 1),
-                     gemmgen_terms.chain_share * costs->chain_cycles / GEMMGEN_CYCLES_PER_US);
+  const double wait_us = gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us);
 
   const double start_us = gemmgen_terms.tma_start_us * by_tma +
                           gemmgen_terms.cluster_start_us * (cluster > 1) +
@@ -179,20 +183,27 @@ static inline double gemmgen_strip_us(const gemmgen_gpu *gpu, const gemmgen_work
                 : 0;
 }
 
+/* What is left for the tiles with strips along M (bit 0 of `sides`) and along N (bit 1). */
+static inline gemmgen_workload gemmgen_tiled_part(const gemmgen_descriptor *kernel,
+                                                  const gemmgen_workload *work, int sides) {
+  const int64_t height = (int64_t)kernel->block_m * kernel->cluster_m,
+                width = (int64_t)kernel->block_n * kernel->cluster_n;
+  gemmgen_workload tiled = *work;
+  tiled.m -= (sides & 1) && work->m > height ? work->m % height : 0;
+  tiled.n -= (sides & 2) && work->n > width ? work->n % width : 0;
+  return tiled;
+}
+
 /* Settles the strips of a split whose slices are set, and predicts its time. */
 static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
                                             const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                             gemmgen_split split) {
   if (gemmgen_is_swapped(kernel))
     return gemmgen_predict_geometry(kernel, gpu, work, &split.geometry);
-  const int64_t spare_m = work->m % ((int64_t)kernel->block_m * kernel->cluster_m),
-                spare_n = work->n % ((int64_t)kernel->block_n * kernel->cluster_n);
   split.predicted_us = INFINITY;
   for (int sides = kernel->edges == GEMMGEN_SPLIT_EDGES ? 3 : 0;
        sides <= (kernel->edges == GEMMGEN_MASK_EDGES ? 0 : 3); sides++) {
-    gemmgen_workload tiled = *work;
-    tiled.m -= (sides & 1) && spare_m < work->m ? spare_m : 0;
-    tiled.n -= (sides & 2) && spare_n < work->n ? spare_n : 0;
+    const gemmgen_workload tiled = gemmgen_tiled_part(kernel, work, sides);
     const double us = gemmgen_tiles_us(kernel, gpu, &tiled, split) +
                       gemmgen_strip_us(gpu, work, work->m, work->n - tiled.n) +
                       gemmgen_strip_us(gpu, work, work->m - tiled.m, tiled.n);
@@ -205,6 +216,42 @@ static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
   return split;
 }
 
+/* gemmgen_tiles_us as if the work spread evenly, and slices of K met at no cost. */
+static inline double gemmgen_even_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
+                                     const gemmgen_workload *whole, int slices) {
+  const gemmgen_workload work =
+      gemmgen_tiled_part(kernel, whole, kernel->edges == GEMMGEN_MASK_EDGES ? 0 : 3);
+  const gemmgen_operand_cost a = gemmgen_weigh_operand(kernel, gpu, &work, false),
+                             b = gemmgen_weigh_operand(kernel, gpu, &work, true);
+  const double tiles = (double)gemmgen_cluster_tiles(kernel, work.m, work.n) * (double)work.batch *
+                       kernel->cluster_m * kernel->cluster_n,
+               k_tiles = (double)gemmgen_ceil_div(work.k, kernel->block_k),
+               depth = gemmgen_larger(1, k_tiles / slices),
+               on_sm = gemmgen_larger(depth, tiles * k_tiles / gpu->sm_count),
+               l2_us = tiles * k_tiles * (a.l2_us + b.l2_us);
+  const double limits[] = {on_sm * kernel->costs.k_tile_cycles / GEMMGEN_CYCLES_PER_US,
+                           on_sm * (a.sm_us + b.sm_us), l2_us, a.dram_us + b.dram_us,
+                           depth * gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us)};
+  const double start_us = gemmgen_uses_tma(kernel)                    ? gemmgen_terms.tma_start_us
+                          : gemmgen_tile_order_of(kernel)->persistent ? 0
+                                                                      : gemmgen_terms.next_block_us;
+  return start_us + gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +
+         gemmgen_terms.l2_exposed_share * l2_us +
+         gemmgen_copies_us(kernel, gpu, &work, a.bytes, b.bytes);
+}
+
+/* A cheap figure that gemmgen_best_split gets under seldom, and only for a swapped kernel. */
+static inline double gemmgen_least_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
+                                      const gemmgen_workload *work, int max_slices) {
+  if (!gemmgen_is_swapped(kernel))
+    return gemmgen_even_us(kernel, gpu, work, (int)gemmgen_min(max_slices, kernel->max_split));
+  if (!kernel->swap.free_cluster)
+    return 0;
+  const gemmgen_leaders leaders =
+      gemmgen_find_leaders(kernel, gpu, work, kernel->reduce, max_slices);
+  return leaders.count ? leaders.rough_us[0] : 0;
+}
+
 /* The cheapest split of at most `max_slices` among the `reduce` methods; 0 slices if none is. */
 static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
                                                const gemmgen_gpu *gpu, const gemmgen_workload *work,
@@ -212,6 +259,8 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
   reduce &= kernel->reduce;
   if (gemmgen_is_swapped(kernel))
     return gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices);
+  const double least_us = gemmgen_least_us(kernel, gpu, work, max_slices),
+               outputs = (double)work->m * (double)work->n * (double)work->batch;
   gemmgen_split best = gemmgen_split_into(0);
   for (int slices = kernel->min_split; slices <= kernel->max_split && slices <= max_slices;
        slices += slices < 6    ? 1
@@ -222,7 +271,7 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
       const bool in_cluster = (reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&
                               slices * kernel->cluster_m * kernel->cluster_n <= GEMMGEN_MAX_CLUSTER;
       split.reduce = in_cluster ? GEMMGEN_REDUCE_IN_CLUSTER : reduce & GEMMGEN_REDUCE_BY_LAUNCH;
-      if (!split.reduce)
+      if (!split.reduce || least_us + gemmgen_reduce_us(gpu, split, outputs, 0) > best.predicted_us)
         continue;
     }
     split = gemmgen_predict(kernel, gpu, work, split);

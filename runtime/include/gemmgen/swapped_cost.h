@@ -14,6 +14,7 @@ typedef struct gemmgen_task {
   const gemmgen_gpu *gpu;
   gemmgen_workload work;
   bool unswapped, by_words[2];
+  bool two_per_sm; /* Whether blocks are to share an SM, where there are more than SMs. */
   int32_t k_tiles;
   double slabs;      /* Of 64 x 64 in B's part of a stage. */
   double bytes[2];   /* Of A and of B. */
@@ -34,6 +35,10 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   task.unswapped = unswapped;
   const gemmgen_workload *work = &task.work;
   task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
+  /* Fewer stages pay only where one block's slow finish can hide behind another's short product. */
+  task.two_per_sm = kernel->costs.blocks_per_sm > 1 &&
+                    (!kernel->swap.free_stages ||
+                     (task.k_tiles <= 6 && !gemmgen_finishes_quickly(work, unswapped)));
   task.slabs = (double)kernel->block_n * kernel->block_k / (GEMMGEN_SLAB * GEMMGEN_SLAB);
   for (int side = 0; side < 2; side++) {
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
