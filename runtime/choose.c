@@ -96,7 +96,8 @@ static bool is_as_promised(const LoadedKernel *loaded, bool hopper_code) {
 /* Rating a contender, or loading it, can only worsen its rating. So the best kernel, once it is a
  * loaded one, is the same whichever others earlier calls have loaded, and the same call keeps its
  * bits. */
-static bool rate(Contender *contender, const Question *question) {
+static bool rate(Contender *contender, const Question *question, double ceiling_us) {
+  const Budget budget = {question->scratch_bytes, ceiling_us};
   const gemmgen_gpu *gpu = &question->device->gpu;
   const gemmgen_descriptor *kernel = contender->selection.kernel->descriptor;
   const LoadedKernel *loaded = contender->selection.kernel->loaded[question->device->index];
@@ -104,13 +105,12 @@ static bool rate(Contender *contender, const Question *question) {
   Fit *fit = &contender->selection.fit;
   contender->loaded = loaded;
   if ((loaded && !loaded->runs) ||
-      !gemmgen_fit(kernel, question->call, gpu, promised, question->scratch_bytes, false, fit))
+      !gemmgen_fit(kernel, question->call, gpu, promised, budget, false, fit))
     return false;
   contender->rating_us = gemmgen_larger(contender->rating_us, fit->split.predicted_us);
   if (!loaded || is_as_promised(loaded, promised))
     return true;
-  if (!gemmgen_fit(kernel, question->call, &loaded->gpu, loaded->hopper_code,
-                   question->scratch_bytes, false, fit))
+  if (!gemmgen_fit(kernel, question->call, &loaded->gpu, loaded->hopper_code, budget, false, fit))
     return false;
   contender->rating_us = gemmgen_larger(contender->rating_us, fit->split.predicted_us);
   return true;
@@ -136,24 +136,28 @@ static Contender contender_at(const Shortlist *list, int index, double rating_us
 /* Each starts at a cheap estimate that errs low. The one that leads by it is rated first, and then
  * only those whose estimates can still win. */
 static Contender rank(const Shortlist *list, const Question *question) {
-  float least_us[MAX_KERNELS];
+  double least_us[MAX_KERNELS];
   Contender best = {{0}, NULL, 0};
   int first = 0;
   for (int i = 0; i < list->count; i++) {
-    least_us[i] = (float)gemmgen_least_fit_us(list->kernels[list->places[i]]->descriptor,
-                                              question->call, &question->device->gpu);
+    least_us[i] = gemmgen_least_fit_us(list->kernels[list->places[i]]->descriptor, question->call,
+                                       &question->device->gpu);
     const Contender contender = contender_at(list, i, least_us[i]);
     if (is_better(list, question->call, &contender, &best)) {
       best = contender;
       first = i;
     }
   }
-  if (list->count && !rate(&best, question))
+  if (list->count && !rate(&best, question, INFINITY))
     best.selection.kernel = NULL;
   for (int i = 0; i < list->count; i++) {
     Contender contender = contender_at(list, i, least_us[i]);
-    if (i != first && is_better(list, question->call, &contender, &best) &&
-        rate(&contender, question) && is_better(list, question->call, &contender, &best))
+    if (i == first || !is_better(list, question->call, &contender, &best))
+      continue;
+    const Contender slowest = contender_at(list, i, INFINITY);
+    const bool wins_anyway = is_better(list, question->call, &slowest, &best);
+    if (rate(&contender, question, wins_anyway ? INFINITY : best.rating_us) &&
+        is_better(list, question->call, &contender, &best))
       best = contender;
   }
   return best;
@@ -185,7 +189,8 @@ static bool has_more_than_last_resort(const Question *question, uint64_t flags,
   list_library(&other, &list);
   for (int i = 0; i < list.count; i++) {
     Contender contender = contender_at(&list, i, 0);
-    if (!is_last_resort(contender.selection.kernel->descriptor) && rate(&contender, &other))
+    if (!is_last_resort(contender.selection.kernel->descriptor) &&
+        rate(&contender, &other, INFINITY))
       return true;
   }
   return false;
@@ -258,16 +263,16 @@ gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *ques
   const Field field = {1, kernel->serial};
   if (worth_remembering && gemmgen_recall(question, field, selection))
     return GEMMGEN_OK;
+  const Budget budget = {question->scratch_bytes, INFINITY};
   *selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
   if (!gemmgen_takes(descriptor, question->call, gpu, true) ||
-      !gemmgen_fit(descriptor, question->call, gpu, promised, question->scratch_bytes, true,
-                   &selection->fit))
+      !gemmgen_fit(descriptor, question->call, gpu, promised, budget, true, &selection->fit))
     return GEMMGEN_DOES_NOT_FIT;
   TRY(gemmgen_load_or_refuse(kernel, question->device));
   const LoadedKernel *loaded = kernel->loaded[question->device->index];
   if (!is_as_promised(loaded, promised) &&
-      !gemmgen_fit(descriptor, question->call, &loaded->gpu, loaded->hopper_code,
-                   question->scratch_bytes, true, &selection->fit))
+      !gemmgen_fit(descriptor, question->call, &loaded->gpu, loaded->hopper_code, budget, true,
+                   &selection->fit))
     return GEMMGEN_DOES_NOT_FIT;
   if (worth_remembering)
     gemmgen_remember(question, field, selection);

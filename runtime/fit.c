@@ -140,22 +140,28 @@ double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *cal
 }
 
 static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summary *call,
-                                  const gemmgen_gpu *gpu, int reduce) {
+                                  const gemmgen_gpu *gpu, int reduce, double ceiling_us) {
   if (gemmgen_has_geometry(call))
     return gemmgen_predict_geometry(kernel, gpu, &call->work, &call->geometry);
-  return gemmgen_best_split(kernel, gpu, &call->work, reduce, most_slices(kernel, call));
+  return gemmgen_best_split_under(kernel, gpu, &call->work, reduce, most_slices(kernel, call),
+                                  ceiling_us);
 }
 
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
-                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit) {
+                 bool hopper_code, Budget budget, bool explain, Fit *fit) {
+  const size_t scratch_bytes = budget.scratch_bytes;
   const int in_cluster = hopper_code && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
   fit->overlap = hopper_code && !(call->flags & GEMMGEN_NO_OVERLAP);
-  fit->split = settle_split(kernel, call, gpu, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH);
+  fit->split = settle_split(kernel, call, gpu, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, budget.us);
   if (!fit->split.slices)
     return REFUSE("%s", "adds up its slices of K in a cluster, which its code on this GPU cannot");
   const size_t wanted = gemmgen_scratch_needed(kernel, call, fit->split);
-  if (wanted > scratch_bytes)
-    fit->split = settle_split(kernel, call, gpu, in_cluster);
+  if (wanted > scratch_bytes) {
+    /* A narrower search may be luckier, but less scratch must never improve a rating. */
+    const double unhindered_us = fit->split.predicted_us;
+    fit->split = settle_split(kernel, call, gpu, in_cluster, budget.us);
+    fit->split.predicted_us = gemmgen_larger(fit->split.predicted_us, unhindered_us);
+  }
   fit->scratch_bytes = gemmgen_scratch_needed(kernel, call, fit->split);
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,

@@ -10,6 +10,12 @@ typedef struct Fit {
   bool overlap;
 } Fit;
 
+typedef struct Budget {
+  size_t scratch_bytes;
+  double us; /* A kernel that cannot get under this may be refused, or given a slower fit than its
+                best. */
+} Budget;
+
 /* The most that the kernel's code can turn out to be, once it is loaded. */
 static inline bool gemmgen_promises_hopper_code(const gemmgen_descriptor *kernel,
                                                 const gemmgen_gpu *gpu) {
@@ -23,9 +29,9 @@ bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, 
 
 /* The fastest way in which a kernel runs a call that it takes. It may still lack scratch. */
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
-                 bool hopper_code, size_t scratch_bytes, bool explain, Fit *fit);
+                 bool hopper_code, Budget budget, bool explain, Fit *fit);
 
-/* A cheap figure that the time of such a fit is not expected to be under. */
+/* A cheap figure that the time of such a fit is never under. */
 double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *call,
                             const gemmgen_gpu *gpu);
 

@@ -36,7 +36,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
   const double lines = widest * depth * element / 128,
                lines_in_stage = (double)extent * kernel->block_k * element / 128;
   /* L2 serves a line at a time, so a run that straddles two lines costs it twice. */
-  const double run_bytes = fmin(by_tma ? box_bytes : INFINITY, (along_k ? depth : mean) * element);
+  const double run_bytes =
+      gemmgen_smaller(by_tma ? box_bytes : INFINITY, (along_k ? depth : mean) * element);
   const double requests = lines * gemmgen_larger(128, run_bytes + skew) / run_bytes / sharers;
 
   gemmgen_operand_cost cost = {(double)size * (double)work->k * (double)work->batch * element, 0, 0,
@@ -240,26 +241,26 @@ static inline double gemmgen_even_us(const gemmgen_descriptor *kernel, const gem
          gemmgen_copies_us(kernel, gpu, &work, a.bytes, b.bytes);
 }
 
-/* A cheap figure that gemmgen_best_split gets under seldom, and only for a swapped kernel. */
+/* A cheap figure that no split of at most `max_slices` gets under. */
 static inline double gemmgen_least_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                       const gemmgen_workload *work, int max_slices) {
-  if (!gemmgen_is_swapped(kernel))
-    return gemmgen_even_us(kernel, gpu, work, (int)gemmgen_min(max_slices, kernel->max_split));
-  if (!kernel->swap.free_cluster)
-    return 0;
-  const gemmgen_leaders leaders =
-      gemmgen_find_leaders(kernel, gpu, work, kernel->reduce, max_slices);
-  return leaders.count ? leaders.rough_us[0] : 0;
+  return gemmgen_is_swapped(kernel)
+             ? gemmgen_least_geometry_us(kernel, gpu, work)
+             : gemmgen_even_us(kernel, gpu, work, (int)gemmgen_min(max_slices, kernel->max_split));
 }
 
-/* The cheapest split of at most `max_slices` among the `reduce` methods; 0 slices if none is. */
-static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
-                                               const gemmgen_gpu *gpu, const gemmgen_workload *work,
-                                               int reduce, int max_slices) {
+/* What gemmgen_best_split gives, if that is under the ceiling. Otherwise 0 slices, or some split
+ * that is not under it. */
+static inline gemmgen_split gemmgen_best_split_under(const gemmgen_descriptor *kernel,
+                                                     const gemmgen_gpu *gpu,
+                                                     const gemmgen_workload *work, int reduce,
+                                                     int max_slices, double ceiling_us) {
   reduce &= kernel->reduce;
   if (gemmgen_is_swapped(kernel))
-    return gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices);
-  const double least_us = gemmgen_least_us(kernel, gpu, work, max_slices),
+    return gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices, ceiling_us);
+  const double least_us = kernel->max_split > kernel->min_split
+                              ? gemmgen_least_us(kernel, gpu, work, max_slices)
+                              : 0,
                outputs = (double)work->m * (double)work->n * (double)work->batch;
   gemmgen_split best = gemmgen_split_into(0);
   for (int slices = kernel->min_split; slices <= kernel->max_split && slices <= max_slices;
@@ -271,7 +272,8 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
       const bool in_cluster = (reduce & GEMMGEN_REDUCE_IN_CLUSTER) &&
                               slices * kernel->cluster_m * kernel->cluster_n <= GEMMGEN_MAX_CLUSTER;
       split.reduce = in_cluster ? GEMMGEN_REDUCE_IN_CLUSTER : reduce & GEMMGEN_REDUCE_BY_LAUNCH;
-      if (!split.reduce || least_us + gemmgen_reduce_us(gpu, split, outputs, 0) > best.predicted_us)
+      if (!split.reduce || least_us + gemmgen_reduce_us(gpu, split, outputs, 0) >
+                               gemmgen_smaller(ceiling_us, best.predicted_us))
         continue;
     }
     split = gemmgen_predict(kernel, gpu, work, split);
@@ -279,6 +281,13 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
       best = split;
   }
   return best;
+}
+
+/* The cheapest split of at most `max_slices` among the `reduce` methods; 0 slices if none is. */
+static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
+                                               const gemmgen_gpu *gpu, const gemmgen_workload *work,
+                                               int reduce, int max_slices) {
+  return gemmgen_best_split_under(kernel, gpu, work, reduce, max_slices, INFINITY);
 }
 
 #endif

@@ -91,7 +91,7 @@ static inline void gemmgen_offer_tails(const gemmgen_geometry_search *search,
   outline.tail_tiles = items.tiles_n - (least > 1 ? 0 : items.whole / room * room / column);
   const int32_t tiles = outline.tail_tiles * column;
   items.whole -= tiles;
-  for (int32_t waves = 1, last = 1; tiles && waves <= 3 && last < 4; waves++) {
+  for (int32_t waves = 1, last = 1; tiles && waves <= 2 && last < 4; waves++) {
     outline.split_k = (int32_t)gemmgen_max(least, gemmgen_min(most, waves * room / tiles));
     items.tail = tiles * outline.split_k;
     if (outline.split_k > last && (waves == 1 || outline.split_k <= 5))
@@ -142,25 +142,36 @@ static inline bool gemmgen_suits_task(const gemmgen_task *task, const gemmgen_ge
          gemmgen_can_number(kernel, &task->work, outline->tile_rows);
 }
 
-/* Once the SMs are busy, a lower tile can only even out the waves, and each takes more traffic. */
+static inline gemmgen_geometry gemmgen_tallest_outline(const gemmgen_task *task, int32_t cluster_m,
+                                                       int32_t cluster_n) {
+  const gemmgen_descriptor *kernel = task->kernel;
+  const gemmgen_geometry outline = {gemmgen_even_height(task, cluster_m, kernel->block_m),
+                                    cluster_m,
+                                    cluster_n,
+                                    1,
+                                    0,
+                                    kernel->stages,
+                                    kernel->group_m,
+                                    0,
+                                    task->unswapped,
+                                    0};
+  return outline;
+}
+
+/* To the next height that has more tiles; after the last, to 0. */
+static inline void gemmgen_lower_outline(const gemmgen_task *task, gemmgen_geometry *outline) {
+  const int32_t most = outline->tile_rows - GEMMGEN_GROUP_ROWS;
+  outline->tile_rows =
+      most < task->kernel->swap.min_rows ? 0 : gemmgen_even_height(task, outline->cluster_m, most);
+}
+
 static inline void gemmgen_offer_heights(const gemmgen_geometry_search *search, int32_t cluster_m,
                                          int32_t cluster_n) {
   const gemmgen_task *task = &search->task;
-  const gemmgen_descriptor *kernel = task->kernel;
-  gemmgen_geometry outline = {0, cluster_m,       cluster_n, 1, 0, kernel->stages, kernel->group_m,
-                              0, task->unswapped, 0};
-  const double row_waves = (double)task->work.m * (double)task->work.batch *
-                           gemmgen_parts((int32_t)task->work.n, kernel->block_n) /
-                           task->gpu->sm_count;
-  const int32_t tallest = gemmgen_even_height(task, cluster_m, kernel->block_m);
-  const double lowest =
-      gemmgen_larger(kernel->swap.min_rows,
-                     row_waves * tallest / (row_waves + 1.5 * tallest) - GEMMGEN_GROUP_ROWS);
-  for (int32_t most = tallest; most >= lowest; most = outline.tile_rows - GEMMGEN_GROUP_ROWS) {
-    outline.tile_rows = gemmgen_even_height(task, cluster_m, most);
+  for (gemmgen_geometry outline = gemmgen_tallest_outline(task, cluster_m, cluster_n);
+       outline.tile_rows; gemmgen_lower_outline(task, &outline))
     if (gemmgen_suits_task(task, &outline))
       gemmgen_offer_splits(search, outline);
-  }
 }
 
 /* For a kernel that leaves its cluster open, as M by N. Each is one that came before, doubled. */

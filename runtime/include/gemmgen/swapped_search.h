@@ -5,60 +5,87 @@
 
 #include "gemmgen/swapped_offers.h"
 
-/* The main terms of gemmgen_geometry_us, as if a good cluster had been found. It errs low. */
-static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_geometry *outline,
-                                      const gemmgen_items *items, int32_t room) {
+/* A rough cost has the main terms of gemmgen_geometry_us, as if a good cluster had been found. This
+ * part is the loop over K, for SMs that each take `depth` K tiles, with `blocks` running at once.
+ */
+static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows,
+                                           const gemmgen_items *items, double depth,
+                                           double blocks) {
   const gemmgen_cost_terms *terms = &gemmgen_terms;
   const gemmgen_descriptor *kernel = task->kernel;
-  const int32_t slices = gemmgen_cluster_slices(outline), count = items->whole + items->tail,
-                whole_waves = gemmgen_parts(items->whole, room), waves = gemmgen_parts(count, room);
-  const double per_sm = task->two_per_sm && 2 * count > room ? 2 : 1,
-               per_slice = 1.0 / outline->split_k,
-               depth = per_sm * task->k_tiles *
-                       (items->tail ? whole_waves + (waves - whole_waves) * per_slice
-                                    : waves * per_slice);
-  const double rows = outline->tile_rows, deep = (double)kernel->block_k / GEMMGEN_SLAB,
-               math = task->slabs * 2 * rows, a_lines = rows * deep,
-               b_lines = kernel->block_n * deep, sums = kernel->block_n * rows * 1e-4;
-  const double shared = 0.55, /* What remains of the requests for a tile that others need too. */
+  const double deep = (double)kernel->block_k / GEMMGEN_SLAB, math = task->slabs * 2 * rows,
+               a_lines = rows * deep, b_lines = kernel->block_n * deep;
+  const double shared = 0.62, /* What remains of the requests for a tile that others need too. */
       requests =
           a_lines * (items->tiles_n > 1 ? shared : 1) + b_lines * (items->tiles_m > 1 ? shared : 1),
-               in_gpc = gemmgen_smaller(GEMMGEN_GPC_SMS, count * slices * (1 / 7.5)),
+               in_gpc = gemmgen_smaller(GEMMGEN_GPC_SMS, blocks * (1 / 7.5)),
                dram_us = task->dram_us[0] + task->dram_us[1], per_ns = depth * 1e-3;
   const double limits[] = {
       per_ns * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns),
       per_ns * task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows) * terms->swap_read_ns,
       per_ns * ((a_lines + b_lines) * terms->swap_landing_ns + requests * terms->swap_request_ns),
       per_ns * in_gpc * requests * terms->swap_port_ns,
-      depth / per_sm * (terms->swap_chain_us + terms->swap_chain_step_us * deep),
+      depth * (terms->swap_chain_us + terms->swap_chain_step_us * deep) *
+          (task->two_per_sm ? 0.5 : 1),
       (double)items->tiles_m * items->tiles_n * (double)task->work.batch * task->k_tiles * math *
               terms->swap_math_energy_ns / (1e3 * task->gpu->sm_count) +
           dram_us * terms->swap_dram_energy_share,
       dram_us};
-  const double own_us = (task->piece_us + terms->swap_piece_us) * kernel->block_n * rows /
-                        (GEMMGEN_PIECE_ROWS * GEMMGEN_SLAB * slices * gemmgen_halves(kernel) *
-                         kernel->swap.consumers_m * kernel->swap.consumers_n);
-  const double between_us =
-      kernel->swap.pingpong
-          ? terms->swap_turn_us
-          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) / per_sm;
-  double us = task->fixed_us + gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +
-              own_us + (waves - 1) * between_us +
-              terms->swap_last_write_share * task->write_us / waves;
+  return 1.01 * gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits);
+}
+
+/* May give up, with any figure that is not under the ceiling. */
+static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_geometry *outline,
+                                      const gemmgen_items *items, int32_t room, double ceiling_us) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  const gemmgen_descriptor *kernel = task->kernel;
+  const int32_t slices = gemmgen_cluster_slices(outline), count = items->whole + items->tail,
+                whole_waves = items->tail ? gemmgen_parts(items->whole, room) : 0,
+                waves = gemmgen_parts(count, room);
+  const double per_sm = task->two_per_sm && 2 * count > room ? 2 : 1,
+               per_slice = 1.0 / outline->split_k,
+               depth = per_sm * task->k_tiles * (whole_waves + (waves - whole_waves) * per_slice),
+               sums = 1e-4 * kernel->block_n * outline->tile_rows;
+  double us = task->fixed_us;
   if (slices > 1)
     us += terms->swap_meet_us + terms->swap_meet_slice_us * slices +
           sums * (terms->swap_inbox_us + terms->swap_send_us * (1 - per_slice));
   if (items->tail)
     us += terms->swap_tail_us + terms->swap_tail_slice_us * outline->split_k +
           terms->swap_tail_passes * items->tail * sums * 4e4 / task->gpu->dram_bytes_per_us;
-  return 1.02 * us; /* The terms that are left out come to more than that. */
+  const double lines =
+                   (double)(outline->tile_rows + kernel->block_n) * kernel->block_k / GEMMGEN_SLAB,
+               step_ns = gemmgen_larger(task->slabs * 2 * outline->tile_rows * terms->swap_math_ns,
+                                        lines * terms->swap_landing_ns);
+  if (us + gemmgen_larger(depth * step_ns * 1e-3, task->dram_us[0] + task->dram_us[1]) >=
+      ceiling_us)
+    return ceiling_us;
+  const double own_us = (task->piece_us + terms->swap_piece_us) * sums * 1e4 /
+                        (GEMMGEN_PIECE_ROWS * GEMMGEN_SLAB * slices * gemmgen_halves(kernel) *
+                         kernel->swap.consumers_m * kernel->swap.consumers_n);
+  const double between_us =
+      kernel->swap.pingpong
+          ? terms->swap_turn_us
+          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) / per_sm;
+  return us + gemmgen_rough_loop_us(task, outline->tile_rows, items, depth, count * slices) +
+         own_us + (waves - 1) * between_us + terms->swap_last_write_share * task->write_us / waves;
 }
 
-enum { GEMMGEN_LEADERS = 3 };
+/* As if the work spread evenly over the SMs. No outline of this height or a lower one costs less.
+ */
+static inline double gemmgen_least_rough_us(const gemmgen_task *task, int32_t rows) {
+  const gemmgen_items items = {gemmgen_parts((int32_t)task->work.m, rows),
+                               gemmgen_parts((int32_t)task->work.n, task->kernel->block_n), 0, 0};
+  const double tiles = (double)items.tiles_m * items.tiles_n * (double)task->work.batch;
+  return task->fixed_us + gemmgen_rough_loop_us(task, (double)task->work.m / items.tiles_m, &items,
+                                                tiles * task->k_tiles / task->gpu->sm_count,
+                                                task->gpu->sm_count);
+}
 
-/* The best come first. */
+enum { GEMMGEN_LEADERS = 2 };
+
+/* The best come first. Places that are not taken hold the ceiling. */
 typedef struct gemmgen_leaders {
-  int count;
   gemmgen_geometry outlines[GEMMGEN_LEADERS];
   double rough_us[GEMMGEN_LEADERS];
 } gemmgen_leaders;
@@ -67,10 +94,10 @@ static inline void gemmgen_rank_outline(const gemmgen_geometry_search *search,
                                         const gemmgen_geometry *outline, const gemmgen_items *items,
                                         int32_t room) {
   gemmgen_leaders *leaders = (gemmgen_leaders *)search->context;
-  const double us = gemmgen_rough_us(&search->task, outline, items, room);
-  if (leaders->count == GEMMGEN_LEADERS && us >= leaders->rough_us[GEMMGEN_LEADERS - 1])
+  int place = GEMMGEN_LEADERS - 1;
+  const double us = gemmgen_rough_us(&search->task, outline, items, room, leaders->rough_us[place]);
+  if (us >= leaders->rough_us[place])
     return;
-  int place = leaders->count < GEMMGEN_LEADERS ? leaders->count++ : GEMMGEN_LEADERS - 1;
   for (; place > 0 && us < leaders->rough_us[place - 1]; place--) {
     leaders->outlines[place] = leaders->outlines[place - 1];
     leaders->rough_us[place] = leaders->rough_us[place - 1];
@@ -79,32 +106,28 @@ static inline void gemmgen_rank_outline(const gemmgen_geometry_search *search,
   leaders->rough_us[place] = us;
 }
 
-static inline gemmgen_leaders gemmgen_find_leaders(const gemmgen_descriptor *kernel,
-                                                   const gemmgen_gpu *gpu,
-                                                   const gemmgen_workload *work, int reduce,
-                                                   int max_slices) {
-  gemmgen_leaders leaders;
-  gemmgen_geometry_search search;
-  leaders.count = 0;
-  search.reduce = reduce;
-  search.max_slices = max_slices;
-  search.visit_outline = gemmgen_rank_outline;
-  search.context = &leaders;
-  for (int unswapped = 0; unswapped < gemmgen_count_ways(kernel, work); unswapped++) {
-    search.task = gemmgen_task_of(kernel, gpu, work, unswapped);
-    gemmgen_offer_heights(&search, 1, 1);
-  }
-  return leaders;
+static inline void gemmgen_find_leaders(gemmgen_geometry_search *search, gemmgen_leaders *leaders) {
+  const gemmgen_task *task = &search->task;
+  search->visit_outline = gemmgen_rank_outline;
+  search->context = leaders;
+  for (gemmgen_geometry outline = gemmgen_tallest_outline(task, 1, 1);
+       outline.tile_rows &&
+       gemmgen_least_rough_us(task, outline.tile_rows) < leaders->rough_us[GEMMGEN_LEADERS - 1];
+       gemmgen_lower_outline(task, &outline))
+    if (gemmgen_suits_task(task, &outline))
+      gemmgen_offer_splits(search, outline);
 }
 
 typedef struct gemmgen_geometry_contest {
   gemmgen_geometry_search search;
+  double rough_us; /* Of the outline in hand. A prediction is kept from falling under it. */
   gemmgen_split best;
 } gemmgen_geometry_contest;
 
 static inline void gemmgen_keep_better(const gemmgen_geometry *geometry, void *context) {
   gemmgen_geometry_contest *contest = (gemmgen_geometry_contest *)context;
-  const double us = gemmgen_geometry_us(&contest->search.task, geometry);
+  const double us =
+      gemmgen_larger(contest->rough_us, gemmgen_geometry_us(&contest->search.task, geometry));
   if (us < contest->best.predicted_us) {
     contest->best.predicted_us = us;
     contest->best.geometry = *geometry;
@@ -123,43 +146,75 @@ static inline void gemmgen_try_in_cluster(const gemmgen_geometry_search *search,
   outline.tile_rows = gemmgen_even_height(task, outline.cluster_m, outline.tile_rows);
   const gemmgen_items items = gemmgen_items_of(task->kernel, &task->work, &outline);
   const int32_t room = gemmgen_room_for(task, size);
-  if (outline.tail_tiles || outline.split_k == task->kernel->min_split || items.whole <= room)
+  if (outline.tail_tiles || outline.split_k == 1 || items.whole <= room)
     gemmgen_offer_grid(search, &outline, &items, room);
 }
 
+/* Any other kernel has few geometries, and might fit none of the leaders. All of them are weighed.
+ */
+static inline bool gemmgen_is_free(const gemmgen_descriptor *kernel) {
+  return kernel->swap.free_cluster && kernel->swap.free_stages && kernel->min_split == 1;
+}
+
+/* Larger clusters are tried only for the first leader, if it does best in a pair. */
+static inline void gemmgen_try_leader(gemmgen_geometry_contest *contest,
+                                      const gemmgen_geometry *outline) {
+  enum { PAIRS_END = 3 };
+  const gemmgen_split earlier = contest->best;
+  const gemmgen_geometry *best = &contest->best.geometry;
+  contest->best = gemmgen_split_into(0);
+  for (int shape = 0; shape < (earlier.geometry.tile_rows ? PAIRS_END : GEMMGEN_CLUSTER_SHAPES) &&
+                      (shape < PAIRS_END || best->cluster_m * best->cluster_n > 1);
+       shape++)
+    gemmgen_try_in_cluster(&contest->search, *outline, shape);
+  if (earlier.predicted_us <= contest->best.predicted_us)
+    contest->best = earlier;
+}
+
+/* As gemmgen_best_split_under. */
 static inline gemmgen_split gemmgen_best_geometry(const gemmgen_descriptor *kernel,
                                                   const gemmgen_gpu *gpu,
                                                   const gemmgen_workload *work, int reduce,
-                                                  int max_slices) {
-  enum { PAIRS_END = 3 };
+                                                  int max_slices, double ceiling_us) {
   gemmgen_geometry_contest contest;
   gemmgen_geometry_search *search = &contest.search;
-  const gemmgen_geometry *best = &contest.best.geometry;
+  gemmgen_leaders leaders;
+  gemmgen_task tasks[2];
   search->reduce = reduce;
   search->max_slices = max_slices;
+  contest.rough_us = 0;
+  contest.best = gemmgen_split_into(0);
+  for (int i = 0; i < GEMMGEN_LEADERS; i++)
+    leaders.rough_us[i] = ceiling_us;
+  const bool by_leaders = gemmgen_is_free(kernel);
+  for (int way = 0; by_leaders && way < gemmgen_count_ways(kernel, work); way++) {
+    search->task = tasks[way] = gemmgen_task_of(kernel, gpu, work, way);
+    gemmgen_find_leaders(search, &leaders);
+  }
   search->visit = gemmgen_keep_better;
   search->context = &contest;
-  contest.best = gemmgen_split_into(0);
-  if (kernel->swap.free_cluster) {
-    const gemmgen_leaders leaders = gemmgen_find_leaders(kernel, gpu, work, reduce, max_slices);
-    for (int i = 0; i < leaders.count && leaders.rough_us[i] < contest.best.predicted_us; i++) {
-      const double before_us = contest.best.predicted_us;
-      if (!i || leaders.outlines[i].unswapped != search->task.unswapped)
-        search->task = gemmgen_task_of(kernel, gpu, work, leaders.outlines[i].unswapped);
-      for (int shape = 0; shape < GEMMGEN_CLUSTER_SHAPES; shape++) {
-        /* Larger clusters are for an outline that leads in a pair. */
-        if (shape == PAIRS_END &&
-            (contest.best.predicted_us == before_us || best->cluster_m * best->cluster_n == 1))
-          break;
-        gemmgen_try_in_cluster(search, leaders.outlines[i], shape);
-      }
-    }
+  for (int i = 0; i < GEMMGEN_LEADERS &&
+                  leaders.rough_us[i] < gemmgen_smaller(ceiling_us, contest.best.predicted_us);
+       i++) {
+    search->task = tasks[leaders.outlines[i].unswapped];
+    contest.rough_us = leaders.rough_us[i];
+    gemmgen_try_leader(&contest, &leaders.outlines[i]);
   }
-  /* A spec that fixes its cluster has few geometries. One that fixes its stages may fit no leader.
-   */
-  if (!best->tile_rows)
+  if (!by_leaders)
     gemmgen_search_geometries(kernel, gpu, work, search);
-  return gemmgen_split_as(work, best, contest.best.predicted_us);
+  return gemmgen_split_as(work, &contest.best.geometry, contest.best.predicted_us);
+}
+
+/* As gemmgen_least_us. */
+static inline double gemmgen_least_geometry_us(const gemmgen_descriptor *kernel,
+                                               const gemmgen_gpu *gpu,
+                                               const gemmgen_workload *work) {
+  double us = gemmgen_is_free(kernel) ? INFINITY : 0;
+  for (int way = 0; us > 0 && way < gemmgen_count_ways(kernel, work); way++) {
+    const gemmgen_task task = gemmgen_task_of(kernel, gpu, work, way);
+    us = gemmgen_smaller(us, gemmgen_least_rough_us(&task, kernel->block_m));
+  }
+  return us;
 }
 
 #endif
