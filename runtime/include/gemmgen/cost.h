@@ -46,7 +46,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
   cost.dram_us = cost.bytes *
                  (gemmgen_terms.dram_read_share +
                   (by_tma ? gemmgen_terms.dram_tma_run_bytes / (along_k ? depth : mean) / element
-                          : gemmgen_terms.dram_thread_run_bytes / run_bytes)) /
+                          : gemmgen_terms.dram_thread_run_bytes / run_bytes +
+                                gemmgen_terms.dram_thread_skew_share * (skew > 0))) /
                  gpu->dram_bytes_per_us;
   const bool splits_sectors = skew > 96, in_words = skew <= 124;
   cost.l2_us = mean / widest *
@@ -166,6 +167,8 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   /* Blocks that share a tile of B drift apart from wave to wave, unless the grid is persistent. */
   if (by_tma && !order->persistent && work->m > kernel->block_m)
     us += gemmgen_terms.drift_us * (double)(waves.count - 1);
+  us += gemmgen_terms.uneven_dram_share * gemmgen_unevenness(blocks, sms) *
+        gemmgen_smaller(GEMMGEN_UNEVEN_US, dram_us);
   const double steps_us = gemmgen_steps_us(kernel, work);
   us += steps_us +
         (double)(waves.count - 1) * gemmgen_larger(0, steps_us - costs->hides_steps * product_us);

@@ -14,7 +14,6 @@ typedef struct gemmgen_task {
   const gemmgen_gpu *gpu;
   gemmgen_workload work;
   bool unswapped, by_words[2];
-  bool two_per_sm; /* Whether blocks are to share an SM, where there are more than SMs. */
   int32_t k_tiles;
   double slabs;      /* Of 64 x 64 in B's part of a stage. */
   double bytes[2];   /* Of A and of B. */
@@ -35,10 +34,6 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   task.unswapped = unswapped;
   const gemmgen_workload *work = &task.work;
   task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
-  /* Fewer stages pay only where one block's slow finish can hide behind another's short product. */
-  task.two_per_sm = kernel->costs.blocks_per_sm > 1 &&
-                    (!kernel->swap.free_stages ||
-                     (task.k_tiles <= 6 && !gemmgen_finishes_quickly(work, unswapped)));
   task.slabs = (double)kernel->block_n * kernel->block_k / (GEMMGEN_SLAB * GEMMGEN_SLAB);
   for (int side = 0; side < 2; side++) {
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
@@ -82,12 +77,15 @@ typedef struct gemmgen_spread {
   double mean_depth; /* Of all SMs. */
   double band;       /* Its height, in cluster tiles. */
   double wave_height, wave_width;
+  double beyond_share; /* The lines of a stage that a block at an edge fetches for others too. */
+  double write_us, uneven;
 } gemmgen_spread;
 
 static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
                                                const gemmgen_geometry *geometry) {
   gemmgen_spread spread;
   const gemmgen_items items = spread.items = gemmgen_items_of(task->kernel, &task->work, geometry);
+  spread.beyond_share = 0;
   for (int side = 0; side < 2; side++) {
     const gemmgen_panel panel = gemmgen_panel_of(task->kernel, geometry, side);
     const double lines = (double)(side ? task->work.n : task->work.m),
@@ -103,15 +101,26 @@ static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
             : (int32_t)gemmgen_max(task->skews[0], gemmgen_skew(2 * (uint64_t)geometry->tile_rows));
     const double requests = 1 + gemmgen_terms.swap_skew_share * skew / 128 +
                             gemmgen_terms.swap_sector_share * (skew > 96);
+    const double edge = (int32_t)lines % (int32_t)extent;
+    spread.beyond_share += k_major * requests * gemmgen_larger(0, edge - panel.share) *
+                           task->kernel->block_k / GEMMGEN_SLAB;
     spread.requests[side] = requests;
     spread.fetched[side] =
         panel.fetched_lines * (k_major ? lines / (extent * tiles) : 1) * requests;
     spread.landing[side] = panel.landing_lines * filled;
   }
+  const bool splits_sectors =
+      task->unswapped ? (task->work.m | geometry->tile_rows) % 16 != 0 : task->work.n % 16 != 0;
+  spread.write_us =
+      task->write_us *
+      (1 + (task->work.d_unaligned ? gemmgen_terms.swap_ragged_write_share
+                                   : gemmgen_terms.swap_sector_write_share * splits_sectors));
   spread.slices = gemmgen_cluster_slices(geometry);
   spread.size = gemmgen_cluster_size(geometry);
   spread.blocks = geometry->clusters * spread.size;
-  spread.per_sm = gemmgen_parts(spread.blocks, (int32_t)gemmgen_usable_sms(task->gpu, spread.size));
+  const int32_t sms = (int32_t)gemmgen_usable_sms(task->gpu, spread.size);
+  spread.per_sm = gemmgen_parts(spread.blocks, sms);
+  spread.uneven = geometry->placed ? 0 : gemmgen_unevenness(spread.blocks, sms);
   const int32_t whole_waves = gemmgen_parts(items.whole, geometry->clusters);
   spread.waves = gemmgen_parts(items.whole + items.tail, geometry->clusters);
   spread.depth =
@@ -143,7 +152,8 @@ static inline double gemmgen_merged_requests(const gemmgen_task *task,
       gemmgen_smaller(tiles_m, gemmgen_smaller(band, run) * (1 + (run - 1) / (band * tiles_n))),
       gemmgen_smaller(tiles_n, 1 + (run - 1) / band)};
   const double sharers[] = {spread->wave_width, spread->wave_height};
-  const double order = geometry->placed   ? terms->swap_placed_order_share
+  const double order = geometry->placed   ? (spread->size > 1 ? terms->swap_placed_pair_order_share
+                                                              : terms->swap_placed_order_share)
                        : spread->size > 1 ? terms->swap_cluster_order_share
                                           : terms->swap_block_order_share;
   const double chance = geometry->placed ? 0 : terms->swap_chance_share;
@@ -152,28 +162,23 @@ static inline double gemmgen_merged_requests(const gemmgen_task *task,
     const double met = (run - 1) * (sharers[side] - 1);
     const double saved = order * gemmgen_larger(0, 1 - distinct[side] * problems / run) +
                          chance * met / (met + geometry->clusters);
-    requests += spread->fetched[side] * gemmgen_larger(1 / run, 1 - saved);
+    requests += spread->fetched[side] *
+                gemmgen_larger(1 / run, 1 - saved / (1 + terms->swap_skew_merge_share *
+                                                             (spread->requests[side] - 1)));
   }
   return requests;
 }
 
-/* The share of a tile that has left L2 when it is wanted again, after this much other traffic. */
-static inline double gemmgen_evicted_share(double bytes_between) {
-  return gemmgen_smaller(1, gemmgen_larger(0, bytes_between / gemmgen_terms.swap_l2_bytes - 0.5));
-}
-
-/* A band of rows of tiles is swept along N. Each wave needs the band's A again, and each band B. */
-static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_spread *spread) {
-  const double batch = (double)task->work.batch,
-               bands = spread->items.tiles_m / spread->wave_height,
-               sweeps = spread->items.tiles_n / spread->wave_width;
-  const double kept = task->bytes[0] / (batch * bands), swept = task->bytes[1] / batch;
+static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
+                                        const gemmgen_spread *spread) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
   /* Only what one cluster reads can be marked to leave L2 first. */
-  const double crowding = gemmgen_terms.swap_crowding_share;
-  return task->dram_us[0] * (1 + crowding * (spread->items.tiles_n > 1) +
-                             (sweeps - 1) * gemmgen_evicted_share(kept + swept / sweeps)) +
-         task->dram_us[1] * (1 + crowding * (spread->items.tiles_m > 1) +
-                             (bands - 1) * gemmgen_evicted_share(kept + swept));
+  const double crowding = geometry->placed && spread->size == 1 ? terms->swap_merged_crowding_share
+                                                                : terms->swap_crowding_share,
+               idle = gemmgen_larger(0, 1 - (double)spread->blocks / task->gpu->sm_count);
+  return (task->dram_us[0] * (1 + crowding * (spread->items.tiles_n > 1)) +
+          task->dram_us[1] * (1 + crowding * (spread->items.tiles_m > 1))) *
+         (1 + terms->swap_idle_dram_share * idle);
 }
 
 /* The loop over K, in all waves. */
@@ -186,27 +191,35 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
                reads = task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows);
   double landing = 0, asked = 0, words = 0;
   for (int side = 0; side < 2; side++) {
-    landing +=
-        spread->landing[side] * (1 + terms->swap_landing_skew_share * (spread->requests[side] - 1));
+    landing += spread->landing[side] *
+               (1 + terms->swap_turned_line_share * !gemmgen_is_k_major(kernel, side) +
+                terms->swap_landing_skew_share * (spread->requests[side] - 1));
     asked += spread->fetched[side];
     words += task->by_words[side] * spread->landing[side];
   }
   const double requests = gemmgen_merged_requests(task, geometry, spread);
   /* One GPC is half as large as the rest. */
-  const double in_gpc = gemmgen_larger(
+  const double in_mean_gpc = gemmgen_larger(
       spread->size,
       gemmgen_larger(spread->blocks / 8.0,
                      gemmgen_smaller(spread->blocks / 7.5, GEMMGEN_GPC_SMS * spread->per_sm)));
-  const double l2_us = spread->depth * in_gpc *
+  const double in_fullest = gemmgen_smaller(GEMMGEN_GPC_SMS * spread->per_sm,
+                                            spread->size * gemmgen_parts(geometry->clusters, 7));
+  const double in_gpc =
+      in_mean_gpc + terms->swap_fullest_gpc_share * gemmgen_larger(0, in_fullest - in_mean_gpc);
+  const double l2_us = spread->depth *
+                       (in_gpc + terms->swap_uneven_gpc_share * (spread->uneven > 0) *
+                                     gemmgen_larger(0, GEMMGEN_GPC_SMS - in_gpc)) *
                        (requests * terms->swap_port_ns + landing * terms->swap_gpc_line_ns) / 1e3;
   /* A few rows of A lie in few of L2's slices, and every block asks those. */
-  const double hot_us = spread->mean_depth * task->gpu->sm_count * spread->fetched[0] *
-                        terms->swap_slice_ns /
-                        (1e3 + 1e3 * (double)task->work.m * (double)task->work.batch *
-                                   geometry->split_k * kernel->block_k / GEMMGEN_SLAB);
-  const double dram_us = gemmgen_reading_us(task, spread) + task->write_us *
-                                                                terms->swap_write_share *
-                                                                (spread->waves - 1) / spread->waves;
+  const double hot_us =
+      spread->mean_depth * task->gpu->sm_count * spread->fetched[0] *
+      (gemmgen_is_k_major(kernel, 0) ? terms->swap_slice_ns : terms->swap_turned_slice_ns) /
+      (1e3 + 1e3 * (double)task->work.m * (double)task->work.batch * geometry->split_k *
+                 kernel->block_k / GEMMGEN_SLAB);
+  const double dram_us =
+      gemmgen_reading_us(task, geometry, spread) +
+      spread->write_us * terms->swap_write_share * (spread->waves - 1) / spread->waves;
   const bool multicast = spread->size > spread->slices;
   const double energy_us =
       spread->mean_depth *
@@ -217,21 +230,26 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
   const double limits[] = {
       on_sm * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns),
       on_sm * (reads * terms->swap_read_ns + landing * terms->swap_write_ns),
-      on_sm * (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +
-               words * terms->swap_word_line_ns),
+      on_sm *
+          (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +
+           spread->beyond_share * terms->swap_edge_request_ns + words * terms->swap_word_line_ns),
       l2_us,
       hot_us,
       dram_us,
       energy_us,
       spread->depth *
-          (terms->swap_latency_us + multicast * terms->swap_multicast_latency_us +
+          (terms->swap_latency_us +
+           terms->swap_busy_latency_us * gemmgen_smaller(1, dram_us / energy_us / 2) +
+           multicast * terms->swap_multicast_latency_us +
            (words > 0) * terms->swap_word_latency_us) /
-          (geometry->stages - 1),
+          gemmgen_larger(0.5, geometry->stages - terms->swap_held_stages),
       spread->depth *
           (terms->swap_chain_us + terms->swap_chain_step_us * kernel->block_k / GEMMGEN_SLAB +
            terms->swap_chain_math_ns * math /
                (kernel->swap.consumers_m * kernel->swap.consumers_n) / 1e3)};
   return gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +
+         spread->uneven * terms->swap_uneven_dram_share *
+             gemmgen_smaller(GEMMGEN_UNEVEN_US, dram_us) +
          terms->swap_l2_exposed_share * l2_us + terms->swap_first_line_ns * landing / 1e3;
 }
 
@@ -249,9 +267,10 @@ static inline double gemmgen_finishing_us(const gemmgen_task *task,
       kernel->swap.pingpong
           ? terms->swap_turn_us +
                 gemmgen_larger(0, own_us * terms->swap_beside_share - loop_us / spread->waves) / 2
-          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) / spread->per_sm;
+          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) *
+                (spread->per_sm > 1 ? terms->swap_paired_next_share : 1);
   double us = own_us + (spread->waves - 1) * between_us +
-              terms->swap_last_write_share * task->write_us / spread->waves;
+              terms->swap_last_write_share * spread->write_us / spread->waves;
   if (spread->slices > 1)
     us += terms->swap_meet_us + terms->swap_meet_slice_us * spread->slices +
           sums * spread->per_sm *
@@ -280,10 +299,7 @@ static inline double gemmgen_geometry_us(const gemmgen_task *task,
                               ? terms->swap_placed_us
                               : terms->swap_no_room_us * gemmgen_larger(0, taken - 0.4);
   const double loop_us = gemmgen_loop_us(task, geometry, &spread);
-  /* Two blocks may land on one SM while another stays idle. */
-  const double doubling = in_half && spread.per_sm == 1 ? terms->swap_doubling_share * taken : 0;
-  return task->fixed_us + start_us + (spread.size > 1) * terms->swap_cluster_us +
-         spread.size * terms->swap_cluster_block_us + loop_us * (1 + doubling) +
+  return task->fixed_us + start_us + (spread.size > 1) * terms->swap_cluster_us + loop_us +
          gemmgen_finishing_us(task, geometry, &spread, loop_us);
 }
 

@@ -37,10 +37,7 @@ static inline void gemmgen_offer_stages(const gemmgen_geometry_search *search,
   const gemmgen_descriptor *kernel = search->task.kernel;
   const gemmgen_gpu *gpu = search->task.gpu;
   const int32_t size = gemmgen_cluster_size(&geometry);
-  const int32_t shared_bytes = kernel->swap.free_stages && search->task.two_per_sm &&
-                                       geometry.clusters * size > gemmgen_usable_sms(gpu, size)
-                                   ? GEMMGEN_HALF_SHARED_BYTES
-                                   : gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes;
+  const int32_t shared_bytes = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes;
   const bool one_tile = geometry.clusters == items->whole + items->tail;
   if (kernel->swap.free_stages) {
     const int32_t staging = one_tile && !kernel->swap.pingpong
@@ -77,7 +74,8 @@ static inline void gemmgen_offer_grid(const gemmgen_geometry_search *search,
 
 /* How many clusters of this size run at once. */
 static inline int32_t gemmgen_room_for(const gemmgen_task *task, int32_t size) {
-  return (int32_t)gemmgen_usable_sms(task->gpu, size) / size * (1 + task->two_per_sm);
+  return (int32_t)gemmgen_usable_sms(task->gpu, size) / size *
+         (!task->kernel->swap.free_stages && task->kernel->costs.blocks_per_sm > 1 ? 2 : 1);
 }
 
 /* The columns of tiles that do not fill a last wave are split so that they do. */

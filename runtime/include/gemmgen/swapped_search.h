@@ -25,8 +25,7 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
       per_ns * task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows) * terms->swap_read_ns,
       per_ns * ((a_lines + b_lines) * terms->swap_landing_ns + requests * terms->swap_request_ns),
       per_ns * in_gpc * requests * terms->swap_port_ns,
-      depth * (terms->swap_chain_us + terms->swap_chain_step_us * deep) *
-          (task->two_per_sm ? 0.5 : 1),
+      depth * (terms->swap_chain_us + terms->swap_chain_step_us * deep),
       (double)items->tiles_m * items->tiles_n * (double)task->work.batch * task->k_tiles * math *
               terms->swap_math_energy_ns / (1e3 * task->gpu->sm_count) +
           dram_us * terms->swap_dram_energy_share,
@@ -42,9 +41,8 @@ static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_ge
   const int32_t slices = gemmgen_cluster_slices(outline), count = items->whole + items->tail,
                 whole_waves = items->tail ? gemmgen_parts(items->whole, room) : 0,
                 waves = gemmgen_parts(count, room);
-  const double per_sm = task->two_per_sm && 2 * count > room ? 2 : 1,
-               per_slice = 1.0 / outline->split_k,
-               depth = per_sm * task->k_tiles * (whole_waves + (waves - whole_waves) * per_slice),
+  const double per_slice = 1.0 / outline->split_k,
+               depth = task->k_tiles * (whole_waves + (waves - whole_waves) * per_slice),
                sums = 1e-4 * kernel->block_n * outline->tile_rows;
   double us = task->fixed_us;
   if (slices > 1)
@@ -63,10 +61,9 @@ static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_ge
   const double own_us = (task->piece_us + terms->swap_piece_us) * sums * 1e4 /
                         (GEMMGEN_PIECE_ROWS * GEMMGEN_SLAB * slices * gemmgen_halves(kernel) *
                          kernel->swap.consumers_m * kernel->swap.consumers_n);
-  const double between_us =
-      kernel->swap.pingpong
-          ? terms->swap_turn_us
-          : (terms->swap_next_us + own_us + sums * terms->swap_next_sums_us) / per_sm;
+  const double between_us = kernel->swap.pingpong
+                                ? terms->swap_turn_us
+                                : terms->swap_next_us + own_us + sums * terms->swap_next_sums_us;
   return us + gemmgen_rough_loop_us(task, outline->tile_rows, items, depth, count * slices) +
          own_us + (waves - 1) * between_us + terms->swap_last_write_share * task->write_us / waves;
 }
