@@ -40,6 +40,17 @@ cc_library(
 )
 
 cc_library(
+    name = "recorder",
+    srcs = ["recorder.c"],
+    hdrs = ["recorder.h"],
+    copts = C_FLAGS,
+    deps = [
+        ":support",
+        "//:gemmgen",
+    ],
+)
+
+cc_library(
     name = "no_kernels",
     srcs = ["no_kernels.c"],
     copts = C_FLAGS,
@@ -55,6 +66,11 @@ cc_library(
     linkstatic = True,
     deps = [":support"] + deps,
 ) for name, deps in {
+    "choice_test": [":recorder"],
+    "cost_test": [
+        ":no_kernels",
+        "//lab",
+    ],
     "contract_test": [
         ":on_machine",
         "//:gemmgen",
@@ -82,7 +98,7 @@ cc_library(
         ":on_machine",
         "//:gemmgen",
     ],
-    "runtime_test": ["//:gemmgen"],
+    "runtime_test": [":recorder"],
     "spec_test": [],
     "template_test": [],
     "tuner_test": [

@@ -33,6 +33,13 @@ TEST(each_operand_is_sized_by_its_own_type) {
   assert_float_equal(analysis.least_bytes, (8192.0 * 8192 + 2 * 8 * 8192 * 4), 0);
 }
 
+TEST(a_swapped_kernel_is_explained_as_it_is_launched) {
+  const Analysis analysis = analysed("dtype: bf16\nswap: true\ntile: 128x64x64\nmin_rows: 8",
+                                     "H100", 40, 8192, 8192, false);
+  assert_true(analysis.kernel.block_m <= 40 && analysis.tile_use > 0.8);
+  assert_int_equal(busiest_unit(load_of(analysis)), UNIT_DRAM);
+}
+
 TEST(each_kind_of_limit_is_told_apart) {
   static const char large[] = "dtype: bf16\nfamily: wgmma\ntile: 128x256x64\nsplit_k: 1";
   assert_int_equal(bound_of(load_of(analysed(large, "H100", 4096, 4096, 4096, false))),
@@ -169,6 +176,7 @@ int main(void) {
       cmocka_unit_test(the_floors_of_fp32_on_an_a6000),
       cmocka_unit_test(each_operand_is_sized_by_its_own_type),
       cmocka_unit_test(each_kind_of_limit_is_told_apart),
+      cmocka_unit_test(a_swapped_kernel_is_explained_as_it_is_launched),
       cmocka_unit_test(waste_is_counted),
       cmocka_unit_test(a_short_k_is_bound_by_its_output),
       cmocka_unit_test(a_repack_is_set_apart_from_the_verdict),

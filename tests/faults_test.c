@@ -7,6 +7,8 @@ static const char pingpong[] =
     "dtype: bf16\nschedule: pingpong\ntile: 128x192x64\ncluster: 1x1\nstages: 4";
 static const char wide_output[] = "dtype: {a: bf16, out: f32}\nschedule: cooperative\ntile: "
                                   "128x256x64\ncluster: 1x1\nsplit_k: 1";
+static const char swapped[] =
+    "dtype: bf16\nswap: auto\nschedule: cooperative\ntile: 48x128x64\nmin_rows: 8";
 static const char simt[] =
     "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nstages: 2";
 static const char loaders[] =
@@ -35,10 +37,16 @@ static const Fault faults[] = {
      "describe_b(int line) {\n  constexpr int SLAB_BYTES = 64", "outputs are wrong"},
     {"wrong swizzle in the staging buffer", wgmma, "128, /*MASK=*/7", "128, /*MASK=*/3",
      "outputs are wrong"},
-    {"too many bytes expected", wgmma, "(full(cursor.stage), STAGE_BYTES)",
-     "(full(cursor.stage), STAGE_BYTES + 16)", "lacks 0 arrivals and 16 bytes"},
-    {"too few bytes expected", wgmma, "(full(cursor.stage), STAGE_BYTES)",
+    {"too many bytes expected", wgmma, "(full(cursor.stage), landing_bytes(args, tile))",
+     "(full(cursor.stage), landing_bytes(args, tile) + 16)", "lacks 0 arrivals and 16 bytes"},
+    {"too few bytes expected", wgmma, "(full(cursor.stage), landing_bytes(args, tile))",
      "(full(cursor.stage), A_BYTES)", ""},
+    {"a shared edge fetched by every block", swapped, "(lines > 0 && order.place_n == 0)",
+     "lines > 0", ""},
+    {"a piece stored before all of it is turned", swapped, "sync_threads(2 + warp / 4, 128);", "",
+     "outputs are wrong"},
+    {"the output put in a ring that is still read", swapped,
+     "sync_threads(1, CONSUMER_THREADS); // The ring is about", "{} //", ""},
     {"a staging buffer reused too soon", pingpong, "tma_store_wait<BUFFERS - 1>();", "",
      "outputs are wrong"},
     {"exit during a TMA store", wgmma, "  tma_store_wait<0>();", "", "exits while a TMA store"},
@@ -82,7 +90,7 @@ static void is_caught(void **state) {
 }
 
 TEST(the_kernels_pass_with_no_fault) {
-  const char *const specs[] = {wgmma, pingpong, wide_output, simt, loaders, mma, decode};
+  const char *const specs[] = {wgmma, pingpong, wide_output, swapped, simt, loaders, mma, decode};
   for (int i = 0; i < COUNT_OF(specs); i++)
     assert_null(test_kernel(&(Tester){machine, &test_arena, false},
                             kernel_from(specs[i], NULL, NULL), CASES_ALL)

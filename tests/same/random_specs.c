@@ -40,6 +40,18 @@ static void draw_wgmma(Text *out) {
   SOMETIMES(2, out, "group: %d\n", NUMBER(1, 2, 3, 16));
 }
 
+static void draw_swapped(Text *out) {
+  const int m = 8 * (1 + below(20));
+  const bool pingpong = below(4) == 0;
+  text_printf(out, "swap: %s\ntile: {block: [%d, %d, %d]}\nschedule: %s\n", WORD("true", "auto"),
+              side(m, 1), side(64, NUMBER(1, 2, 2, 3, 4, 5)), side(64, NUMBER(1, 1, 2)),
+              pingpong ? "pingpong" : "cooperative");
+  SOMETIMES(2, out, "min_rows: %d\n", m - 8 * below(3));
+  SOMETIMES(2, out, "cluster: %s\n", WORD("1x1", "2x1", "1x3", "2x2", "5x1", "1x8", "auto"));
+  SOMETIMES(6, out, "unaligned: words\n");
+  SOMETIMES(2, out, "group: %s\n", WORD("1", "3", "auto"));
+}
+
 static void draw_decode(Text *out) {
   const int m = NUMBER(8, 16, 24, 32), n = NUMBER(16, 32, 48), k = NUMBER(32, 64, 96, 128);
   text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d, %d]}\n", side(m, NUMBER(1, 1, 2)),
@@ -88,8 +100,11 @@ const char *draw_spec(Arena *arena, int index) {
   static const struct {
     const char *name;
     void (*draw)(Text *);
-  } kinds[] = {
-      {"wgmma", draw_wgmma}, {"decode", draw_decode}, {"simt", draw_simt}, {"mma", draw_mma}};
+  } kinds[] = {{"wgmma", draw_wgmma},
+               {"decode", draw_decode},
+               {"simt", draw_simt},
+               {"mma", draw_mma},
+               {"wgmma", draw_swapped}};
   const int family = index % COUNT_OF(kinds);
   text_printf(&out, "family: %s\n", kinds[family].name);
   draw_types(&out, kinds[family].name);
