@@ -167,8 +167,6 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   /* Blocks that share a tile of B drift apart from wave to wave, unless the grid is persistent. */
   if (by_tma && !order->persistent && work->m > kernel->block_m)
     us += gemmgen_terms.drift_us * (double)(waves.count - 1);
-  us += gemmgen_terms.uneven_dram_share * gemmgen_unevenness(blocks, sms) *
-        gemmgen_smaller(GEMMGEN_UNEVEN_US, dram_us);
   const double steps_us = gemmgen_steps_us(kernel, work);
   us += steps_us +
         (double)(waves.count - 1) * gemmgen_larger(0, steps_us - costs->hides_steps * product_us);

@@ -8,21 +8,21 @@
   /* Loading an operand. A line is 128 bytes, and a run is what one request takes of a row. */ \
   TERM(dram_read_share, 0.92) /* of its bytes' time at DRAM's rate */ \
   TERM(dram_tma_run_bytes, 5.5) /* lost on each run by TMA */ \
-  TERM(dram_thread_run_bytes, 14.1) /* lost on each run by threads */ \
-  TERM(dram_thread_skew_share, 0.0263) /* more, where the runs straddle lines */ \
+  TERM(dram_thread_run_bytes, 13) /* lost on each run by threads */ \
+  TERM(dram_thread_skew_share, 0.0207) /* more, where the runs straddle lines */ \
   TERM(l2_request_ns, 0.78) /* of an SM's share of L2 */ \
   TERM(l2_split_sector_ns, 1.7) /* for a line whose sectors are split */ \
   TERM(tma_line_ns, 1.14) /* for each line that lands */ \
   TERM(tma_request_ns, 0.2) /* for each request */ \
   TERM(l2_outside_line_ns, 0.047) /* for a line past the edge */ \
   TERM(small_operand_bytes, 4e6) /* at which that is halved */ \
-  TERM(lean_copy_line_ns, 2.28) /* aligned, in kernels that copy singly */ \
-  TERM(aligned_copy_line_ns, 2.38) /* aligned, in the others */ \
-  TERM(word_copy_line_ns, 6.25) /* rows aligned to words */ \
-  TERM(shifted_copy_line_ns, 4.71) /* rows aligned to less */ \
-  TERM(single_chunk_us, 0.258) /* the wait for each chunk, singly */ \
-  TERM(four_chunks_us, 0.437) /* the wait for four chunks */ \
-  TERM(shifting_us, 0.276) /* for 128 lines */ \
+  TERM(lean_copy_line_ns, 1.4) /* aligned, in kernels that copy singly */ \
+  TERM(aligned_copy_line_ns, 3.1) /* aligned, in the others */ \
+  TERM(word_copy_line_ns, 6.04) /* rows aligned to words */ \
+  TERM(shifted_copy_line_ns, 4.45) /* rows aligned to less */ \
+  TERM(single_chunk_us, 0.5) /* the wait for each chunk, singly */ \
+  TERM(four_chunks_us, 0.332) /* the wait for four chunks */ \
+  TERM(shifting_us, 0.383) /* for 128 lines */ \
   /* A wave. */ \
   TERM(load_latency_us, 0.98) /* shared by the stages in flight */ \
   TERM(chain_share, 0.47) /* of a lone block's K tile */ \
@@ -32,13 +32,12 @@
   /* Starting, and going from wave to wave. */ \
   TERM(tma_start_us, 1.2) /* for barriers and tensor maps */ \
   TERM(cluster_start_us, 0.7) /* for any cluster */ \
-  TERM(uneven_dram_share, 0.184) /* of DRAM's first microseconds, after an uneven start */ \
   TERM(first_wait_share, 0.57) /* of a K tile's wait */ \
   TERM(next_tile_us, 0.34) /* in a persistent block */ \
   TERM(finish_share, 0.14) /* of its finish_cycles */ \
   TERM(next_tma_block_us, 0.55) /* for a new block with TMA */ \
-  TERM(next_block_us, 1.64) /* for one without */ \
-  TERM(block_output_us, 4.09) /* for 10,000 outputs of a block */ \
+  TERM(next_block_us, 1.86) /* for one without */ \
+  TERM(block_output_us, 2.8) /* for 10,000 outputs of a block */ \
   TERM(drift_us, 1.71) /* for each wave of blocks that drift apart */ \
   /* The epilogue, for each patch. */ \
   TERM(in_place_patch_cycles, 150) /* with steps in place */ \
@@ -46,102 +45,102 @@
   TERM(step_cycles, 150) /* for each step */ \
   TERM(unaligned_patch_cycles, 1100) /* where TMA cannot store */ \
   /* Other launches, and adding up slices of K. A pass moves its bytes at DRAM's rate. */ \
-  TERM(cluster_reduce_us, 0.0528) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_launch_us, 1.14) /* to start */ \
-  TERM(reduce_slice_us, 0.044) /* for each slice */ \
+  TERM(cluster_reduce_us, 1) /* for 10,000 outputs of an SM */ \
+  TERM(reduce_launch_us, 1.09) /* to start */ \
+  TERM(reduce_slice_us, 0.0439) /* for each slice */ \
   TERM(partial_store_us, 0.67) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_passes, 1.85) /* over the partial sums */ \
-  TERM(repack_launch_us, 2.47) /* to start */ \
-  TERM(repack_rows_us, 0.129) /* for 10,000 rows */ \
-  TERM(repack_passes, 1.97) /* over the operand */ \
+  TERM(reduce_passes, 1.63) /* over the partial sums */ \
+  TERM(repack_launch_us, 2.48) /* to start */ \
+  TERM(repack_rows_us, 0.102) /* for 10,000 rows */ \
+  TERM(repack_passes, 1.94) /* over the operand */ \
   TERM(guard_launch_us, 6) /* to start both of its launches */ \
   TERM(guard_passes, 5) /* two reads in FP32, one write */ \
   TERM(edge_strip_launch_us, 2) /* to start */ \
   TERM(edge_strip_wave_us, 1) /* for each wave */ \
   TERM(edge_strip_k_per_us, 340) /* how fast a wave walks K */ \
   /* A swapped kernel: reading. */ \
-  TERM(swap_dram_share, 0.979) /* of its bytes' time at DRAM's rate */ \
-  TERM(swap_dram_run_values, 1.66) /* lost on each run of a row */ \
-  TERM(swap_dram_skew_values, 2.12) /* and where the run straddles lines */ \
-  TERM(swap_crowding_share, 0.0633) /* more, for what cannot leave L2 first */ \
-  TERM(swap_merged_crowding_share, 0.0179) /* the same, where its readers are neighbours */ \
-  TERM(swap_idle_dram_share, 0.0414) /* more, times the share of SMs that do not read */ \
-  TERM(swap_write_share, 1.39) /* of earlier waves' output's time */ \
-  TERM(swap_line_write_share, 0.132) /* more, where tiles or rows of D split lines */ \
-  TERM(swap_sector_write_share, 0.461) /* more, where they split sectors */ \
-  TERM(swap_ragged_write_share, 0.446) /* more, where rows of D are not aligned */ \
-  TERM(swap_skew_share, 0.0316) /* more requests, for the most skewed rows */ \
-  TERM(swap_sector_share, 0.191) /* and where they split sectors */ \
-  TERM(swap_port_ns, 0.117) /* of a GPC's port, for a request */ \
-  TERM(swap_gpc_line_ns, 0.0125) /* and for each line that lands */ \
-  TERM(swap_fullest_gpc_share, 0.195) /* of what the fullest GPC has beyond the mean */ \
-  TERM(swap_uneven_gpc_share, 0.335) /* of the rest of a GPC, with over half of the SMs taken */ \
+  TERM(swap_dram_share, 1.01) /* of its bytes' time at DRAM's rate */ \
+  TERM(swap_dram_run_values, 1.48) /* lost on each run of a row */ \
+  TERM(swap_dram_skew_values, 1.54) /* and where the run straddles lines */ \
+  TERM(swap_crowding_share, 0.0676) /* more, for what cannot leave L2 first */ \
+  TERM(swap_merged_crowding_share, 0.0202) /* the same, where its readers are neighbours */ \
+  TERM(swap_idle_dram_share, 0.0592) /* more, times the share of SMs that do not read */ \
+  TERM(swap_write_share, 1.29) /* of earlier waves' output's time */ \
+  TERM(swap_line_write_share, 0.161) /* more, where tiles or rows of D split lines */ \
+  TERM(swap_sector_write_share, 0.586) /* more, where they split sectors */ \
+  TERM(swap_ragged_write_share, 0.578) /* more, where rows of D are not aligned */ \
+  TERM(swap_skew_share, 0.028) /* more requests, for the most skewed rows */ \
+  TERM(swap_sector_share, 0.197) /* and where they split sectors */ \
+  TERM(swap_port_ns, 0.12) /* of a GPC's port, for a request */ \
+  TERM(swap_gpc_line_ns, 0.0118) /* and for each line that lands */ \
+  TERM(swap_fullest_gpc_share, 0.187) /* of what the fullest GPC has beyond the mean */ \
+  TERM(swap_uneven_gpc_share, 0.348) /* of the rest of a GPC, with over half of the SMs taken */ \
   TERM(swap_slice_ns, 0.22) /* of one slice of L2, for a request */ \
-  TERM(swap_turned_slice_ns, 0.122) /* the same, where A runs along M */ \
-  TERM(swap_placed_order_share, 0.842) /* of neighbours' requests that merge */ \
+  TERM(swap_turned_slice_ns, 0.118) /* the same, where A runs along M */ \
+  TERM(swap_placed_order_share, 0.858) /* of neighbours' requests that merge */ \
   TERM(swap_placed_pair_order_share, 0.666) /* the same, in pairs */ \
-  TERM(swap_block_order_share, 0.268) /* the same, unplaced */ \
-  TERM(swap_cluster_order_share, 0.0849) /* the same, unplaced in clusters */ \
-  TERM(swap_chance_share, 0.531) /* of those that meet by chance */ \
-  TERM(swap_skew_merge_share, 36.3) /* fewer merge, for each further request */ \
-  TERM(swap_l2_exposed_share, 0.0408) /* of L2's time that never hides */ \
-  TERM(swap_landing_ns, 0.429) /* for a line to enter an SM */ \
-  TERM(swap_turned_line_share, 0.626) /* more, for an operand that does not run along K */ \
-  TERM(swap_landing_skew_share, 1.85) /* of its further requests that count there */ \
-  TERM(swap_request_ns, 0.386) /* for the SM to ask for one */ \
-  TERM(swap_edge_request_ns, 0.319) /* for each line of an edge beyond its share */ \
-  TERM(swap_word_line_ns, 4.09) /* for threads to copy one */ \
-  TERM(swap_latency_us, 0.68) /* shared by the stages in flight */ \
-  TERM(swap_multicast_latency_us, 0.232) /* more, with multicast */ \
-  TERM(swap_word_latency_us, 1.96) /* more, with words */ \
-  TERM(swap_busy_latency_us, 0.152) /* more, while DRAM is busy */ \
-  TERM(swap_held_stages, 1.83) /* of the ring, that are not in flight */ \
+  TERM(swap_block_order_share, 0.273) /* the same, unplaced */ \
+  TERM(swap_cluster_order_share, 0.0866) /* the same, unplaced in clusters */ \
+  TERM(swap_chance_share, 0.524) /* of those that meet by chance */ \
+  TERM(swap_skew_merge_share, 42.8) /* fewer merge, for each further request */ \
+  TERM(swap_l2_exposed_share, 0.0238) /* of L2's time that never hides */ \
+  TERM(swap_landing_ns, 0.418) /* for a line to enter an SM */ \
+  TERM(swap_turned_line_share, 0.655) /* more, for an operand that does not run along K */ \
+  TERM(swap_landing_skew_share, 2.12) /* of its further requests that count there */ \
+  TERM(swap_request_ns, 0.448) /* for the SM to ask for one */ \
+  TERM(swap_edge_request_ns, 0.297) /* for each line of an edge beyond its share */ \
+  TERM(swap_word_line_ns, 4) /* for threads to copy one */ \
+  TERM(swap_latency_us, 0.676) /* shared by the stages in flight */ \
+  TERM(swap_multicast_latency_us, 0.23) /* more, with multicast */ \
+  TERM(swap_word_latency_us, 1.88) /* more, with words */ \
+  TERM(swap_busy_latency_us, 0.14) /* more, while DRAM is busy */ \
+  TERM(swap_held_stages, 1.89) /* of the ring, that are not in flight */ \
   /* A swapped kernel: multiplying. Energy counts as time at the power limit. */ \
-  TERM(swap_math_ns, 0.609) /* for a cycle of the tensor cores */ \
-  TERM(swap_slab_ns, 0.335) /* for each slab of a stage */ \
-  TERM(swap_read_ns, 0.414) /* for wgmma to read a line */ \
-  TERM(swap_write_ns, 0.164) /* for a line to be written */ \
-  TERM(swap_chain_us, 0.0974) /* for a lone warpgroup's K tile */ \
-  TERM(swap_chain_step_us, 0.0304) /* and for each 64 of its K */ \
-  TERM(swap_chain_math_ns, 0.00608) /* and for each cycle of its products */ \
-  TERM(swap_math_energy_ns, 0.556) /* for a cycle of the tensor cores */ \
-  TERM(swap_landing_energy_ns, 0.0316) /* for a line that lands */ \
-  TERM(swap_l2_energy_ns, 0.00985) /* for a request */ \
-  TERM(swap_dram_energy_share, 0.108) /* of DRAM's time */ \
+  TERM(swap_math_ns, 0.617) /* for a cycle of the tensor cores */ \
+  TERM(swap_slab_ns, 0.289) /* for each slab of a stage */ \
+  TERM(swap_read_ns, 0.383) /* for wgmma to read a line */ \
+  TERM(swap_write_ns, 0.184) /* for a line to be written */ \
+  TERM(swap_chain_us, 0.0966) /* for a lone warpgroup's K tile */ \
+  TERM(swap_chain_step_us, 0.0356) /* and for each 64 of its K */ \
+  TERM(swap_chain_math_ns, 0.00477) /* and for each cycle of its products */ \
+  TERM(swap_math_energy_ns, 0.564) /* for a cycle of the tensor cores */ \
+  TERM(swap_landing_energy_ns, 0.0334) /* for a line that lands */ \
+  TERM(swap_l2_energy_ns, 0.00904) /* for a request */ \
+  TERM(swap_dram_energy_share, 0.116) /* of DRAM's time */ \
   /* A swapped kernel: starting and finishing. */ \
-  TERM(swap_start_us, 1.84) /* for any launch */ \
-  TERM(swap_warpgroup_us, 0.0598) /* for each consumer */ \
-  TERM(swap_first_step_us, 0.169) /* to fetch a step's code, once */ \
-  TERM(swap_no_room_us, 0.437) /* where the next kernel cannot start early */ \
-  TERM(swap_uneven_dram_share, 0.078) /* of DRAM's first microseconds, where only a part can */ \
-  TERM(swap_placed_us, 1.01) /* for waiting until the GPU is idle */ \
-  TERM(swap_cluster_us, 0.0774) /* for any cluster */ \
-  TERM(swap_first_line_ns, 0.0438) /* for each line of the first stage */ \
-  TERM(swap_piece_us, 0.042) /* for a piece of D */ \
-  TERM(swap_unswapped_piece_us, 0.0277) /* the same, stored by threads */ \
-  TERM(swap_last_write_share, 0.917) /* of the last wave's output's time */ \
-  TERM(swap_next_us, 0.267) /* from tile to tile */ \
-  TERM(swap_next_sums_us, 0.801) /* and for 10,000 sums */ \
-  TERM(swap_paired_next_share, 1.59) /* of that, with a second block on the SM */ \
-  TERM(swap_turn_us, 0.31) /* the same, under pingpong */ \
-  TERM(swap_exposed_next_share, 0.119) /* of those, that the ring cannot bridge */ \
-  TERM(swap_least_tile_us, 0.965) /* that any tile takes a block */ \
-  TERM(swap_beside_share, 3.85) /* a finish's time, beside a product */ \
-  TERM(swap_quick_step_us, 0.0502) /* for each step of a quick piece */ \
-  TERM(swap_loop_us, 0.0388) /* for a piece that is not quick */ \
-  TERM(swap_step_us, 0.151) /* and for each step */ \
-  TERM(swap_gather_us, 0.939) /* and for each input that it waits for */ \
-  TERM(swap_wide_us, 0.0381) /* and in FP32 */ \
-  TERM(swap_ragged_us, 0.11) /* and where TMA cannot store */ \
+  TERM(swap_start_us, 1.99) /* for any launch */ \
+  TERM(swap_warpgroup_us, 0.0715) /* for each consumer */ \
+  TERM(swap_first_step_us, 0.175) /* to fetch a step's code, once */ \
+  TERM(swap_no_room_us, 0.401) /* where the next kernel cannot start early */ \
+  TERM(swap_uneven_dram_share, 0.0792) /* of DRAM's first microseconds, where only a part can */ \
+  TERM(swap_placed_us, 1) /* for waiting until the GPU is idle */ \
+  TERM(swap_cluster_us, 0.0856) /* for any cluster */ \
+  TERM(swap_first_line_ns, 0.0428) /* for each line of the first stage */ \
+  TERM(swap_piece_us, 0.0411) /* for a piece of D */ \
+  TERM(swap_unswapped_piece_us, 0.0233) /* the same, stored by threads */ \
+  TERM(swap_last_write_share, 0.744) /* of the last wave's output's time */ \
+  TERM(swap_next_us, 0.252) /* from tile to tile */ \
+  TERM(swap_next_sums_us, 0.81) /* and for 10,000 sums */ \
+  TERM(swap_paired_next_share, 1.6) /* of that, with a second block on the SM */ \
+  TERM(swap_turn_us, 0.294) /* the same, under pingpong */ \
+  TERM(swap_exposed_next_share, 0.0956) /* of those, that the ring cannot bridge */ \
+  TERM(swap_least_tile_us, 0.984) /* that any tile takes a block */ \
+  TERM(swap_beside_share, 3.93) /* a finish's time, beside a product */ \
+  TERM(swap_quick_step_us, 0.0508) /* for each step of a quick piece */ \
+  TERM(swap_loop_us, 0.0355) /* for a piece that is not quick */ \
+  TERM(swap_step_us, 0.142) /* and for each step */ \
+  TERM(swap_gather_us, 0.964) /* and for each input that it waits for */ \
+  TERM(swap_wide_us, 0.0357) /* and in FP32 */ \
+  TERM(swap_ragged_us, 0.113) /* and where TMA cannot store */ \
   /* A swapped kernel: adding up slices of K. */ \
-  TERM(swap_meet_us, 0.0496) /* in a cluster */ \
-  TERM(swap_meet_slice_us, 0.119) /* and for each slice */ \
-  TERM(swap_inbox_us, 0.183) /* for 10,000 sums of an SM */ \
-  TERM(swap_send_us, 2.24) /* and for those that it sends */ \
-  TERM(swap_tail_us, 1.36) /* in scratch */ \
-  TERM(swap_tail_slice_us, 0.029) /* and for each slice */ \
-  TERM(swap_tail_piece_us, 0.0388) /* and for each piece */ \
-  TERM(swap_tail_passes, 1.67) /* over the partial sums */ \
+  TERM(swap_meet_us, 0.0679) /* in a cluster */ \
+  TERM(swap_meet_slice_us, 0.145) /* and for each slice */ \
+  TERM(swap_inbox_us, 0.158) /* for 10,000 sums of an SM */ \
+  TERM(swap_send_us, 2.11) /* and for those that it sends */ \
+  TERM(swap_tail_us, 1.56) /* in scratch */ \
+  TERM(swap_tail_slice_us, 0.0288) /* and for each slice */ \
+  TERM(swap_tail_piece_us, 0.0393) /* and for each piece */ \
+  TERM(swap_tail_passes, 1.61) /* over the partial sums */ \
   /* The generator works these into a descriptor's costs, in whole cycles. */ \
   TERM(wgmma_shared_finish_cycles, 500) /* to finish through shared memory */ \
   TERM(wgmma_shared_sums_per_cycle, 16) /* how fast that goes */ \
@@ -157,12 +156,12 @@
   TERM(decode_fmas_per_cycle, 80) /* of an SM */ \
   TERM(decode_fp8_products_per_cycle, 1000) /* of an SM */ \
   TERM(decode_products_per_cycle, 2000) /* of an SM, in 16 bits */ \
-  TERM(decode_shared_bytes_per_cycle, 219) /* through shared memory */ \
-  TERM(decode_loop_cycles, 217) /* for each K tile */ \
-  TERM(decode_copy_cycles, 79.7) /* for each of a thread's copies */ \
+  TERM(decode_shared_bytes_per_cycle, 100) /* through shared memory */ \
+  TERM(decode_loop_cycles, 545) /* for each K tile */ \
+  TERM(decode_copy_cycles, 73) /* for each of a thread's copies */ \
   TERM(decode_fma_cycles, 3.5) /* for each FMA or load */ \
-  TERM(decode_step_cycles, 9.68) /* for each 16 of K */ \
-  TERM(decode_step_sum_cycles, 12.8) /* and for each sum in it */ \
+  TERM(decode_step_cycles, 87) /* for each 16 of K */ \
+  TERM(decode_step_sum_cycles, 7) /* and for each sum in it */ \
   TERM(decode_finish_cycles, 600) /* to finish a tile */ \
   TERM(decode_finish_sum_cycles, 8) /* and for each of a thread's sums */ \
   TERM(decode_finish_slice_cycles, 40) /* and for each slice of warps */ \

@@ -67,6 +67,14 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   return task;
 }
 
+/* In a chain of launches that each take over half of the SMs, some blocks start on those that the
+ * last launch left idle, and the rest must wait for it. DRAM runs below its rate for a while. */
+enum { GEMMGEN_UNEVEN_US = 20 };
+static inline double gemmgen_unevenness(int64_t blocks, int64_t places) {
+  return 2 * blocks > places && blocks < places ? 2 * (double)(places - blocks) / (double)places
+                                                : 0;
+}
+
 /* A geometry, with what its cost goes by. */
 typedef struct gemmgen_spread {
   gemmgen_items items;

@@ -86,14 +86,6 @@ static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
                                                      : gpu->sm_count * of_132[size] / 132);
 }
 
-/* In a chain of launches that each take over half of the SMs, some blocks start on those that the
- * last launch left idle, and the rest must wait for it. DRAM runs below its rate for a while. */
-enum { GEMMGEN_UNEVEN_US = 20 };
-static inline double gemmgen_unevenness(int64_t blocks, int64_t places) {
-  return 2 * blocks > places && blocks < places ? 2 * (double)(places - blocks) / (double)places
-                                                : 0;
-}
-
 /* Side 0 is A and side 1 is B. */
 static inline bool gemmgen_is_k_major(const gemmgen_descriptor *kernel, int side) {
   return side ? kernel->b_layout != GEMMGEN_ROW_MAJOR : kernel->a_layout != GEMMGEN_COL_MAJOR;
