@@ -80,7 +80,7 @@ static int find_capability(const char *arch, Diagnostics *diagnostics) {
 
 static const char *compile_plans(Plans plans, int capability, Diagnostics *diagnostics) {
   Compiled *all = NEW_ARRAY(diagnostics->arena, Compiled, plans.count);
-  const gemmgen_gpu gpu = {capability, 1, INT32_MAX, 1};
+  const gemmgen_gpu gpu = {capability, 1, INT32_MAX, 1, {0}};
   for (int i = 0; i < plans.count; i++) {
     all[i] = (Compiled){.plan = &plans.items[i], .capability = capability};
     if (!gemmgen_runs_on(&plans.items[i].descriptor, &gpu))

@@ -37,7 +37,16 @@ def errors_with(timings, name, value):
 
 
 def test_the_model_predicts_times_that_it_was_not_fitted_to(timings):
-    assert np.median(np.abs(timings.log_errors(timings.terms))) < 0.1
+    assert np.median(np.abs(timings.log_errors(timings.terms))[timings.held_out]) < 0.06
+
+
+def test_the_model_chooses_well_on_problems_that_it_was_not_fitted_to(timings):
+    regrets = timings.regrets(timings.terms, timings.held_out)
+    assert len(regrets) > 150
+    assert regrets.mean() < 1.04
+    assert regrets.max() < 1.35
+    blind = np.where(np.char.endswith(timings.names, "_ns"), 1e-6, timings.terms)
+    assert timings.regrets(blind, timings.held_out).mean() > 1.06
 
 
 def test_a_term_of_the_generator_reaches_its_own_family_alone(timings):
@@ -54,7 +63,7 @@ def test_the_fit_finds_a_term_that_was_changed(tmp_path, timings):
     made_up = with_times(tmp_path / "made up.csv", lambda row: {"ours_us": times[row]})
     header = Path(shutil.copyfile("runtime/include/gemmgen/cost_terms.h", tmp_path / "terms.h"))
 
-    report = run_fit(made_up, "--write", header).stdout
+    report = run_fit(made_up, "--only", "^dram_", "--write", header).stdout
     written = dict(re.findall(r"TERM\((\w+), ([\d.e+]+)\)", header.read_text()))
     assert list(written) == timings.names
     assert float(written["dram_read_share"]) == pytest.approx(1.3, rel=0.1)
@@ -64,7 +73,7 @@ def test_the_fit_finds_a_term_that_was_changed(tmp_path, timings):
 
 @pytest.mark.parametrize(
     ("column", "cell"),
-    [("kernel", "mine"), ("ours_us", "fast"), ("m", "0"), ("gpu", "TPU"), ("split_k", "999")],
+    [("kernel", "mine"), ("ours_us", "fast"), ("m", "0"), ("gpu", "TPU"), ("geometry", "7x1x1")],
 )
 def test_a_bad_cell_is_named(tmp_path, column, cell):
     result = run_fit(

@@ -2,7 +2,7 @@ import gemmgen
 import pytest
 import torch
 import torch.nn.functional as F
-from gemmgen import _library
+from gemmgen import _derivatives, _library
 
 F32, E4M3 = torch.float32, torch.float8_e4m3fn
 
@@ -109,6 +109,23 @@ def test_gradients_of_the_product_bias_and_residual(integers, batch):
     assert torch.equal(
         *(torch.autograd.grad(f(a, b).sum(), b)[0] for f in (gemmgen.matmul, torch.matmul))
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_backward_of_an_fp32_output_may_use_the_tensor_cores(integers, monkeypatch, dtype):
+    x, w = (integers(*shape, dtype=dtype).requires_grad_() for shape in [(24, 64), (40, 64)])
+    y = gemmgen.linear(x, w, out_dtype=F32)
+    grad = integers(*y.shape, dtype=F32)
+    expected = torch.autograd.grad(F.linear(x.float(), w.float()), (x, w), grad)
+    calls, product = [], _derivatives._product
+    monkeypatch.setattr(
+        _derivatives, "_product", lambda *given: calls.append(given) or product(*given)
+    )
+    assert all(map(torch.equal, torch.autograd.grad(y, (x, w), grad), expected))
+    assert [
+        left.dtype == right.dtype or bool(flags & _library.COMPUTE_FLAGS["tf32"])
+        for left, right, *_, flags in calls
+    ] == [True, True]
 
 
 def test_a_missing_gradient_says_so(integers):

@@ -55,6 +55,7 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                 gemmgen_terms.l2_split_sector_ns * splits_sectors * lines / sharers) /
                1e3 / gpu->sm_count;
   if (by_tma) {
+    cost.dram_us *= element == 2 ? gemmgen_terms.dram_16_bit_tma_share : 1;
     cost.sm_us =
         (gemmgen_terms.tma_line_ns * lines + gemmgen_terms.tma_request_ns * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */

@@ -8,6 +8,7 @@
   /* Loading an operand. A line is 128 bytes, and a run is what one request takes of a row. */ \
   TERM(dram_read_share, 0.92) /* of its bytes' time at DRAM's rate */ \
   TERM(dram_tma_run_bytes, 5.5) /* lost on each run by TMA */ \
+  TERM(dram_16_bit_tma_share, 1.09) /* of that time, for 16-bit operands */ \
   TERM(dram_thread_run_bytes, 13) /* lost on each run by threads */ \
   TERM(dram_thread_skew_share, 0.0207) /* more, where the runs straddle lines */ \
   TERM(l2_request_ns, 0.78) /* of an SM's share of L2 */ \
