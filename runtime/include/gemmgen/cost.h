@@ -55,7 +55,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                 gemmgen_terms.l2_split_sector_ns * splits_sectors * lines / sharers) /
                1e3 / gpu->sm_count;
   if (by_tma) {
-    cost.dram_us *= element == 2 ? gemmgen_terms.dram_16_bit_tma_share : 1;
+    if (element == 2 && work->batch == 1)
+      cost.dram_us *= gemmgen_terms.dram_lone_tma_share;
     cost.sm_us =
         (gemmgen_terms.tma_line_ns * lines + gemmgen_terms.tma_request_ns * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */
@@ -141,7 +142,10 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
       a.dram_us + b.dram_us +
       gemmgen_terms.overlapped_write_share * (double)(waves.count - 1) * write_us;
   const double product_us = k_tiles * costs->k_tile_cycles / GEMMGEN_CYCLES_PER_US;
-  const double wait_us = gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us);
+  const bool is_paired = by_tma && costs->blocks_per_sm > 1 && blocks > sms &&
+                         gemmgen_dtype_bytes(kernel->a_dtype) == 2;
+  const double wait_us = gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us) +
+                         is_paired * gemmgen_terms.paired_latency_us / kernel->stages;
 
   const double start_us = gemmgen_terms.tma_start_us * by_tma +
                           gemmgen_terms.cluster_start_us * (cluster > 1) +

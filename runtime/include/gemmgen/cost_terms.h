@@ -8,9 +8,9 @@
   /* Loading an operand. A line is 128 bytes, and a run is what one request takes of a row. */ \
   TERM(dram_read_share, 0.92) /* of its bytes' time at DRAM's rate */ \
   TERM(dram_tma_run_bytes, 5.5) /* lost on each run by TMA */ \
-  TERM(dram_16_bit_tma_share, 1.09) /* of that time, for 16-bit operands */ \
+  TERM(dram_lone_tma_share, 1.2) /* of that time, for 16 bits outside a batch */ \
   TERM(dram_thread_run_bytes, 13) /* lost on each run by threads */ \
-  TERM(dram_thread_skew_share, 0.0207) /* more, where the runs straddle lines */ \
+  TERM(dram_thread_skew_share, 0.0233) /* more, where the runs straddle lines */ \
   TERM(l2_request_ns, 0.78) /* of an SM's share of L2 */ \
   TERM(l2_split_sector_ns, 1.7) /* for a line whose sectors are split */ \
   TERM(tma_line_ns, 1.14) /* for each line that lands */ \
@@ -19,13 +19,14 @@
   TERM(small_operand_bytes, 4e6) /* at which that is halved */ \
   TERM(lean_copy_line_ns, 1.4) /* aligned, in kernels that copy singly */ \
   TERM(aligned_copy_line_ns, 3.1) /* aligned, in the others */ \
-  TERM(word_copy_line_ns, 6.04) /* rows aligned to words */ \
-  TERM(shifted_copy_line_ns, 4.45) /* rows aligned to less */ \
+  TERM(word_copy_line_ns, 5.73) /* rows aligned to words */ \
+  TERM(shifted_copy_line_ns, 4.37) /* rows aligned to less */ \
   TERM(single_chunk_us, 0.5) /* the wait for each chunk, singly */ \
-  TERM(four_chunks_us, 0.332) /* the wait for four chunks */ \
-  TERM(shifting_us, 0.383) /* for 128 lines */ \
+  TERM(four_chunks_us, 0.358) /* the wait for four chunks */ \
+  TERM(shifting_us, 0.317) /* for 128 lines */ \
   /* A wave. */ \
   TERM(load_latency_us, 0.98) /* shared by the stages in flight */ \
+  TERM(paired_latency_us, 0.544) /* more, where two blocks on an SM load 16 bits by TMA */ \
   TERM(chain_share, 0.47) /* of a lone block's K tile */ \
   TERM(l2_exposed_share, 0.2) /* of L2's time that never hides */ \
   TERM(overlapped_write_share, 1.29) /* of an earlier wave's output's time */ \
@@ -47,12 +48,12 @@
   TERM(unaligned_patch_cycles, 1100) /* where TMA cannot store */ \
   /* Other launches, and adding up slices of K. A pass moves its bytes at DRAM's rate. */ \
   TERM(cluster_reduce_us, 1) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_launch_us, 1.09) /* to start */ \
-  TERM(reduce_slice_us, 0.0439) /* for each slice */ \
+  TERM(reduce_launch_us, 1.14) /* to start */ \
+  TERM(reduce_slice_us, 0.0434) /* for each slice */ \
   TERM(partial_store_us, 0.67) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_passes, 1.63) /* over the partial sums */ \
+  TERM(reduce_passes, 1.72) /* over the partial sums */ \
   TERM(repack_launch_us, 2.48) /* to start */ \
-  TERM(repack_rows_us, 0.102) /* for 10,000 rows */ \
+  TERM(repack_rows_us, 0.081) /* for 10,000 rows */ \
   TERM(repack_passes, 1.94) /* over the operand */ \
   TERM(guard_launch_us, 6) /* to start both of its launches */ \
   TERM(guard_passes, 5) /* two reads in FP32, one write */ \
@@ -60,88 +61,89 @@
   TERM(edge_strip_wave_us, 1) /* for each wave */ \
   TERM(edge_strip_k_per_us, 340) /* how fast a wave walks K */ \
   /* A swapped kernel: reading. */ \
-  TERM(swap_dram_share, 1.01) /* of its bytes' time at DRAM's rate */ \
-  TERM(swap_dram_run_values, 1.48) /* lost on each run of a row */ \
-  TERM(swap_dram_skew_values, 1.54) /* and where the run straddles lines */ \
-  TERM(swap_crowding_share, 0.0676) /* more, for what cannot leave L2 first */ \
-  TERM(swap_merged_crowding_share, 0.0202) /* the same, where its readers are neighbours */ \
-  TERM(swap_idle_dram_share, 0.0592) /* more, times the share of SMs that do not read */ \
-  TERM(swap_write_share, 1.29) /* of earlier waves' output's time */ \
-  TERM(swap_line_write_share, 0.161) /* more, where tiles or rows of D split lines */ \
-  TERM(swap_sector_write_share, 0.586) /* more, where they split sectors */ \
-  TERM(swap_ragged_write_share, 0.578) /* more, where rows of D are not aligned */ \
-  TERM(swap_skew_share, 0.028) /* more requests, for the most skewed rows */ \
-  TERM(swap_sector_share, 0.197) /* and where they split sectors */ \
-  TERM(swap_port_ns, 0.12) /* of a GPC's port, for a request */ \
-  TERM(swap_gpc_line_ns, 0.0118) /* and for each line that lands */ \
-  TERM(swap_fullest_gpc_share, 0.187) /* of what the fullest GPC has beyond the mean */ \
-  TERM(swap_uneven_gpc_share, 0.348) /* of the rest of a GPC, with over half of the SMs taken */ \
+  TERM(swap_dram_share, 1.02) /* of its bytes' time at DRAM's rate */ \
+  TERM(swap_dram_run_values, 1.42) /* lost on each run of a row */ \
+  TERM(swap_dram_skew_values, 1.73) /* and where the run straddles lines */ \
+  TERM(swap_crowding_share, 0.0658) /* more, for what cannot leave L2 first */ \
+  TERM(swap_merged_crowding_share, 0.0205) /* the same, where its readers are neighbours */ \
+  TERM(swap_idle_dram_share, 0.056) /* more, times the share of SMs that do not read */ \
+  TERM(swap_write_share, 1.45) /* of earlier waves' output's time */ \
+  TERM(swap_store_us, 0.485) /* for an SM to write 10,000 bytes of it */ \
+  TERM(swap_line_write_share, 0.172) /* more, where tiles or rows of D split lines */ \
+  TERM(swap_sector_write_share, 0.398) /* more, where they split sectors */ \
+  TERM(swap_ragged_write_share, 0.52) /* more, where rows of D are not aligned */ \
+  TERM(swap_skew_share, 0.0213) /* more requests, for the most skewed rows */ \
+  TERM(swap_sector_share, 0.177) /* and where they split sectors */ \
+  TERM(swap_port_ns, 0.127) /* of a GPC's port, for a request */ \
+  TERM(swap_gpc_line_ns, 0.00881) /* and for each line that lands */ \
+  TERM(swap_fullest_gpc_share, 0.204) /* of what the fullest GPC has beyond the mean */ \
+  TERM(swap_uneven_gpc_share, 0.365) /* of the rest of a GPC, with over half of the SMs taken */ \
   TERM(swap_slice_ns, 0.22) /* of one slice of L2, for a request */ \
-  TERM(swap_turned_slice_ns, 0.118) /* the same, where A runs along M */ \
-  TERM(swap_placed_order_share, 0.858) /* of neighbours' requests that merge */ \
-  TERM(swap_placed_pair_order_share, 0.666) /* the same, in pairs */ \
-  TERM(swap_block_order_share, 0.273) /* the same, unplaced */ \
-  TERM(swap_cluster_order_share, 0.0866) /* the same, unplaced in clusters */ \
-  TERM(swap_chance_share, 0.524) /* of those that meet by chance */ \
-  TERM(swap_skew_merge_share, 42.8) /* fewer merge, for each further request */ \
-  TERM(swap_l2_exposed_share, 0.0238) /* of L2's time that never hides */ \
-  TERM(swap_landing_ns, 0.418) /* for a line to enter an SM */ \
-  TERM(swap_turned_line_share, 0.655) /* more, for an operand that does not run along K */ \
-  TERM(swap_landing_skew_share, 2.12) /* of its further requests that count there */ \
-  TERM(swap_request_ns, 0.448) /* for the SM to ask for one */ \
-  TERM(swap_edge_request_ns, 0.297) /* for each line of an edge beyond its share */ \
-  TERM(swap_word_line_ns, 4) /* for threads to copy one */ \
-  TERM(swap_latency_us, 0.676) /* shared by the stages in flight */ \
-  TERM(swap_multicast_latency_us, 0.23) /* more, with multicast */ \
-  TERM(swap_word_latency_us, 1.88) /* more, with words */ \
-  TERM(swap_busy_latency_us, 0.14) /* more, while DRAM is busy */ \
-  TERM(swap_held_stages, 1.89) /* of the ring, that are not in flight */ \
+  TERM(swap_turned_slice_ns, 0.114) /* the same, where A runs along M */ \
+  TERM(swap_placed_order_share, 0.853) /* of neighbours' requests that merge */ \
+  TERM(swap_placed_pair_order_share, 0.665) /* the same, in pairs */ \
+  TERM(swap_block_order_share, 0.276) /* the same, unplaced */ \
+  TERM(swap_cluster_order_share, 0.0912) /* the same, unplaced in clusters */ \
+  TERM(swap_chance_share, 0.526) /* of those that meet by chance */ \
+  TERM(swap_skew_merge_share, 52.8) /* fewer merge, for each further request */ \
+  TERM(swap_l2_exposed_share, 0.019) /* of L2's time that never hides */ \
+  TERM(swap_landing_ns, 0.366) /* for a line to enter an SM */ \
+  TERM(swap_turned_line_share, 0.79) /* more, for an operand that does not run along K */ \
+  TERM(swap_landing_skew_share, 3.25) /* of its further requests that count there */ \
+  TERM(swap_request_ns, 0.487) /* for the SM to ask for one */ \
+  TERM(swap_edge_request_ns, 0.354) /* for each line of an edge beyond its share */ \
+  TERM(swap_word_line_ns, 4.16) /* for threads to copy one */ \
+  TERM(swap_latency_us, 0.682) /* shared by the stages in flight */ \
+  TERM(swap_multicast_latency_us, 0.236) /* more, with multicast */ \
+  TERM(swap_word_latency_us, 1.78) /* more, with words */ \
+  TERM(swap_busy_latency_us, 0.118) /* more, while DRAM is busy */ \
+  TERM(swap_held_stages, 1.91) /* of the ring, that are not in flight */ \
   /* A swapped kernel: multiplying. Energy counts as time at the power limit. */ \
-  TERM(swap_math_ns, 0.617) /* for a cycle of the tensor cores */ \
-  TERM(swap_slab_ns, 0.289) /* for each slab of a stage */ \
-  TERM(swap_read_ns, 0.383) /* for wgmma to read a line */ \
-  TERM(swap_write_ns, 0.184) /* for a line to be written */ \
-  TERM(swap_chain_us, 0.0966) /* for a lone warpgroup's K tile */ \
-  TERM(swap_chain_step_us, 0.0356) /* and for each 64 of its K */ \
-  TERM(swap_chain_math_ns, 0.00477) /* and for each cycle of its products */ \
-  TERM(swap_math_energy_ns, 0.564) /* for a cycle of the tensor cores */ \
-  TERM(swap_landing_energy_ns, 0.0334) /* for a line that lands */ \
-  TERM(swap_l2_energy_ns, 0.00904) /* for a request */ \
-  TERM(swap_dram_energy_share, 0.116) /* of DRAM's time */ \
+  TERM(swap_math_ns, 0.619) /* for a cycle of the tensor cores */ \
+  TERM(swap_slab_ns, 0.24) /* for each slab of a stage */ \
+  TERM(swap_read_ns, 0.378) /* for wgmma to read a line */ \
+  TERM(swap_write_ns, 0.234) /* for a line to be written */ \
+  TERM(swap_chain_us, 0.0972) /* for a lone warpgroup's K tile */ \
+  TERM(swap_chain_step_us, 0.0371) /* and for each 64 of its K */ \
+  TERM(swap_chain_math_ns, 0.00322) /* and for each cycle of its products */ \
+  TERM(swap_math_energy_ns, 0.556) /* for a cycle of the tensor cores */ \
+  TERM(swap_landing_energy_ns, 0.0393) /* for a line that lands */ \
+  TERM(swap_l2_energy_ns, 0.00816) /* for a request */ \
+  TERM(swap_dram_energy_share, 0.138) /* of DRAM's time */ \
   /* A swapped kernel: starting and finishing. */ \
-  TERM(swap_start_us, 1.99) /* for any launch */ \
-  TERM(swap_warpgroup_us, 0.0715) /* for each consumer */ \
-  TERM(swap_first_step_us, 0.175) /* to fetch a step's code, once */ \
-  TERM(swap_no_room_us, 0.401) /* where the next kernel cannot start early */ \
-  TERM(swap_uneven_dram_share, 0.0792) /* of DRAM's first microseconds, where only a part can */ \
-  TERM(swap_placed_us, 1) /* for waiting until the GPU is idle */ \
-  TERM(swap_cluster_us, 0.0856) /* for any cluster */ \
-  TERM(swap_first_line_ns, 0.0428) /* for each line of the first stage */ \
-  TERM(swap_piece_us, 0.0411) /* for a piece of D */ \
-  TERM(swap_unswapped_piece_us, 0.0233) /* the same, stored by threads */ \
-  TERM(swap_last_write_share, 0.744) /* of the last wave's output's time */ \
-  TERM(swap_next_us, 0.252) /* from tile to tile */ \
-  TERM(swap_next_sums_us, 0.81) /* and for 10,000 sums */ \
-  TERM(swap_paired_next_share, 1.6) /* of that, with a second block on the SM */ \
-  TERM(swap_turn_us, 0.294) /* the same, under pingpong */ \
-  TERM(swap_exposed_next_share, 0.0956) /* of those, that the ring cannot bridge */ \
-  TERM(swap_least_tile_us, 0.984) /* that any tile takes a block */ \
-  TERM(swap_beside_share, 3.93) /* a finish's time, beside a product */ \
-  TERM(swap_quick_step_us, 0.0508) /* for each step of a quick piece */ \
-  TERM(swap_loop_us, 0.0355) /* for a piece that is not quick */ \
-  TERM(swap_step_us, 0.142) /* and for each step */ \
-  TERM(swap_gather_us, 0.964) /* and for each input that it waits for */ \
-  TERM(swap_wide_us, 0.0357) /* and in FP32 */ \
-  TERM(swap_ragged_us, 0.113) /* and where TMA cannot store */ \
+  TERM(swap_start_us, 1.97) /* for any launch */ \
+  TERM(swap_warpgroup_us, 0.0662) /* for each consumer */ \
+  TERM(swap_first_step_us, 0.183) /* to fetch a step's code, once */ \
+  TERM(swap_no_room_us, 0.452) /* where the next kernel cannot start early */ \
+  TERM(swap_uneven_dram_share, 0.0898) /* of DRAM's first microseconds, where only a part can */ \
+  TERM(swap_placed_us, 1.04) /* for waiting until the GPU is idle */ \
+  TERM(swap_cluster_us, 0.0888) /* for any cluster */ \
+  TERM(swap_first_line_ns, 0.0334) /* for each line of the first stage */ \
+  TERM(swap_piece_us, 0.0408) /* for a piece of D */ \
+  TERM(swap_unswapped_piece_us, 0.0228) /* the same, stored by threads */ \
+  TERM(swap_last_write_share, 0.819) /* of the last wave's output's time */ \
+  TERM(swap_next_us, 0.143) /* from tile to tile */ \
+  TERM(swap_next_sums_us, 0.83) /* and for 10,000 sums */ \
+  TERM(swap_paired_next_share, 1.84) /* of that, with a second block on the SM */ \
+  TERM(swap_turn_us, 0.284) /* the same, under pingpong */ \
+  TERM(swap_exposed_next_share, 0.0489) /* of those, that the ring cannot bridge */ \
+  TERM(swap_least_tile_us, 1.01) /* that any tile takes a block */ \
+  TERM(swap_beside_share, 4.2) /* a finish's time, beside a product */ \
+  TERM(swap_quick_step_us, 0.0458) /* for each step of a quick piece */ \
+  TERM(swap_loop_us, 0.0317) /* for a piece that is not quick */ \
+  TERM(swap_step_us, 0.133) /* and for each step */ \
+  TERM(swap_gather_us, 0.948) /* and for each input that it waits for */ \
+  TERM(swap_wide_us, 0.0323) /* and in FP32 */ \
+  TERM(swap_ragged_us, 0.103) /* and where TMA cannot store */ \
   /* A swapped kernel: adding up slices of K. */ \
-  TERM(swap_meet_us, 0.0679) /* in a cluster */ \
-  TERM(swap_meet_slice_us, 0.145) /* and for each slice */ \
-  TERM(swap_inbox_us, 0.158) /* for 10,000 sums of an SM */ \
-  TERM(swap_send_us, 2.11) /* and for those that it sends */ \
-  TERM(swap_tail_us, 1.56) /* in scratch */ \
-  TERM(swap_tail_slice_us, 0.0288) /* and for each slice */ \
-  TERM(swap_tail_piece_us, 0.0393) /* and for each piece */ \
-  TERM(swap_tail_passes, 1.61) /* over the partial sums */ \
+  TERM(swap_meet_us, 0.0986) /* in a cluster */ \
+  TERM(swap_meet_slice_us, 0.144) /* and for each slice */ \
+  TERM(swap_inbox_us, 0.122) /* for 10,000 sums of an SM */ \
+  TERM(swap_send_us, 2.01) /* and for those that it sends */ \
+  TERM(swap_tail_us, 1.45) /* in scratch */ \
+  TERM(swap_tail_slice_us, 0.0331) /* and for each slice */ \
+  TERM(swap_tail_piece_us, 0.0411) /* and for each piece */ \
+  TERM(swap_tail_passes, 1.64) /* over the partial sums */ \
   /* The generator works these into a descriptor's costs, in whole cycles. */ \
   TERM(wgmma_shared_finish_cycles, 500) /* to finish through shared memory */ \
   TERM(wgmma_shared_sums_per_cycle, 16) /* how fast that goes */ \

@@ -133,10 +133,13 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
                pauses_us =
                    (spread->waves - 1) * gemmgen_pause_us(task, geometry, spread, k_tiles_us),
                exposed_us = terms->swap_exposed_next_share * pauses_us;
+  const double stores_us = terms->swap_store_us * 1e-4 * spread->write_us *
+                           task->gpu->dram_bytes_per_us / spread->blocks * (spread->waves - 1) /
+                           spread->waves;
   /* While the consumers pause between tiles, the ring fills and the chip cools. */
-  const double whole[] = {k_tiles_us + pauses_us, dram_us + exposed_us, energy_us + exposed_us,
-                          kernel->swap.pingpong ? 0
-                                                : (spread->waves - 1) * terms->swap_least_tile_us};
+  const double whole[] = {
+      k_tiles_us + pauses_us, dram_us + exposed_us, energy_us + exposed_us, stores_us,
+      kernel->swap.pingpong ? 0 : (spread->waves - 1) * terms->swap_least_tile_us};
   return gemmgen_soft_maximum(whole, sizeof whole / sizeof *whole) +
          spread->uneven * terms->swap_uneven_dram_share *
              gemmgen_smaller(GEMMGEN_UNEVEN_US, dram_us) +
