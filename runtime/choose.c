@@ -54,6 +54,14 @@ static bool computes_as_allowed(const gemmgen_descriptor *kernel, const Summary 
   return !(gemmgen_compute_lookup(kernel->compute)->flag & ~call->flags);
 }
 
+/* Rules out most of the library, for a small part of what gemmgen_takes costs. */
+static bool may_take(const gemmgen_descriptor *kernel, const Summary *call) {
+  return (kernel->a_dtype == call->a.dtype || kernel->a_dtype == GEMMGEN_ANY) &&
+         (kernel->a_layout == call->a.column_major || kernel->a_layout == GEMMGEN_ANY) &&
+         (kernel->b_layout == call->b.column_major || kernel->b_layout == GEMMGEN_ANY) &&
+         kernel->epilogue.gated == call->gated;
+}
+
 static void list_library(const Question *question, Shortlist *list) {
   const Summary *call = question->call;
   const gemmgen_gpu *gpu = &question->device->gpu;
@@ -65,7 +73,7 @@ static void list_library(const Question *question, Shortlist *list) {
   list->count = 0;
   for (size_t i = 0; i < count; i++) {
     const gemmgen_descriptor *kernel = list->kernels[i]->descriptor;
-    if (kernel->dispatch && computes_as_allowed(kernel, call) &&
+    if (may_take(kernel, call) && kernel->dispatch && computes_as_allowed(kernel, call) &&
         (!invariant ||
          (kernel->order == order && kernel->min_split == 1 && sums_as_asked(kernel, call))) &&
         gemmgen_takes(kernel, call, gpu, false))

@@ -65,6 +65,15 @@ TEST(one_row_has_no_layout) {
   assert_ptr_equal(chosen(HOPPER, &by_columns), chosen(HOPPER, &by_rows));
 }
 
+TEST(many_blocks_share_their_loads_of_columns_that_split_sectors) {
+  for (int layouts = 1; layouts < 4; layouts += 2) {
+    const gemmgen_problem problem =
+        laid_out(GEMMGEN_F16, (const int64_t[]){8, 18000, 200}, layouts);
+    const gemmgen_geometry geometry = choice_for(HOPPER, &problem).geometry;
+    assert_true(geometry.cluster_n > 1);
+  }
+}
+
 TEST(a_chosen_geometry_launches_again_when_it_is_given) {
   int swapped = 0;
   for (int64_t turn = 1; turn < 400; turn++) {
@@ -136,6 +145,7 @@ int main(void) {
       cmocka_unit_test(every_mix_with_16_bits_reaches_the_tensor_cores),
       cmocka_unit_test(a_fall_to_the_scalar_kernel_is_explained),
       cmocka_unit_test(one_row_has_no_layout),
+      cmocka_unit_test(many_blocks_share_their_loads_of_columns_that_split_sectors),
       cmocka_unit_test(a_chosen_geometry_launches_again_when_it_is_given),
       cmocka_unit_test(an_unsound_geometry_is_refused_with_its_flaw),
       cmocka_unit_test(only_names_that_were_released_have_heirs)};

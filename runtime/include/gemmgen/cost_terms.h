@@ -80,6 +80,8 @@
   TERM(swap_uneven_gpc_share, 0.365) /* of the rest of a GPC, with over half of the SMs taken */ \
   TERM(swap_slice_ns, 0.22) /* of one slice of L2, for a request */ \
   TERM(swap_turned_slice_ns, 0.114) /* the same, where A runs along M */ \
+  TERM(swap_cut_sector_ns, 0.0591) /* of all of L2, for a sector in which such an A ends */ \
+  TERM(swap_cut_line_ns, 3.45) /* and of that sector's line */ \
   TERM(swap_placed_order_share, 0.853) /* of neighbours' requests that merge */ \
   TERM(swap_placed_pair_order_share, 0.665) /* the same, in pairs */ \
   TERM(swap_block_order_share, 0.276) /* the same, unplaced */ \

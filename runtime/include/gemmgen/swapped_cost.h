@@ -76,6 +76,19 @@ static inline double gemmgen_pause_us(const gemmgen_task *task, const gemmgen_ge
          (spread->per_sm > 1 ? terms->swap_paired_next_share : 1);
 }
 
+/* Where A runs along M and its columns share sectors, the chip takes a time for each cluster's
+ * request at A's edge. A small A puts them all on a few lines. */
+static inline double gemmgen_cut_sectors_us(const gemmgen_task *task,
+                                            const gemmgen_spread *spread) {
+  const gemmgen_workload *work = &task->work;
+  if (gemmgen_is_k_major(task->kernel, 0) || task->skews[0] <= 96 || task->by_words[0])
+    return 0;
+  const double requests = (double)spread->items.tiles_n * (double)work->k * (double)work->batch,
+               lines = task->bytes[0] / 128;
+  return requests * (gemmgen_terms.swap_cut_sector_ns + gemmgen_terms.swap_cut_line_ns / lines) /
+         1e3;
+}
+
 /* From the first load to the last product. */
 static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
                                      const gemmgen_spread *spread) {
@@ -119,6 +132,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
            spread->beyond_share * terms->swap_edge_request_ns + words * terms->swap_word_line_ns),
       l2_us,
       hot_us,
+      gemmgen_cut_sectors_us(task, spread),
       spread->depth *
           (terms->swap_latency_us +
            terms->swap_busy_latency_us * gemmgen_smaller(1, dram_us / energy_us / 2) +
