@@ -1,7 +1,7 @@
 #include "runtime/launch.h"
 
 #include "runtime/error.h"
-#include "runtime/geometry.h"
+#include "runtime/geometry_args.h"
 #include "runtime/roles.h"
 
 static gemmgen_status encode_map(const char *name, const gemmgen_operand *operand, Extents extents,

@@ -1,6 +1,6 @@
 #include "runtime/roles.h"
 
-#include "runtime/geometry.h"
+#include "runtime/geometry_args.h"
 #include "runtime/scales.h"
 #include "runtime/scratch.h"
 

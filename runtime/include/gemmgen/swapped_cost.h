@@ -6,8 +6,7 @@
 
 /* L2 answers once when blocks in one GPC ask for the same line at about the same time. This is what
  * remains of a block's requests for a stage. */
-static inline double gemmgen_merged_requests(const gemmgen_task *task,
-                                             const gemmgen_geometry *geometry,
+static inline double gemmgen_merged_requests(const gemmgen_geometry *geometry,
                                              const gemmgen_spread *spread) {
   const gemmgen_cost_terms *terms = &gemmgen_terms;
   const double run =
@@ -105,7 +104,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
     asked += spread->fetched[side];
     words += task->by_words[side] * spread->landing[side];
   }
-  const double requests = gemmgen_merged_requests(task, geometry, spread);
+  const double requests = gemmgen_merged_requests(geometry, spread);
   const double l2_us = spread->depth * gemmgen_blocks_in_gpc(geometry, spread) *
                        (requests * terms->swap_port_ns + landing * terms->swap_gpc_line_ns) / 1e3;
   /* A few rows of A lie in few of L2's slices, and every block asks those. */

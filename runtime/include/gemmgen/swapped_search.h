@@ -125,8 +125,10 @@ static inline gemmgen_split gemmgen_best_geometry(const gemmgen_descriptor *kern
   search->max_slices = max_slices;
   contest.rough_us = 0;
   contest.best = gemmgen_split_into(0);
-  for (int i = 0; i < GEMMGEN_LEADERS; i++)
+  for (int i = 0; i < GEMMGEN_LEADERS; i++) {
+    leaders.outlines[i] = contest.best.geometry;
     leaders.rough_us[i] = ceiling_us;
+  }
   const bool by_leaders = gemmgen_is_free(kernel);
   for (int way = 0; by_leaders && way < gemmgen_count_ways(kernel, work); way++) {
     search->task = tasks[way] = gemmgen_task_of(kernel, gpu, work, way);

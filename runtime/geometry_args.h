@@ -1,6 +1,6 @@
 /* How a swapped kernel's geometry reaches the kernel. */
-#ifndef GEMMGEN_RUNTIME_GEOMETRY_H
-#define GEMMGEN_RUNTIME_GEOMETRY_H
+#ifndef GEMMGEN_RUNTIME_GEOMETRY_ARGS_H
+#define GEMMGEN_RUNTIME_GEOMETRY_ARGS_H
 
 #include "runtime/call.h"
 

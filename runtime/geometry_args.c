@@ -1,4 +1,4 @@
-#include "runtime/geometry.h"
+#include "runtime/geometry_args.h"
 
 int64_t gemmgen_tail_column(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
                             const gemmgen_geometry *geometry) {
@@ -11,7 +11,7 @@ int64_t gemmgen_tail_column(const gemmgen_descriptor *kernel, const gemmgen_work
 static gemmgen_divisor divisor_of(int32_t value) {
   const unsigned shift = value > 1 ? 63U - (unsigned)__builtin_clz((unsigned)value - 1) : 31U;
   const gemmgen_divisor divisor = {
-      value, (unsigned)(((1ULL << shift) + (unsigned)value - 1) / (unsigned)value), shift};
+      value, (unsigned)gemmgen_ceil_div((int64_t)1 << shift, gemmgen_max(1, value)), shift};
   return divisor;
 }
 
