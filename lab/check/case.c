@@ -131,6 +131,13 @@ static void add_height_cases(Builder *builder) {
     add(builder, rows + rows % 3, kernel->block_n, 2 * builder->tile_k)->tile_rows = rows;
 }
 
+/* In a square cluster, one block has neither rows nor columns, so no data holds it back. One case
+ * for each of the model's ways to take turns. */
+static void add_corner_cases(Builder *builder) {
+  for (int i = 0; i < 3 && builder->kernel->swap.free_cluster; i++)
+    add(builder, 5, 48, 9 * builder->tile_k)->square_cluster = true;
+}
+
 static void add_contract_cases(Builder *builder) {
   for (Strides strides = STRIDES_TIGHT; strides <= STRIDES_ODD; strides++)
     with_scalars(add_ragged(builder), 1, 1)->strides = strides;
@@ -223,8 +230,10 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
     return builder.cases;
   add_size_cases(&builder);
   add_contract_cases(&builder);
-  if (gemmgen_is_swapped(kernel))
+  if (gemmgen_is_swapped(kernel)) {
     add_height_cases(&builder);
+    add_corner_cases(&builder);
+  }
   /* Rows that are aligned only to words, in whichever operand is the larger. */
   for (int i = 0; i < 6 && gemmgen_method_of(kernel).loaders[0] == GEMMGEN_LOAD_BY_TMA_OR_WORDS;
        i++)

@@ -31,6 +31,7 @@ typedef struct Case {
   bool no_scratch;
   uint64_t flags;
   int tile_rows; /* For a swapped kernel; 0 leaves them open. */
+  bool square_cluster;
 } Case;
 
 typedef struct Cases {

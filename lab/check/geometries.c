@@ -40,7 +40,9 @@ static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test
     geometry.cluster_m = along_m ? first : second;
     geometry.cluster_n = along_m ? second : first;
   }
-  if (kernel->min_split == 1 && draw(state, 0, 1))
+  if (test->square_cluster)
+    geometry.cluster_m = geometry.cluster_n = 2;
+  else if (kernel->min_split == 1 && draw(state, 0, 1))
     geometry.split_k = draw(state, 1, gemmgen_min(kernel->max_split, draw(state, 0, 3) ? 3 : 9));
   if (geometry.split_k > 1 && draw(state, 0, 1))
     geometry.tail_tiles = items_of(kernel, test, &geometry).tiles_n;

@@ -235,7 +235,7 @@ void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, in
              .capability =
                  capability_for(tester->machine, gemmgen_kernel_descriptor(kernel), turn)};
   if (kernel && gemmgen_is_swapped(gemmgen_kernel_descriptor(kernel))) {
-    run.draws_geometry = test->tile_rows || turn % 4 != 0;
+    run.draws_geometry = test->tile_rows || test->square_cluster || turn % 4 != 0;
     /* Kernels that differ only in types or layouts get other geometries. */
     run.geometry_seed = (uint64_t)turn;
     for (const char *c = gemmgen_kernel_name(kernel); *c; c++)
