@@ -2,7 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 
 package(default_visibility = ["//visibility:public"])
 
-# libgemmgen with the generator and the run-time compiler.
+# libgemmgen with the generator, the run-time compiler and the PyTorch operators.
 cc_binary(
     name = "gemmgen/libgemmgen_jit.so",
     linkopts = [
@@ -14,6 +14,7 @@ cc_binary(
         "exports.lds",
         "//:gemmgen",
         "//jit:compile_spec",
+        "//python/native",
     ],
 )
 

@@ -355,6 +355,7 @@ script_test(
             "//lab:bench/suites.csv",
             "//lab/fit",
             "//python:package",
+            "//python/native:shim.h",
             "//runtime:header_files",
             "//specs",
         ],
@@ -378,11 +379,13 @@ cc_binary(
     name = "libgemmgen_on_model.so",
     srcs = ["on_model.c"],
     copts = C_FLAGS,
+    linkopts = ["-Wl,--wrap=gemmgen_launch"],
     linkshared = True,
     deps = [
         "//:gemmgen",
         "//jit:compile_spec",
         "//lab",
+        "//python/native",
     ],
 )
 

@@ -10,11 +10,9 @@ from gemmgen import _steps
 
 @dataclass(frozen=True)
 class Output:
-    """The value that a step works on. `leading` holds batch * rows places."""
+    """The value that a step works on."""
 
     leading: tuple[int, ...]
-    batch: int
-    rows: int
     width: int
     squeezed: bool  # B is a vector, so the user sees no dimension for the one column.
 
@@ -60,19 +58,22 @@ def _align(given: _steps.Input, output: Output) -> torch.Tensor:
     return other
 
 
-def flatten(given: _steps.Input, output: Output, may_widen: bool) -> _steps.Input:
-    """The input as the op takes it. `may_widen` lets a bias that varies by row be a matrix."""
+def spread(given: _steps.Input, output: Output, may_widen: bool) -> _steps.Input:
+    """A view with the output's leading dimensions if it goes by rows, and else a vector.
+
+    `may_widen` lets a bias that varies by row be a matrix.
+    """
     tensor, extent = _align(given, output), given.extent
     if may_widen and given.name == "bias" and _varies_by_row(tensor):
         extent = _steps.MATRIX
     width = output.width if extent in (_steps.PER_COLUMN, _steps.MATRIX) else 1
     if extent in (_steps.PER_ROW, _steps.MATRIX):
-        tensor = tensor.expand(*output.leading, width).reshape(output.batch, output.rows, width)
+        tensor = tensor.expand(*output.leading, width)
     elif _varies_by_row(tensor) or not _fits(tensor, (width,)):
         takes = "one value for each column" if extent == _steps.PER_COLUMN else "a single value"
         raise ValueError(
             f"{given.name} has the shape {tuple(given.tensor.shape)}, but takes {takes}"
         )
     else:
-        tensor = tensor.expand(output.batch, 1, width)
+        tensor = tensor.expand(width)
     return _steps.Input(given.name, tensor, extent, given.after_gate)

@@ -47,7 +47,7 @@ class Kernel:
         self._out_dtype = next(
             (dtype for dtype, code in _library.DTYPES.items() if outputs == {code}), None
         )
-        _op.compiled[digest] = [variant["handle"] for variant in variants]
+        _op.remember(digest, [variant["handle"] for variant in variants])
 
     def __repr__(self) -> str:
         return f"<gemmgen.Kernel {', '.join(self.names)}>"

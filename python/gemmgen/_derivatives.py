@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
-from gemmgen import _library, _steps
+from gemmgen import _library, _op, _settings, _steps
 from gemmgen._op import gemm
 
 
@@ -26,10 +27,7 @@ def _product(
     left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype, alpha: float, flags: int
 ) -> torch.Tensor:
     flags &= ~_library.CONSTANT_WEIGHTS
-    result: torch.Tensor = gemm(
-        left, right, [], None, None, None, [], [], [], [], dtype, alpha, flags, ""
-    )
-    return result
+    return call(left, right, [], None, None, None, [], [], [], [], dtype, alpha, flags, "")
 
 
 def _for_tensor_cores(
@@ -47,11 +45,16 @@ def _for_tensor_cores(
 
 
 def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    a, b, ctx.step_inputs, *scales, codes, _, _, _, _, ctx.alpha, ctx.flags, _ = inputs
-    ctx.step_inputs = [tensor.dtype for tensor in ctx.step_inputs]
+    a, b, step_inputs, *scales, codes, _, _, _, _, ctx.alpha, ctx.flags, _ = inputs
+    ctx.step_inputs = [tensor.dtype for tensor in step_inputs]
+    ctx.a_dtype, ctx.b_dtype, ctx.b_by_columns = a.dtype, b.dtype, b.stride(1) == 1
     ctx.obstacle = _obstacle(codes, scales, [a.dtype, b.dtype, output.dtype])
     ctx.codes = codes
-    ctx.save_for_backward(a, b)
+    # A frozen operand's partner is not kept, and may then be changed in place.
+    kept = _settings.is_transformed()
+    ctx.save_for_backward(
+        a if b.requires_grad or kept else None, b if a.requires_grad or kept else None
+    )
 
 
 def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
@@ -62,18 +65,18 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
         )
     a, b = ctx.saved_tensors
 
-    factor, flags = _for_tensor_cores(grad, a.dtype, b.dtype, ctx.flags)
+    factor, flags = _for_tensor_cores(grad, ctx.a_dtype, ctx.b_dtype, ctx.flags)
 
     def product(left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
         return _product(left, right, dtype, ctx.alpha, flags)
 
-    of_a = product(factor, b.mT, a.dtype) if ctx.needs_input_grad[0] else None
+    of_a = product(factor, b.mT, ctx.a_dtype) if ctx.needs_input_grad[0] else None
     of_b = None
     if ctx.needs_input_grad[1]:  # In the weights' own layout, which spares the optimiser a copy.
         of_b = (
-            product(factor.mT, a, b.dtype).mT
-            if b.stride(1) == 1
-            else product(a.mT, factor, b.dtype)
+            product(factor.mT, a, ctx.b_dtype).mT
+            if ctx.b_by_columns
+            else product(a.mT, factor, ctx.b_dtype)
         )
     of_inputs = [
         (
@@ -89,6 +92,24 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
 
 
 gemm.register_autograd(_backward, setup_context=_save_for_backward)
+
+
+def _tangent(
+    a: torch.Tensor,
+    b: torch.Tensor,
+    tangents: Sequence[torch.Tensor | None],
+    dtype: torch.dtype,
+    alpha: float,
+    flags: int,
+) -> torch.Tensor:
+    of_a, of_b, *of_steps = tangents
+    terms = [tangent for tangent in of_steps if tangent is not None]
+    if of_a is not None:
+        terms.append(_product(of_a.to(a.dtype), b, dtype, alpha, flags))
+    if of_b is not None:
+        terms.append(_product(a, of_b.to(b.dtype), dtype, alpha, flags))
+    zeros = torch.zeros((*a.shape[:2], b.shape[2]), dtype=torch.float32, device=a.device)
+    return sum((term.float() for term in terms), zeros).to(dtype)
 
 
 def _with_tangent(in_reverse_mode: Any, keys: Any, *arguments: Any) -> torch.Tensor:
@@ -109,15 +130,10 @@ def _with_tangent(in_reverse_mode: Any, keys: Any, *arguments: Any) -> torch.Ten
         obstacle = obstacle or "a call that also records a gradient; run it under torch.no_grad()"
     if obstacle:
         raise NotImplementedError(f"gemmgen has no forward-mode derivative for {obstacle}")
-    (a, of_a), (b, of_b), *step_inputs = duals
-    output = gemm(a, b, [dual.primal for dual in step_inputs], *arguments[3:])
-    terms = [dual.tangent.expand_as(output) for dual in step_inputs if dual.tangent is not None]
-    if of_a is not None:
-        terms.append(_product(of_a.to(a.dtype), b, out_dtype, alpha, flags))
-    if of_b is not None:
-        terms.append(_product(a, of_b.to(b.dtype), out_dtype, alpha, flags))
-    tangent = sum((term.float() for term in terms), torch.zeros_like(output, dtype=torch.float32))
-    dual: torch.Tensor = forward_ad.make_dual(output, tangent.to(out_dtype))
+    a, b, *step_inputs = (dual.primal for dual in duals)
+    output = gemm(a, b, step_inputs, *arguments[3:])
+    tangent = _tangent(a, b, [dual.tangent for dual in duals], out_dtype, alpha, flags)
+    dual: torch.Tensor = forward_ad.make_dual(output, tangent)
     return dual
 
 
@@ -129,3 +145,66 @@ for _key in ("AutogradCUDA", "AutogradCPU"):
         _key,
         with_keyset=True,
     )
+
+
+class _UnderGrad(torch.autograd.Function):
+    """torch.func.grad refuses an operator's own gradient. A Function's tensors stand in no list."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*given: Any) -> Any:
+        *tensors, rest = given
+        return gemm(*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        *tensors, rest = inputs
+        _save_for_backward(ctx, (*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values), output)
+        ctx.save_for_forward(*tensors[:2])
+        ctx.out_dtype = output.dtype
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> Any:
+        of_a, of_b, of_inputs, *_ = _backward(ctx, grad)
+        return of_a, of_b, *of_inputs, None, None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        if ctx.obstacle:
+            raise NotImplementedError(f"gemmgen has no forward-mode derivative for {ctx.obstacle}")
+        a, b = ctx.saved_tensors
+        return _tangent(a, b, tangents[:-4], ctx.out_dtype, ctx.alpha, ctx.flags)
+
+
+@dataclass(frozen=True)
+class _Opaque:
+    """Keeps the transforms from looking into the arguments that are no tensors."""
+
+    values: tuple[Any, ...]
+
+
+def call(*arguments: Any) -> torch.Tensor:
+    """gemmgen::gemm, by the shortest way that keeps the rules which the call needs."""
+    a, b, inputs, *scales = arguments[:6]
+    tensors = [a, b, *inputs, *(scale for scale in scales if scale is not None)]
+    d: torch.Tensor
+    if torch.compiler.is_compiling():
+        d = gemm(*arguments)
+    elif _settings.is_transformed():
+        levels = [level.key().name for level in torch._C._functorch.get_interpreter_stack() or ()]
+        if "Grad" not in levels:
+            d = gemm(*arguments)
+        elif levels.count("Jvp") > 1:  # PyTorch would drop the tangent of a Function's tangent.
+            raise NotImplementedError("gemmgen has no second forward-mode derivative under grad")
+        else:
+            d = _UnderGrad.apply(a, b, *inputs, *scales, _Opaque(arguments[6:]))
+    elif (
+        arguments[-1]  # A tracer must see a spec's digest, not its kernels' address.
+        or not all(map(_settings.is_ordinary, tensors))
+        or (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors))
+    ):
+        d = gemm(*arguments)
+    else:
+        d = _op.run(*arguments)
+    return d

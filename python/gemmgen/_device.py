@@ -1,17 +1,23 @@
 """Where a call runs."""
 
-import contextlib
-from collections.abc import Iterator
+import functools
 
 import torch
 
-
-def serves(device: torch.device) -> bool:
-    return device.type == "cuda"
+KIND = "cuda"
 
 
-@contextlib.contextmanager
-def current_stream_on(device: torch.device) -> Iterator[int]:
-    """Makes the device current, and gives the handle of its current stream."""
-    with torch.cuda.device(device):
-        yield torch.cuda.current_stream().cuda_stream
+def serves(tensor: torch.Tensor) -> bool:
+    return tensor.is_cuda
+
+
+@functools.cache
+def _is_hopper(index: int) -> bool:
+    return torch.cuda.get_device_capability(index) == (9, 0)
+
+
+def is_fast(tensor: torch.Tensor) -> bool:
+    """Whether gemmgen is known to match cuBLAS on this tensor's GPU."""
+    if torch.compiler.is_compiling():  # Dynamo warns of a cache.
+        return torch.cuda.get_device_capability(tensor.device) == (9, 0)
+    return _is_hopper(tensor.get_device())

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import torch
 
-from gemmgen import _broadcast, _library, _op, _steps
+from gemmgen import (
+    _batches,
+    _broadcast,
+    _derivatives,
+    _device,
+    _layer,
+    _library,
+    _native,
+    _settings,
+    _steps,
+)
 
 
 @dataclass
@@ -47,46 +57,81 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
     squeezed = b.dim() == 1
     b = b.unsqueeze(1) if squeezed else b
     k, n = b.shape[-2:]
-    gated, flags = _steps.is_gated(call.steps.codes), call.flags
+    gated = _steps.is_gated(call.steps.codes)
     if gated and n % 2:
         raise ValueError(f"a gate pairs the two halves of N, but N is {n}")
-    if b.dim() == 2:  # One B for all, so the leading dimensions are just more rows.
-        leading, batch, rows = tuple(a.shape[:-1]), 1, math.prod(a.shape[:-1])
-    elif call.a_scale is not None or call.b_scale is not None:
+    if b.dim() != 2 and (call.a_scale is not None or call.b_scale is not None):
         raise ValueError(f"scales need a second operand with 2 dimensions, not {b.dim()}")
-    else:
-        batches = tuple(torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]))
-        leading, batch, rows = (
-            (*batches, *a.shape[-2:-1]),
-            math.prod(batches),
-            math.prod(a.shape[-2:-1]),
-        )
-        a, b = a.expand(*leading, k), b.expand(*batches, k, n)
-        if len(batches) > 1:  # Flattening may copy B, which is then no longer constant.
-            flags &= ~_library.CONSTANT_WEIGHTS
-    columns, inputs = n // 2 if gated else n, []
+    batches = _batches.arrange(a, b, may_fold=not call.spec)
+    leading, inputs = batches.leading, []
     for given in call.steps.inputs:
-        output = _broadcast.Output(
-            leading, batch, rows, columns if given.after_gate else n, squeezed
+        output = _broadcast.Output(leading, n // 2 if given.after_gate else n, squeezed)
+        inputs.append(_broadcast.spread(given, output, may_widen=not call.spec))
+    # B gets a dimension of 1 for each of the rows'.
+    sizes = [1 if dim in batches.rows else leading[dim] for dim in range(len(leading))]
+    b = (b.unsqueeze(-3) if b.dim() > 2 and a.dim() > 1 else b).expand(*sizes, k, n)
+    a, outputs = a.expand(*leading, k), []
+    for index in batches.indices():
+        weights = batches.part(b, index, by_rows=False)
+        # A copy of the weights is written just before it is read.
+        may_be_copy = len(batches.batched) > 1
+        outputs.append(
+            _derivatives.call(
+                batches.part(a, index, by_rows=True),
+                weights,
+                [
+                    batches.part(given.tensor, index, by_rows=True)
+                    if given.extent in (_steps.PER_ROW, _steps.MATRIX)
+                    else given.tensor.expand(weights.shape[0], 1, -1)
+                    for given in inputs
+                ],
+                _row_scales(call.a_scale, leading),
+                call.b_scale,
+                call.out_scale,
+                _steps.codes_for(call.steps.codes, inputs),
+                call.steps.params,
+                [given.extent for given in inputs],
+                [given.after_gate for given in inputs],
+                call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
+                float(call.alpha),
+                call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
+                call.spec,
+            )
         )
-        inputs.append(_broadcast.flatten(given, output, may_widen=not call.spec))
-    d: torch.Tensor = _op.gemm(
-        a.reshape(batch, rows, k),
-        b.reshape(batch, k, n),
-        [given.tensor for given in inputs],
-        _row_scales(call.a_scale, leading),
-        call.b_scale,
-        call.out_scale,
-        _steps.codes_for(call.steps.codes, inputs),
-        call.steps.params,
-        [given.extent for given in inputs],
-        [given.after_gate for given in inputs],
-        call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
-        float(call.alpha),
-        flags,
-        call.spec,
+    d = batches.join(outputs)
+    return d.squeeze(-1) if squeezed else d
+
+
+def _autocast(
+    a: torch.Tensor, b: torch.Tensor, flags: int
+) -> tuple[torch.Tensor, torch.Tensor, int]:
+    """Unless the caller asked for a way to compute, which is about the types as given."""
+    if flags & ~(_library.CONSTANT_WEIGHTS | _library.BATCH_INVARIANT):
+        return a, b, flags
+    cast = _settings.autocast(b)
+    return _settings.autocast(a), cast, flags if cast is b else flags & ~_library.CONSTANT_WEIGHTS
+
+
+def _by_short_way(
+    a: torch.Tensor,
+    b: torch.Tensor,
+    bias: torch.Tensor | None,
+    epilogue: _steps.Epilogue,
+    by_rows: bool,
+    flags: int,
+) -> torch.Tensor | None:
+    """Serves a matrix `b` with at most a bias and one activation."""
+    if not _layer.takes(a, b, bias, by_rows):
+        return None
+    if isinstance(epilogue, (tuple, list)) and not epilogue:
+        return _layer.run(a, b, bias, by_rows, flags)
+    code = _steps.ACTIVATIONS.get(epilogue) if isinstance(epilogue, str) else None
+    if code is None or _layer.records_gradient(a, b, bias) or torch.compiler.is_compiling():
+        return None
+    output: torch.Tensor | None = _native.attempt(
+        _native.linear, a, b, bias, None, code, by_rows, flags
     )
-    return d.reshape(leading if squeezed else (*leading, columns))
+    return output
 
 
 def by_columns(scale: torch.Tensor | None) -> torch.Tensor | None:
@@ -115,9 +160,16 @@ def matmul(
     batch_invariant: bool = False,
 ) -> torch.Tensor:
     """epilogue(alpha * a @ b), with the shapes and broadcasting of torch.matmul."""
+    flags = flags_for(compute, constant_weights, batch_invariant)
+    if torch.is_autocast_enabled(_device.KIND):
+        a, b, flags = _autocast(a, b, flags)
+    plain = out_dtype is None and a_scale is None and b_scale is None and out_scale is None
+    if plain and alpha == 1 and b.dim() == 2:
+        output = _by_short_way(a, b, None, epilogue, True, flags)
+        if output is not None:
+            return output
     steps = _steps.Steps()
     steps.extend(epilogue)
-    flags = flags_for(compute, constant_weights, batch_invariant)
     return multiply(
         a, b, Call(steps, out_dtype, alpha, a_scale, by_columns(b_scale), out_scale, flags)
     )
@@ -142,13 +194,19 @@ def linear(
         raise ValueError(
             f"weight has the shape {tuple(weight.shape)}, not (out_features, in_features)"
         )
+    flags = flags_for(compute, constant_weights, batch_invariant)
+    if torch.is_autocast_enabled(_device.KIND):
+        input, weight, flags = _autocast(input, weight, flags)
+    if out_dtype is None and input_scale is None and weight_scale is None and out_scale is None:
+        output = _by_short_way(input, weight, bias, epilogue, False, flags)
+        if output is not None:
+            return output
     steps = _steps.Steps()
     if bias is not None:
         steps.add("bias", bias)
     steps.extend(epilogue)
     if weight_scale is not None and weight_scale.dim() == 1:
         weight_scale = weight_scale.unsqueeze(1)
-    flags = flags_for(compute, constant_weights, batch_invariant)
     return multiply(
         input, weight.mT, Call(steps, out_dtype, 1.0, input_scale, weight_scale, out_scale, flags)
     )

@@ -1,51 +1,95 @@
-"""nn.Linear on gemmgen's kernels."""
+"""Linear layers on gemmgen's kernels. What those do not serve goes to the layer's own code."""
+
+import functools
+from typing import Any
 
 import torch
 from torch import nn
 
-from gemmgen import _device
-from gemmgen._functions import linear
+from gemmgen import _device, _layer, _library, _settings
+
+# FSDP's and Accelerate's marks on a layer whose weights they write just before it runs.
+_MANAGED = frozenset({"_is_fsdp_managed_module", "_hf_hook"})
+
+
+def flags_of(layer: nn.Module, weight: torch.Tensor) -> int:
+    constant = (
+        layer.constant_weights
+        and type(weight) is nn.Parameter  # A cast or a parametrisation is written afresh.
+        and not layer._forward_pre_hooks
+        and not any(mark in layer.__dict__ for mark in _MANAGED)
+    )
+    return (_library.CONSTANT_WEIGHTS if constant else 0) | (
+        _library.BATCH_INVARIANT if layer.batch_invariant else 0
+    )
+
+
+def _try_layer(
+    layer: nn.Module,
+    input: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    by_rows: bool,
+) -> torch.Tensor | None:
+    if torch.is_autocast_enabled(_device.KIND) and not _settings.is_transformed():
+        input, weight = _settings.autocast(input), _settings.autocast(weight)
+        bias = None if bias is None else _settings.autocast(bias)
+    if not (_layer.takes(input, weight, bias, by_rows) or _layer.takes_shards(input, weight, bias)):
+        return None
+    flags = flags_of(layer, weight)
+    return _layer.run(input, weight, bias, by_rows, flags) if _layer.wins(weight, flags) else None
 
 
 class Linear(nn.Linear):
-    """An nn.Linear that runs on gemmgen while its weight is on a GPU."""
+    """An nn.Linear that runs on gemmgen where that serves the call, and else on PyTorch."""
 
     constant_weights: bool = False
     batch_invariant: bool = False
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        weight: torch.Tensor = self.weight
-        if not _device.serves(weight.device):
-            return super().forward(input)
-        constant = self.constant_weights
-        if torch.is_autocast_enabled(weight.device.type):
-            dtype = torch.get_autocast_dtype(weight.device.type)
-            constant = constant and weight.dtype == dtype  # A cast writes the weights afresh.
-            input, weight = input.to(dtype), weight.to(dtype)
-        return linear(
-            input,
-            weight,
-            self.bias,
-            constant_weights=constant,
-            batch_invariant=self.batch_invariant,
-        )
+        weight, bias = self.weight, self.bias  # Once, as a parametrisation may have state.
+        if not torch.jit.is_scripting():
+            output = _try_layer(self, input, weight, bias, False)
+            if output is not None:
+                return output
+        return nn.functional.linear(input, weight, bias)
 
 
-def swap_linear(
-    model: nn.Module, *, constant_weights: bool = False, batch_invariant: bool = False
-) -> int:
-    """Makes a model's nn.Linear layers run on gemmgen, in place, and returns how many there are.
+def is_conv1d(module: nn.Module) -> bool:
+    """transformers' layer for GPT-2 and its kin: x @ weight + bias."""
+    kind = type(module)
+    return kind.__name__ == "Conv1D" and kind.__module__.startswith("transformers.")
 
-    Parameters, hooks, tied weights and the state dict stay as they are. Subclasses of nn.Linear are
-    left alone, as they may compute something else. `constant_weights` is your promise that no
-    kernel writes a layer's weight shortly before the layer runs.
-    """
-    count = 0
-    for module in model.modules():
-        if type(module) is nn.Linear:
-            module.__class__ = Linear
-        if type(module) is Linear:
-            module.constant_weights = constant_weights
-            module.batch_invariant = batch_invariant
-            count += 1
-    return count
+
+class Conv1D(nn.Module):
+    """Goes before transformers' Conv1D among a layer's bases."""
+
+    weight: torch.Tensor
+    bias: torch.Tensor
+    constant_weights: bool = False
+    batch_invariant: bool = False
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        weight, bias = self.weight, self.bias
+        if not torch.jit.is_scripting():
+            output = _try_layer(self, x, weight, bias, True)
+            if output is not None:
+                return output
+        return nn.functional.linear(x, weight.t(), bias)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return _blank_conv1d, (type(self).__bases__[1],), self.__getstate__()
+
+
+@functools.cache
+def conv1d_class(base: type[nn.Module]) -> type[nn.Module]:
+    return type(base.__name__, (Conv1D, base), {"__module__": __name__})
+
+
+def _blank_conv1d(base: type[nn.Module]) -> nn.Module:
+    return object.__new__(conv1d_class(base))
+
+
+def is_swapped(module: object) -> bool:
+    forward = getattr(type(module), "forward", None)
+    return forward is Linear.forward or forward is Conv1D.forward

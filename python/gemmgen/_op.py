@@ -1,63 +1,28 @@
-"""The custom op through which every call goes. Its tensors are [batch, rows, columns]."""
+"""gemmgen::gemm, the public operator. Its tensors are [batch, rows, columns]."""
 
 import ctypes
 from typing import Any
 
 import torch
+from torch.utils.flop_counter import register_flop_formula
 
-from gemmgen import _device, _library, _steps
-from gemmgen._operands import Operands
+from gemmgen import _device, _library, _native, _steps
 
-# The handles of each compiled spec's kernels, by a digest of the spec. An op can only take text.
-compiled: dict[str, list[int]] = {}
-
-
-def _output_shape(a: torch.Tensor, b: torch.Tensor, codes: list[int]) -> tuple[int, int, int]:
-    return a.shape[0], a.shape[1], b.shape[2] // (2 if _steps.is_gated(codes) else 1)
+# Each compiled spec's kernels, by a digest of the spec. Graphs are cached on disk, so they must
+# hold no address.
+_compiled: dict[str, "ctypes.Array[ctypes.c_void_p]"] = {}
 
 
-def _set_epilogue(
-    problem: _library.Problem,
-    operands: Operands,
-    codes: list[int],
-    params: list[float],
-    inputs: list[torch.Tensor],
-    extents: list[int],
-    columns: list[int],
-) -> None:
-    described = []
-    for index, (tensor, extent, width) in enumerate(zip(inputs, extents, columns, strict=True)):
-        rows = problem.m if extent in (_steps.PER_ROW, _steps.MATRIX) else 1
-        shape = (problem.batch, rows, width if extent >= _steps.PER_COLUMN else 1)
-        described.append(operands.matrix(f"epilogue input {index}", tensor, shape))
-    steps = (_library.Step * len(codes))()
-    for index, code in enumerate(codes):
-        steps[index].op = code
-        steps[index].params[:2] = params[2 * index : 2 * index + 2]
-        if _steps.STEPS[_steps.NAMES[code - 1]][1] != _steps.NO_INPUT:
-            steps[index].input = described.pop(0)
-    problem.steps, problem.step_count = steps, len(codes)
-    problem.inputs, problem.input_count = (
-        (_library.Tensor * len(described))(*described),
-        len(described),
-    )
+def remember(digest: str, handles: list[int]) -> None:
+    _compiled[digest] = (ctypes.c_void_p * (len(handles) + 1))(*handles)
 
 
-def _choose(spec: str, problem: _library.Problem) -> tuple[int | None, int]:
-    """The kernel, or None for the library's own choice, and the bytes of scratch that it takes."""
-    library, kernel, size = _library.load(), ctypes.c_void_p(), ctypes.c_size_t()
-    if not spec:
-        _library.check(library.gemmgen_scratch_bytes(None, problem, size))
-    elif spec in compiled:
-        variants = (ctypes.c_void_p * len(compiled[spec]))(*compiled[spec])
-        _library.check(library.gemmgen_select(variants, len(variants), problem, kernel, size))
-    else:
-        raise _library.GemmgenError("this process has not compiled the spec that the call needs")
-    return kernel.value, size.value
+def _widened(scale: torch.Tensor | None) -> torch.Tensor | None:
+    narrow = scale is not None and scale.dtype in (torch.bfloat16, torch.float16)
+    return scale.float() if scale is not None and narrow else scale
 
 
-@torch.library.custom_op("gemmgen::gemm", mutates_args=())
-def gemm(
+def run(
     a: torch.Tensor,
     b: torch.Tensor,
     inputs: list[torch.Tensor],
@@ -73,41 +38,70 @@ def gemm(
     flags: int,
     spec: str,
 ) -> torch.Tensor:
-    library, operands = _library.load(), Operands(a.device)
-    (batch, m, k), n = a.shape, b.shape[2]
-    shape = _output_shape(a, b, codes)
-    d = torch.empty(shape, dtype=out_dtype, device=a.device)
-    problem = _library.Problem(ctypes.sizeof(_library.Problem), m, n, k, batch, alpha=alpha)
-    problem.a = operands.matrix("a", a, (batch, m, k), turnable=True)
-    problem.b = operands.matrix("b", b, (batch, k, n), layout=_library.COLUMN_MAJOR, turnable=True)
-    problem.d = operands.matrix("the output", d, shape)
-    problem.a_scales = operands.scales("the first operand's scale", a_scale, m, k, 1)
-    problem.b_scales = operands.scales(
-        "the second operand's scale", b_scale, n, k, _library.SCALE_BLOCK
-    )
-    problem.d_scale = None if out_scale is None else operands.scalar("out_scale", out_scale)
-    _set_epilogue(
-        problem,
-        operands,
-        codes,
-        params,
-        inputs,
-        extents,
-        [shape[2] if after else n for after in after_gate],
-    )
-    # A copy of the weights is written just before it is read.
-    problem.flags = flags & ~_library.CONSTANT_WEIGHTS if "b" in operands.copies else flags
-
-    with _device.current_stream_on(a.device) as stream:
-        kernel, size = _choose(spec, problem)
-        if size:
-            scratch = torch.empty(size, dtype=torch.uint8, device=a.device)
-            problem.scratch, problem.scratch_bytes = scratch.data_ptr(), size
-        _library.check(library.gemmgen_launch(kernel, problem, stream))
+    """The operator with none of its rules."""
+    if not _device.serves(a):
+        raise ValueError(f"gemmgen needs CUDA tensors; a is on {a.device}")
+    _library.dtype_code("a", a.dtype)
+    _library.dtype_code("b", b.dtype)
+    if spec and spec not in _compiled:
+        raise _library.GemmgenError("this process has not compiled the spec that the call needs")
+    if len(codes) > _library.MAX_STEPS or len(inputs) > _native.MAX_TENSORS:
+        raise _library.GemmgenError(
+            f"the epilogue has {len(codes)} steps and {len(inputs)} tensors; "
+            f"the limits are {_library.MAX_STEPS} and {_native.MAX_TENSORS}"
+        )
+    places = enumerate(zip(extents, after_gate, strict=True))
+    try:
+        d: torch.Tensor = _native.gemm(
+            a,
+            b,
+            *map(_widened, (a_scale, b_scale, out_scale)),
+            int.from_bytes(bytes(codes), "little"),
+            sum((extent + _native.AFTER_GATE * after) << 4 * i for i, (extent, after) in places),
+            _library.dtype_code("the output", out_dtype),
+            alpha,
+            flags,
+            ctypes.addressof(_compiled[spec]) if spec else 0,
+            *inputs,
+            *[None] * (_native.MAX_TENSORS - len(inputs)),
+            *params,
+        )
+    except RuntimeError as error:
+        raise _native.intended(error) from None
     return d
+
+
+gemm = torch.library.custom_op("gemmgen::gemm", run, mutates_args=())
+register_flop_formula(torch.ops.gemmgen.gemm)(_native.count_product)
 
 
 @gemm.register_fake
 def _describe_output(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
     *_, codes, _, _, _, out_dtype, _, _, _ = rest
-    return a.new_empty(_output_shape(a, b, codes), dtype=out_dtype)
+    columns = b.shape[2] // (2 if _steps.is_gated(codes) else 1)
+    return a.new_empty((*a.shape[:2], columns), dtype=out_dtype)
+
+
+@gemm.register_vmap
+def _mapped(info: Any, dims: Any, *arguments: Any) -> tuple[torch.Tensor, int]:
+    """The mapped dimension joins the rows or the batch where that copies no operand."""
+    size, (a, b, inputs, a_scale, *_, extents, _, _, _, _, spec) = info.batch_size, arguments
+    tensors, mapped = [a, b, *inputs, *arguments[3:6]], [*dims[:2], *dims[2], *dims[3:6]]
+
+    def call(given: list[Any]) -> torch.Tensor:
+        d: torch.Tensor = gemm(*given[:2], given[2:-3], *given[-3:], *arguments[6:])
+        return d
+
+    by_row = a_scale is not None or {_steps.PER_ROW, _steps.MATRIX} & set(extents)
+    if all(dim is None for dim in mapped[1:]) and not by_row and not spec:
+        rows = a.movedim(mapped[0], 1)
+        return call([rows.flatten(1, 2), *tensors[1:]]).unflatten(1, rows.shape[1:3]), 1
+    spread = [
+        t if t is None else t.expand(size, *t.shape) if dim is None else t.movedim(dim, 0)
+        for t, dim in zip(tensors, mapped, strict=True)
+    ]
+    batch = spread[0].shape[1]
+    if all(dim is None for dim in mapped[-3:]) and (batch <= 1 or None not in mapped[:2]):
+        d = call([*(t.flatten(0, 1) for t in spread[:-3]), *tensors[-3:]])
+        return d.unflatten(0, (size, batch)), 0
+    return torch.stack([call([t if t is None else t[i] for t in spread]) for i in range(size)]), 0

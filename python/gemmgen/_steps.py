@@ -28,6 +28,8 @@ STEPS = {
 }
 NAMES = tuple(STEPS)
 GATES = ("swiglu", "geglu")
+# The codes of the steps that take nothing.
+ACTIVATIONS = {name: NAMES.index(name) + 1 for name in NAMES[:-1] if STEPS[name] == (0, NO_INPUT)}
 
 Argument = float | Sequence[float] | torch.Tensor
 Step = str | Mapping[str, Argument] | tuple[str, Argument] | tuple[str, float, float]
@@ -69,7 +71,7 @@ class Steps:
             )
         if len(numbers) != param_count:
             raise TypeError(f"the step {name!r} takes {param_count} number(s), not {len(numbers)}")
-        self.codes.append(NAMES.index(name) + 1)
+        self.codes.append(code_of(name))
         self.params.extend([*numbers, 0.0, 0.0][:2])
 
     def extend(self, epilogue: Epilogue) -> None:
@@ -100,6 +102,10 @@ def _as_single_step(items: Sequence[object]) -> tuple[str, Argument] | None:
     return (items[0], numbers) if len(numbers) == len(rest) else None
 
 
+def code_of(name: str) -> int:
+    return NAMES.index(name) + 1
+
+
 def is_gated(codes: Sequence[int]) -> bool:
     return any(NAMES[code - 1] in GATES for code in codes)
 
@@ -109,5 +115,5 @@ def codes_for(codes: Sequence[int], inputs: Sequence[Input]) -> list[int]:
     extents, result = [given.extent for given in inputs], []
     for code in codes:
         extent = extents.pop(0) if STEPS[NAMES[code - 1]][1] != NO_INPUT else NO_INPUT
-        result.append(NAMES.index("residual") + 1 if extent == MATRIX else code)
+        result.append(code_of("residual") if extent == MATRIX else code)
     return result

@@ -1,28 +1,25 @@
-"""With GEMMGEN_LIBRARY set to the model's library, CPU tensors stand in for a GPU's."""
-
-import contextlib
-import ctypes
-import os
-
 import pytest
 import torch
-from gemmgen import _device
-
-ON_MODEL = "GEMMGEN_LIBRARY" in os.environ
+from on_model import ON_MODEL, watch_launches
 
 
 @pytest.fixture(autouse=True)
-def device(monkeypatch):
+def device():
     torch.manual_seed(0)
-    if not ON_MODEL:
-        with torch.device("cuda"):
-            yield "cuda"
+    if ON_MODEL:
+        yield "cpu"
         return
-    # Kernels compiled for the model find its twins among the library's symbols.
-    ctypes.CDLL(os.environ["GEMMGEN_LIBRARY"], mode=ctypes.RTLD_GLOBAL)
-    monkeypatch.setattr(_device, "serves", lambda device: device.type == "cpu")
-    monkeypatch.setattr(_device, "current_stream_on", lambda _: contextlib.nullcontext(0))
-    yield "cpu"
+    with torch.device("cuda"):
+        yield "cuda"
+
+
+@pytest.fixture
+def launches():
+    """What the library was asked to launch."""
+    if not ON_MODEL:
+        pytest.skip("only the model's library can be watched")
+    with watch_launches() as seen:
+        yield seen
 
 
 @pytest.fixture

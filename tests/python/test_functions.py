@@ -45,10 +45,11 @@ def test_any_view_is_taken(integers, view):
     assert torch.equal(gemmgen.matmul(a, b, epilogue={"residual": residual}), a @ b + residual)
 
 
-def test_a_slice_of_stacked_weights_is_not_copied(integers, monkeypatch):
-    x, weights = integers(4, 32), integers(48, 64)
-    monkeypatch.setattr(torch.Tensor, "clone", None)
-    assert torch.equal(gemmgen.linear(x, weights[16:, 32:]), F.linear(x, weights[16:, 32:]))
+@pytest.mark.parametrize("epilogue", [(), {"scale": 1}])
+def test_a_slice_of_stacked_weights_is_not_copied(integers, launches, epilogue):
+    x, weight = integers(4, 32), integers(48, 64)[16:, 32:]
+    assert torch.equal(gemmgen.linear(x, weight, epilogue=epilogue), F.linear(x, weight))
+    assert [launch.b for launch in launches] == [weight.data_ptr()]
 
 
 def test_each_step_matches_pytorch():
@@ -146,7 +147,7 @@ def test_a_missing_gradient_says_so(integers):
         (lambda x, w: gemmgen.linear(x, w, epilogue=("clamp", 2, 1)), "which is empty"),
         (lambda x, w: gemmgen.linear(x, w[:5], epilogue="swiglu"), "N is 5"),
         (lambda x, w: gemmgen.linear(x, w, weight_scale=torch.ones(5)), "it has 5 x 1"),
-        (lambda x, w: gemmgen.linear(x, w, input_scale=torch.ones(4).half()), "scales are float32"),
+        (lambda x, w: gemmgen.linear(x, w, input_scale=torch.ones(4).double()), "scale has a type"),
         (lambda x, w: gemmgen.linear(x, w, compute="fast"), "compute is 'fast'"),
     ],
 )
@@ -155,17 +156,14 @@ def test_mistakes_are_named(integers, call, message):
         call(integers(4, 8), integers(6, 8))
 
 
-def test_the_promise_is_dropped_for_a_copy_of_the_weights(integers, monkeypatch):
-    flags = []
-    monkeypatch.setattr(
-        _library.load(),
-        "gemmgen_launch",
-        lambda kernel, problem, stream: flags.append(problem.flags),
-    )
+@pytest.mark.parametrize("epilogue", [(), {"scale": 1}])
+def test_the_promise_is_dropped_for_a_copy_of_the_weights(integers, launches, epilogue):
     weight = integers(8, 16)
     for view in (weight[:, :8], weight[:, ::2]):
-        gemmgen.linear(integers(1, 8), view, constant_weights=True)
-    assert flags == [_library.CONSTANT_WEIGHTS, 0]
+        gemmgen.linear(integers(1, 8), view, constant_weights=True, epilogue=epilogue)
+    with torch.autocast("cpu", dtype=torch.float16):
+        gemmgen.linear(integers(1, 16), weight, constant_weights=True, epilogue=epilogue)
+    assert [launch.flags for launch in launches] == [_library.CONSTANT_WEIGHTS, 0, 0]
 
 
 def test_the_op_is_registered_properly(integers):

@@ -1,6 +1,5 @@
 """The package's copies of the C tables."""
 
-import ctypes
 import json
 import subprocess
 
@@ -27,14 +26,5 @@ def test_types_and_ways_to_compute(in_c):
 
 
 def test_constants(in_c):
-    ours = {**vars(_library), **vars(_steps), "COL_MAJOR": _library.COLUMN_MAJOR}
+    ours = {**vars(_library), **vars(_steps)}
     assert {name: ours[name] for name in in_c["constants"]} == in_c["constants"]
-
-
-def test_structs(in_c):
-    ours = {}
-    for struct in (_library.Tensor, _library.Scales, _library.Step, _library.Problem):
-        name = struct.__name__.lower()
-        ours[name] = ctypes.sizeof(struct)
-        ours |= {f"{name}.{field}": getattr(struct, field).offset for field, _ in struct._fields_}
-    assert ours == in_c["offsets"]

@@ -1,0 +1,129 @@
+"""The bare operators, which ../native implements in C. They record no gradient."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils.flop_counter import register_flop_formula
+
+from gemmgen import _library, _steps
+
+MAX_TENSORS = _library.MAX_STEPS + _library.MAX_INPUTS
+AFTER_GATE = 8
+
+# PyTorch 2.9's stable ABI has no lists or strings. The C code reads the arguments by position.
+_INPUTS = ", ".join(f"Tensor? input_{i}" for i in range(MAX_TENSORS))
+_PARAMS = ", ".join(f"float param_{i}=0" for i in range(2 * _library.MAX_STEPS))
+_LAYERS = (
+    "Tensor input, Tensor weight_0, Tensor? bias_0, Tensor weight_1, Tensor? bias_1, "
+    "Tensor? weight_2, Tensor? bias_2, int flags"
+)
+_SCHEMAS = {
+    # All that the library does.
+    "_gemm": "(Tensor a, Tensor b, Tensor? a_scale, Tensor? b_scale, Tensor? out_scale, int ops, "
+    f"int extents, int out_dtype, float alpha, int flags, int kernels, {_INPUTS}, {_PARAMS})"
+    " -> Tensor",
+    # activation(input @ weight.T + bias) + residual. With by_rows, the weight is [K, N].
+    "_linear": "(Tensor input, Tensor weight, Tensor? bias, Tensor? residual, int activation, "
+    "bool by_rows, int flags) -> Tensor",
+    # The outputs of several layers, side by side or through a gate.
+    "_stacked": f"({_LAYERS}, int gate) -> Tensor",
+    # The same outputs, each contiguous. They share one allocation, so this is not for graphs.
+    "_stacked_apart": f"({_LAYERS}) -> (Tensor, Tensor, Tensor)",
+}
+
+_operators = torch.library.Library("gemmgen", "FRAGMENT")
+for _name, _schema in _SCHEMAS.items():
+    _operators.define(_name + _schema, tags=(torch.Tag.needs_fixed_stride_order,))
+    _operators.impl(_name, torch.library.fallthrough_kernel, "Autograd")
+
+gemm = torch.ops.gemmgen._gemm.default
+linear = torch.ops.gemmgen._linear.default
+stacked = torch.ops.gemmgen._stacked.default
+stacked_apart = torch.ops.gemmgen._stacked_apart.default
+
+
+def implement(key: str) -> None:
+    problem = _library.load().gemmgen_implement_operators(key.encode())
+    if problem:
+        raise ImportError(f"gemmgen cannot join PyTorch {torch.__version__}: {problem.decode()}")
+
+
+if torch.version.cuda:
+    implement("CUDA")
+
+_EXCEPTIONS = {
+    kind.__name__: kind
+    for kind in (ValueError, TypeError, torch.OutOfMemoryError, _library.GemmgenError)
+}
+
+
+def intended(error: RuntimeError) -> Exception:
+    """C can raise only RuntimeError, so its message starts with the class that it means."""
+    name, _, message = str(error).partition(": ")
+    return _EXCEPTIONS[name](message) if name in _EXCEPTIONS else error
+
+
+def attempt(operator: Callable[..., Any], *arguments: Any) -> Any:
+    """None if it declines the arguments. Another way may serve them, or name the mistake better."""
+    try:
+        return operator(*arguments)
+    except RuntimeError as error:
+        meant = intended(error)
+        if isinstance(meant, _library.GemmgenError):
+            raise meant from None
+        return None
+
+
+def _new_output(input: torch.Tensor, columns: int, codes: list[int]) -> torch.Tensor:
+    gated = _steps.is_gated([code for code in codes if code])
+    return input.new_empty((*input.shape[:-1], columns // 2 if gated else columns))
+
+
+def _width(weight: torch.Tensor | None) -> int:
+    return 0 if weight is None else weight.shape[0]
+
+
+@torch.library.register_fake("gemmgen::_gemm")
+def _describe_gemm(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
+    ops, _, out_dtype = rest[3:6]
+    output = _new_output(a, b.shape[2], list(ops.to_bytes(_library.MAX_STEPS, "little")))
+    return output.to(list(_library.DTYPES)[out_dtype - 1])
+
+
+@torch.library.register_fake("gemmgen::_linear")
+def _describe_linear(input: torch.Tensor, weight: torch.Tensor, *rest: Any) -> torch.Tensor:
+    _, _, activation, by_rows, _ = rest
+    n, k = reversed(weight.shape) if by_rows else weight.shape
+    torch._check(input.shape[-1] == k, lambda: "the input and the weight cannot be multiplied")
+    return _new_output(input, n, [activation])
+
+
+@torch.library.register_fake("gemmgen::_stacked")
+def _describe_stacked(input: torch.Tensor, *rest: Any) -> torch.Tensor:
+    return _new_output(input, sum(map(_width, rest[:6:2])), [rest[-1]])
+
+
+@torch.library.register_fake("gemmgen::_stacked_apart")
+def _describe_apart(input: torch.Tensor, *rest: Any) -> tuple[torch.Tensor, ...]:
+    return tuple(_new_output(input, _width(weight), []) for weight in rest[:6:2])
+
+
+def count_product(a: torch.Size, b: torch.Size, *_: object, **__: object) -> int:
+    return 2 * math.prod(a) * b[2]
+
+
+def _count_linear(input: torch.Size, weight: torch.Size, *_: object, **__: object) -> int:
+    return 2 * math.prod(input[:-1]) * math.prod(weight)
+
+
+def _count_stacked(input: torch.Size, *rest: Any, **_: object) -> int:
+    return sum(_count_linear(input, weight) for weight in rest[:6:2] if weight is not None)
+
+
+register_flop_formula(torch.ops.gemmgen._gemm)(count_product)
+register_flop_formula(torch.ops.gemmgen._linear)(_count_linear)
+register_flop_formula([torch.ops.gemmgen._stacked, torch.ops.gemmgen._stacked_apart])(
+    _count_stacked
+)

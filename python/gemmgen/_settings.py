@@ -1,0 +1,45 @@
+"""What PyTorch's state and a tensor's kind mean for a call."""
+
+import torch
+from torch.autograd import forward_ad
+
+from gemmgen import _device
+
+_ORDINARY = (torch.Tensor, torch.nn.Parameter)
+LAYER_DTYPES = (torch.bfloat16, torch.float16, torch.float32)
+
+
+def is_ordinary(tensor: torch.Tensor) -> bool:
+    """Not a subclass, a tracer's stand-in, sparse or nested."""
+    return type(tensor) in _ORDINARY and tensor.layout is torch.strided and not tensor.is_nested
+
+
+def is_transformed() -> bool:
+    """Whether something needs more of an operator than its result and its gradient."""
+    return bool(
+        torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or (
+            torch.compiler.is_exporting()
+            if torch.compiler.is_compiling()
+            else torch._C._is_tracing()
+        )
+    )
+
+
+def may_use_tf32() -> bool:
+    """Dynamo cannot read the setting, so compiled code takes it that PyTorch may."""
+    return torch.compiler.is_compiling() or torch.backends.cuda.matmul.fp32_precision == "tf32"
+
+
+def autocast(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor as autocast, which is on, would hand it to a product."""
+    dtype = torch.get_autocast_dtype(_device.KIND)
+    if not isinstance(tensor, torch.Tensor) or tensor.dtype not in LAYER_DTYPES:
+        return tensor
+    if tensor.dtype is dtype or not _device.serves(tensor):
+        return tensor
+    if type(tensor) is torch.nn.Parameter and tensor.dim() == 2:
+        # Autocast keeps a weight's cast until its region ends. Only its own operators see that.
+        tensor = torch.einsum("ij->ij", tensor)
+    return tensor.to(dtype)

@@ -1,0 +1,165 @@
+#include "python/native/call.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static int32_t torch_dtype(int dtype) {
+  int32_t (*const getters[])(void) = {torch.dtype_float32, torch.dtype_float16,
+                                      torch.dtype_bfloat16, torch.dtype_float8_e4m3fn,
+                                      torch.dtype_float8_e5m2};
+  return getters[dtype - 1]();
+}
+
+static int dtype_from_torch(int32_t theirs) {
+  for (int dtype = GEMMGEN_F32; dtype <= GEMMGEN_E5M2; dtype++)
+    if (torch_dtype(dtype) == theirs)
+      return dtype;
+  return 0;
+}
+
+void begin_call(Call *call, uint64_t *stack) {
+  call->stack = stack;
+  call->taken = call->owned_count = 0;
+  call->device_type = call->device_index = -1;
+  call->failure[0] = 0;
+}
+
+void fail(Call *call, const char *exception, const char *format, ...) {
+  if (has_failed(call))
+    return;
+  const int length = snprintf(call->failure, sizeof call->failure, "%s: ", exception);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(call->failure + length, sizeof call->failure - (size_t)length, format, arguments);
+  va_end(arguments);
+}
+
+void end_call(Call *call, const Tensor *results, int count) {
+  for (int i = 0; i < call->owned_count; i++) {
+    bool returned = false;
+    for (int r = 0; r < count && !has_failed(call); r++)
+      returned |= results[r].handle == call->owned[i];
+    if (!returned)
+      torch.delete_tensor_object(call->owned[i]);
+  }
+  torch.check(!has_failed(call), "gemmgen", __FILE__, __LINE__, call->failure);
+  for (int r = 0; r < count; r++)
+    call->stack[r] = (uintptr_t)results[r].handle;
+}
+
+static void *pointer_in(uint64_t slot) {
+  void *pointer = NULL;
+  memcpy(&pointer, &slot, sizeof pointer);
+  return pointer;
+}
+
+static Tensor own(Call *call, TensorHandle handle, const char *name) {
+  call->owned[call->owned_count++] = handle;
+  Tensor tensor = {.handle = handle, .name = name};
+  int32_t dtype = 0, device_type = 0, device_index = 0;
+  void *data = NULL;
+  if (has_failed(call) || torch.get_dim(handle, &tensor.rank) ||
+      torch.get_sizes(handle, &tensor.sizes) || torch.get_strides(handle, &tensor.strides) ||
+      torch.get_data_ptr(handle, &data) || torch.get_dtype(handle, &dtype) ||
+      torch.get_device_type(handle, &device_type) || torch.get_device_index(handle, &device_index))
+    fail(call, "TypeError", "%s is no ordinary tensor", name);
+  tensor.data = data;
+  tensor.dtype = dtype_from_torch(dtype);
+  if (call->owned_count == 1) {
+    call->device_type = device_type;
+    call->device_index = device_index;
+  }
+  if (device_type != call->device_type || device_index != call->device_index)
+    fail(call, "ValueError", "%s is on another device than the first operand", name);
+  if (!tensor.dtype)
+    fail(call, "TypeError", "%s has a type that gemmgen does not take", name);
+  if (tensor.rank > MAX_RANK)
+    fail(call, "ValueError", "%s has more than %d dimensions", name, MAX_RANK);
+  return has_failed(call) ? (Tensor){0} : tensor;
+}
+
+Tensor take_tensor(Call *call, const char *name) {
+  return own(call, pointer_in(call->stack[call->taken++]), name);
+}
+
+Tensor take_optional(Call *call, const char *name) {
+  uint64_t *slot = pointer_in(call->stack[call->taken++]);
+  if (!slot)
+    return (Tensor){0};
+  const Tensor tensor = own(call, pointer_in(*slot), name);
+  free_slot(slot);
+  return tensor;
+}
+
+int64_t take_integer(Call *call) { return (int64_t)call->stack[call->taken++]; }
+
+double take_number(Call *call) {
+  double number = 0;
+  memcpy(&number, &call->stack[call->taken++], sizeof number);
+  return number;
+}
+
+static void pack_strides(int64_t rank, const int64_t *sizes, int64_t *strides) {
+  for (int64_t i = rank - 1, stride = 1; i >= 0; i--) {
+    strides[i] = stride;
+    stride *= sizes[i] ? sizes[i] : 1;
+  }
+}
+
+Tensor new_tensor(Call *call, int dtype, int64_t rank, const int64_t *sizes) {
+  if (has_failed(call))
+    return (Tensor){0};
+  int64_t strides[MAX_RANK];
+  TensorHandle handle = NULL;
+  pack_strides(rank, sizes, strides);
+  if (torch.empty_strided(rank, sizes, strides, torch_dtype(dtype), call->device_type,
+                          call->device_index, &handle) == 0)
+    return own(call, handle, "a new tensor");
+  fail(call, "OutOfMemoryError", "CUDA out of memory. PyTorch refused gemmgen a tensor");
+  return (Tensor){0};
+}
+
+static Tensor view(Call *call, const Tensor *of, int64_t offset, int64_t rank, const int64_t *sizes,
+                   const int64_t *strides) {
+  TensorHandle handle = NULL;
+  if (!has_failed(call) &&
+      torch._reinterpret_tensor(of->handle, rank, sizes, strides, offset, &handle) == 0)
+    return own(call, handle, of->name);
+  fail(call, "GemmgenError", "PyTorch could not make a view");
+  return (Tensor){0};
+}
+
+Tensor packed_view(Call *call, const Tensor *of, int64_t offset, int64_t rank,
+                   const int64_t *sizes) {
+  int64_t strides[MAX_RANK];
+  pack_strides(rank, sizes, strides);
+  return view(call, of, offset, rank, sizes, strides);
+}
+
+Tensor packed_copy(Call *call, const Tensor *tensor, bool batched) {
+  Tensor source = *tensor;
+  if (batched && tensor->sizes[0] > 1 && tensor->strides[0] == 0)
+    source = view(call, tensor, 0, 3, (const int64_t[]){1, tensor->sizes[1], tensor->sizes[2]},
+                  tensor->strides);
+  const Tensor copy = new_tensor(call, source.dtype, source.rank, source.sizes);
+  if (copy.handle && torch.copy_(copy.handle, source.handle, true))
+    fail(call, "GemmgenError", "PyTorch could not copy %s", tensor->name);
+  return copy;
+}
+
+void multiply_in_place(Call *call, const Tensor *tensor, const Tensor *factor) {
+  if (has_failed(call))
+    return;
+  /* The dispatcher takes over its arguments, so it gets the two newest views. */
+  uint64_t stack[] = {
+      (uintptr_t)view(call, tensor, 0, tensor->rank, tensor->sizes, tensor->strides).handle,
+      (uintptr_t)view(call, factor, 0, factor->rank, factor->sizes, factor->strides).handle};
+  if (has_failed(call))
+    return;
+  call->owned_count -= 2;
+  if (torch.call_dispatcher("aten::mul_", "Tensor", stack))
+    fail(call, "GemmgenError", "PyTorch could not multiply a gate");
+  else
+    own(call, pointer_in(stack[0]), tensor->name);
+}

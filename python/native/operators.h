@@ -1,0 +1,13 @@
+/* The operators. gemmgen/_native.py has their schemas, and says what each computes. */
+#ifndef GEMMGEN_PYTHON_NATIVE_OPERATORS_H
+#define GEMMGEN_PYTHON_NATIVE_OPERATORS_H
+
+#include "gemmgen.h"
+#include "python/native/shim.h"
+
+BoxedKernel gemm_operator, linear_operator, stacked_operator;
+
+/* Implements them for one dispatch key, such as "CUDA". NULL, or what went wrong. */
+GEMMGEN_API const char *gemmgen_implement_operators(const char *key);
+
+#endif
