@@ -22,7 +22,22 @@ def capture(work: Callable[[], object]) -> torch.cuda.CUDAGraph:
     return graph
 
 
-def _run_rounds(graphs: Mapping[str, torch.cuda.CUDAGraph], rounds: int) -> Times:
+class Eager:
+    """Stands in for a graph. It waits for the GPU, so that the host's time is its own."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self.work = work
+        self.replay()
+
+    def replay(self) -> None:
+        self.work()
+        torch.cuda.synchronize()
+
+
+Contenders = Mapping[str, torch.cuda.CUDAGraph | Eager]
+
+
+def _run_rounds(graphs: Contenders, rounds: int) -> Times:
     names = list(graphs)
     # Rotated and reversed, so that no contender always follows the same other.
     order = [
@@ -42,7 +57,7 @@ def _run_rounds(graphs: Mapping[str, torch.cuda.CUDAGraph], rounds: int) -> Time
     return times
 
 
-def race(graphs: Mapping[str, torch.cuda.CUDAGraph], seconds: float) -> Times:
+def race(graphs: Contenders, seconds: float) -> Times:
     """Each graph's microseconds in each round, after a warm-up."""
     round_us = sum(times[-1] for times in _run_rounds(graphs, 2).values())
     rounds = max(6, round(1e6 * seconds / round_us))

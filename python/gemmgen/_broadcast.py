@@ -22,8 +22,9 @@ class Output:
 
 
 def _fits(tensor: torch.Tensor, shape: tuple[int, ...]) -> bool:
-    pairs = zip(reversed(tensor.shape), reversed(shape), strict=False)
-    return tensor.dim() <= len(shape) and all(have == 1 or have == want for have, want in pairs)
+    return tensor.dim() <= len(shape) and all(
+        tensor.shape[dim] == 1 or tensor.shape[dim] == shape[dim] for dim in range(-tensor.dim(), 0)
+    )
 
 
 def _varies_by_row(tensor: torch.Tensor) -> bool:

@@ -15,7 +15,7 @@ from gemmgen._rewriting import Rewriter
 
 
 class Recipe(NamedTuple):
-    base: type[nn.Module]
+    base: Any
     children: tuple[str, ...]
     layers: frozenset[str]
     activations: tuple[tuple[str, str], ...]  # Each attribute, and its step.
@@ -33,7 +33,7 @@ class Fused(nn.Module):
         return result
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return _blank, (self._gemmgen_recipe,), self.__getstate__()
+        return _blank, (self._gemmgen_recipe,), self.__getstate__()  # type: ignore[no-untyped-call]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)  # type: ignore[no-untyped-call]
@@ -46,9 +46,12 @@ def _for_each_stack(module: Fused, action: Callable[[list[torch.Tensor]], None])
             action(parameters)
 
 
-def _run_sequence(self: Any, input: Any) -> Any:
-    """A slice of a Sequential has its class, but other children."""
-    if not torch.jit.is_scripting():  # noqa: SIM102  (TorchScript skips only this form.)
+def _run_sequence(self: Any, input: torch.Tensor) -> torch.Tensor:
+    """A slice of a Sequential has its class, but other children.
+
+    TorchScript passes over a branch only if is_scripting() is its whole condition.
+    """
+    if not torch.jit.is_scripting():  # type: ignore[attr-defined]  # noqa: SIM102
         if tuple(self._modules) == self._gemmgen_recipe.children:
             for name, fusion in self._gemmgen_sequence:
                 input = self._modules[name](input) if fusion is None else fusion(self, input)
@@ -56,9 +59,6 @@ def _run_sequence(self: Any, input: Any) -> Any:
     for module in self:
         input = module(input)
     return input
-
-
-_run_sequence.__annotations__ = {}  # To TorchScript, the input is then a tensor.
 
 
 def _sequence_members(recipe: Recipe, fusions: list[Fusion]) -> dict[str, Any]:
@@ -77,12 +77,14 @@ def _sequence_members(recipe: Recipe, fusions: list[Fusion]) -> dict[str, Any]:
 def _rewritten_methods(recipe: Recipe, fusions: list[Fusion]) -> dict[str, Any]:
     members = {}
     for name, function in _source.methods_of(recipe.base).items():
-        mentions_layers = not recipe.layers.isdisjoint(function.__code__.co_names)
-        if mentions_layers and (method := _source.read(function)):
+        inner = _source.undecorated(function)
+        if not recipe.layers.isdisjoint(inner.__code__.co_names) and (
+            method := _source.read(inner)
+        ):
             before = len(fusions)
             Rewriter(Patterns(method, recipe.layers, dict(recipe.activations)), fusions).rewrite()
-            if len(fusions) > before:
-                members[name] = method.rebuild()
+            if len(fusions) > before and (code := method.compile()):
+                members[name] = _source.with_code(function, code)
     return members
 
 

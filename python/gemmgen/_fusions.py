@@ -95,7 +95,9 @@ class Fusion:
         layers = [owner._modules.get(name) for name in self.layers]
         swapped = [each for each in layers if each is not None and _modules.is_swapped(each)]
         found = [[each._parameters.get(kind) for each in swapped] for kind in ("weight", "bias")]
-        present = [[each for each in row if each is not None] for row in found]
+        present: list[list[torch.Tensor]] = [
+            [each for each in row if each is not None] for row in found
+        ]
         return [row for row in present if len(row) > 1]
 
     def is_usable(self, owner: nn.Module) -> bool:

@@ -64,7 +64,7 @@ def run(
     input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, by_rows: bool, flags: int
 ) -> torch.Tensor | None:
     """For operands that it takes. None if the operator declines them after all."""
-    output: torch.Tensor | None
+    output: torch.Tensor | None = None
     if records_gradient(input, weight, bias):
         output = _native.attempt(_record, input, weight, bias, by_rows, flags)
     else:
@@ -77,8 +77,12 @@ def _record(*arguments: Any) -> Any:
 
 
 def _product(left: torch.Tensor, right: torch.Tensor, by_rows: bool, flags: int) -> torch.Tensor:
-    """A gradient may be of a kind that the forward's operands were not."""
-    taken = takes(left, right, None, by_rows) or takes_shards(left, right, None)
+    """Outside a compiled graph, a gradient may be of another kind than the operands were."""
+    taken = (
+        torch.compiler.is_compiling()
+        or takes(left, right, None, by_rows)
+        or takes_shards(left, right, None)
+    )
     output = run(left, right, None, by_rows, flags) if taken else None
     return F.linear(left, right.t() if by_rows else right) if output is None else output
 

@@ -1,15 +1,12 @@
 """Changing a whole model, in place."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import nn
 
 from gemmgen import _device, _fused_modules, _layer, _modules, _settings, _source
 from gemmgen._report import Report
-
-_layers_only_read = functools.cache(_source.layers_only_read)
 
 
 def _is_layer(module: nn.Module) -> bool:
@@ -27,8 +24,11 @@ def _bypassed_layers(parent: nn.Module) -> dict[str, str]:
         return dict.fromkeys(("linear1", "linear2"), why)
     if not any(map(_is_layer, parent.children())):
         return {}
-    base = parent._gemmgen_recipe.base if isinstance(parent, _fused_modules.Fused) else type(parent)
-    return dict.fromkeys(_layers_only_read(base), "its parent takes its weight, and never calls it")
+    base: type = (
+        parent._gemmgen_recipe.base if isinstance(parent, _fused_modules.Fused) else type(parent)
+    )
+    why = "its parent takes its weight, and never calls it"
+    return dict.fromkeys(_source.layers_only_read(base), why)
 
 
 def _layers_of(model: nn.Module) -> Iterator[tuple[str, nn.Module, str | None]]:
@@ -52,12 +52,13 @@ def _layers_of(model: nn.Module) -> Iterator[tuple[str, nn.Module, str | None]]:
             yield name, module, None
 
 
-def _swap(layers: list[nn.Module], constant_weights: bool, batch_invariant: bool) -> None:
+def _swap(layers: Sequence[nn.Module], constant_weights: bool, batch_invariant: bool) -> None:
     for layer in layers:
         if type(layer) is nn.Linear:
             layer.__class__ = _modules.Linear
         elif _modules.is_conv1d(layer):
-            layer.__class__ = _modules.conv1d_class(type(layer))
+            base: type = type(layer)
+            layer.__class__ = _modules.conv1d_class(base)
         layer.__dict__.update(constant_weights=constant_weights, batch_invariant=batch_invariant)
 
 
@@ -98,7 +99,7 @@ def _report(model: nn.Module) -> Report:
     report = Report({}, {})
     layers = list(_layers_of(model))
     idle = {layer: why or _why_idle(layer) for _, layer, why in layers}
-    ways = {}
+    ways: dict[nn.Module, str] = {}
     for module in model.modules():
         for fusion in module._gemmgen_fusions if isinstance(module, _fused_modules.Fused) else ():
             way = (

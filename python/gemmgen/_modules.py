@@ -48,7 +48,7 @@ class Linear(nn.Linear):
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         weight, bias = self.weight, self.bias  # Once, as a parametrisation may have state.
-        if not torch.jit.is_scripting():
+        if not torch.jit.is_scripting():  # type: ignore[attr-defined]
             output = _try_layer(self, input, weight, bias, False)
             if output is not None:
                 return output
@@ -71,22 +71,22 @@ class Conv1D(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         weight, bias = self.weight, self.bias
-        if not torch.jit.is_scripting():
+        if not torch.jit.is_scripting():  # type: ignore[attr-defined]
             output = _try_layer(self, x, weight, bias, True)
             if output is not None:
                 return output
         return nn.functional.linear(x, weight.t(), bias)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return _blank_conv1d, (type(self).__bases__[1],), self.__getstate__()
+        return _blank_conv1d, (type(self).__bases__[1],), self.__getstate__()  # type: ignore[no-untyped-call]
 
 
 @functools.cache
-def conv1d_class(base: type[nn.Module]) -> type[nn.Module]:
+def conv1d_class(base: type) -> type[nn.Module]:
     return type(base.__name__, (Conv1D, base), {"__module__": __name__})
 
 
-def _blank_conv1d(base: type[nn.Module]) -> nn.Module:
+def _blank_conv1d(base: type) -> nn.Module:
     return object.__new__(conv1d_class(base))
 
 

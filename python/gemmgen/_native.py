@@ -85,14 +85,12 @@ def _width(weight: torch.Tensor | None) -> int:
     return 0 if weight is None else weight.shape[0]
 
 
-@torch.library.register_fake("gemmgen::_gemm")
 def _describe_gemm(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
     ops, _, out_dtype = rest[3:6]
     output = _new_output(a, b.shape[2], list(ops.to_bytes(_library.MAX_STEPS, "little")))
     return output.to(list(_library.DTYPES)[out_dtype - 1])
 
 
-@torch.library.register_fake("gemmgen::_linear")
 def _describe_linear(input: torch.Tensor, weight: torch.Tensor, *rest: Any) -> torch.Tensor:
     _, _, activation, by_rows, _ = rest
     n, k = reversed(weight.shape) if by_rows else weight.shape
@@ -100,12 +98,10 @@ def _describe_linear(input: torch.Tensor, weight: torch.Tensor, *rest: Any) -> t
     return _new_output(input, n, [activation])
 
 
-@torch.library.register_fake("gemmgen::_stacked")
 def _describe_stacked(input: torch.Tensor, *rest: Any) -> torch.Tensor:
     return _new_output(input, sum(map(_width, rest[:6:2])), [rest[-1]])
 
 
-@torch.library.register_fake("gemmgen::_stacked_apart")
 def _describe_apart(input: torch.Tensor, *rest: Any) -> tuple[torch.Tensor, ...]:
     return tuple(_new_output(input, _width(weight), []) for weight in rest[:6:2])
 
@@ -122,6 +118,10 @@ def _count_stacked(input: torch.Size, *rest: Any, **_: object) -> int:
     return sum(_count_linear(input, weight) for weight in rest[:6:2] if weight is not None)
 
 
+torch.library.register_fake(gemm, _describe_gemm)
+torch.library.register_fake(linear, _describe_linear)
+torch.library.register_fake(stacked, _describe_stacked)
+torch.library.register_fake(stacked_apart, _describe_apart)
 register_flop_formula(torch.ops.gemmgen._gemm)(count_product)
 register_flop_formula(torch.ops.gemmgen._linear)(_count_linear)
 register_flop_formula([torch.ops.gemmgen._stacked, torch.ops.gemmgen._stacked_apart])(

@@ -96,7 +96,7 @@ def _mapped(info: Any, dims: Any, *arguments: Any) -> tuple[torch.Tensor, int]:
     if all(dim is None for dim in mapped[1:]) and not by_row and not spec:
         rows = a.movedim(mapped[0], 1)
         return call([rows.flatten(1, 2), *tensors[1:]]).unflatten(1, rows.shape[1:3]), 1
-    spread = [
+    spread: list[Any] = [
         t if t is None else t.expand(size, *t.shape) if dim is None else t.movedim(dim, 0)
         for t, dim in zip(tensors, mapped, strict=True)
     ]

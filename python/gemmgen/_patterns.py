@@ -47,7 +47,7 @@ class Patterns:
                 return Activation(step, function=getattr(torch, step)), input
             case ast.Call(callee, [input], keywords):
                 name = self.method.attribute_in(callee)
-                if name in self.activations and not keywords:
+                if name and name in self.activations and not keywords:
                     return Activation(self.activations[name], name), input
                 constants = {
                     each.arg: each.value.value

@@ -14,16 +14,17 @@ def is_ordinary(tensor: torch.Tensor) -> bool:
     return type(tensor) in _ORDINARY and tensor.layout is torch.strided and not tensor.is_nested
 
 
+def _is_exporting() -> bool:
+    """PyTorch 2.9's Dynamo takes is_exporting() to be always true, but reads the flag behind it."""
+    return bool(getattr(torch.compiler, "_is_exporting_flag", torch.compiler.is_exporting()))
+
+
 def is_transformed() -> bool:
     """Whether something needs more of an operator than its result and its gradient."""
     return bool(
         torch._C._are_functorch_transforms_active()
         or forward_ad._current_level >= 0
-        or (
-            torch.compiler.is_exporting()
-            if torch.compiler.is_compiling()
-            else torch._C._is_tracing()
-        )
+        or (_is_exporting() if torch.compiler.is_compiling() else torch._C._is_tracing())
     )
 
 

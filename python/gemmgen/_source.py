@@ -1,7 +1,9 @@
 """A module's methods as syntax trees."""
 
 import ast
+import functools
 import inspect
+import linecache
 import types
 import warnings
 from collections.abc import Iterator
@@ -10,7 +12,47 @@ from dataclasses import dataclass
 from torch import nn
 
 
-def methods_of(kind: type[nn.Module]) -> dict[str, types.FunctionType]:
+def _holds(cell: types.CellType, value: object) -> bool:
+    try:
+        return cell.cell_contents is value
+    except ValueError:  # It is empty.
+        return False
+
+
+def _wrapped_by(function: types.FunctionType) -> types.FunctionType | None:
+    """The function that a decorator's wrapper holds in its closure."""
+    inner = getattr(function, "__wrapped__", None)
+    held = isinstance(inner, types.FunctionType) and any(
+        _holds(cell, inner) for cell in function.__closure__ or ()
+    )
+    return inner if held else None
+
+
+def undecorated(function: types.FunctionType) -> types.FunctionType:
+    inner = _wrapped_by(function)
+    return undecorated(inner) if inner else function
+
+
+def _variant(
+    old: types.FunctionType, code: types.CodeType, closure: tuple[types.CellType, ...] | None
+) -> types.FunctionType:
+    new = types.FunctionType(code, old.__globals__, old.__name__, old.__defaults__, closure)
+    new.__kwdefaults__ = old.__kwdefaults__
+    functools.update_wrapper(new, old)
+    return new
+
+
+def with_code(function: types.FunctionType, code: types.CodeType) -> types.FunctionType:
+    """A copy of the function and of its decorators' wrappers, with this code innermost."""
+    inner = _wrapped_by(function)
+    if not inner:
+        return _variant(function, code, function.__closure__)
+    new = types.CellType(with_code(inner, code))
+    cells = tuple(new if _holds(cell, inner) else cell for cell in function.__closure__ or ())
+    return _variant(function, function.__code__, cells)
+
+
+def methods_of(kind: type) -> dict[str, types.FunctionType]:
     """`forward`, and the methods that it may reach."""
     found: dict[str, types.FunctionType] = {}
     pending = ["forward"]
@@ -20,7 +62,7 @@ def methods_of(kind: type[nn.Module]) -> dict[str, types.FunctionType]:
         inherited = method is getattr(nn.Module, name, None)
         if name not in found and isinstance(method, types.FunctionType) and not inherited:
             found[name] = method
-            pending += getattr(inspect.unwrap(method), "__code__", method.__code__).co_names
+            pending += undecorated(method).__code__.co_names
     return found
 
 
@@ -49,6 +91,7 @@ class Method:
         return None
 
     def compile(self) -> types.CodeType | None:
+        """The code that the tree now spells."""
         live = self.function.__code__
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They were given when the file was imported.
@@ -56,42 +99,30 @@ class Method:
         place = live.co_name, live.co_firstlineno
         return next((c for c in _nested(file) if (c.co_name, c.co_firstlineno) == place), None)
 
-    def rebuild(self) -> types.FunctionType:
-        """The function that the tree now spells. The original is untouched."""
-        ast.fix_missing_locations(self.tree)
-        old, code = self.function, self.compile()
-        assert code is not None
-        new = types.FunctionType(
-            code, old.__globals__, old.__name__, old.__defaults__, old.__closure__
-        )
-        new.__kwdefaults__, new.__annotations__ = old.__kwdefaults__, old.__annotations__
-        new.__dict__.update(old.__dict__)
-        return new
-
 
 def read(function: types.FunctionType) -> Method | None:
     """None if there is no source, or if it is not the code that runs."""
     live = function.__code__
     try:
-        file = ast.parse("".join(inspect.findsource(function)[0]))
+        file = ast.parse("".join(linecache.getlines(live.co_filename, function.__globals__)))
         for node in ast.walk(file):
             if isinstance(node, ast.FunctionDef) and node.name == live.co_name and live.co_argcount:
                 first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
                 method = Method(function, file, node)
                 if first_line == live.co_firstlineno and method.compile() == live:
                     return method
-    except (OSError, SyntaxError):
+    except SyntaxError:
         pass
     return None
 
 
-def layers_only_read(kind: type[nn.Module]) -> set[str]:
+@functools.cache
+def layers_only_read(kind: type) -> set[str]:
     """The attributes whose `weight` the module's code takes, and that it uses in no other way."""
-    functions = [inspect.unwrap(method) for method in methods_of(kind).values()]
-    functions = [each for each in functions if isinstance(each, types.FunctionType)]
+    functions = [undecorated(method) for method in methods_of(kind).values()]
     if not any("weight" in each.__code__.co_names for each in functions):
         return set()
-    taken, used = set(), set()
+    taken, used = set[str](), set[str]()
     for function in functions:
         method = read(function)
         if method is None:

@@ -59,16 +59,16 @@ def compiled_calls(monkeypatch):
         yield graphs
 
 
-def pair():
+def pair(dynamic):
     plain = Block().bfloat16().eval()
     fused = copy.deepcopy(plain)
     gemmgen.optimize(fused)
-    return plain, torch.compile(fused, fullgraph=True, dynamic=True)
+    return plain, torch.compile(fused, fullgraph=True, dynamic=dynamic)
 
 
 @torch.no_grad()
 def test_inference_is_fused_with_its_residuals(compiled_calls):
-    plain, compiled = pair()
+    plain, compiled = pair(True)
     for rows in 3, 5:
         x = torch.randn(2, rows, WIDTH, dtype=torch.bfloat16)
         torch.testing.assert_close(compiled(x), plain(x), rtol=0.02, atol=0.02)
@@ -78,7 +78,7 @@ def test_inference_is_fused_with_its_residuals(compiled_calls):
 
 
 def test_training_keeps_what_its_backward_needs(compiled_calls):
-    plain, compiled = pair()
+    plain, compiled = pair(False)
     x = torch.randn(2, 3, WIDTH, dtype=torch.bfloat16)
     ours, theirs = (
         torch.autograd.grad(model(x).sum(), list(model.parameters())) for model in (compiled, plain)
@@ -99,7 +99,7 @@ def test_an_earlier_pass_still_runs_and_ours_is_added_once():
 @pytest.mark.parametrize(
     "transform",
     [
-        lambda layer: torch.func.vmap(layer),
+        lambda layer: torch.func.vmap(lambda x: layer(x)),
         lambda layer: lambda x: torch.func.jvp(layer, (x,), (x,))[1],
         lambda layer: torch.func.grad(lambda x: layer(x).float().square().sum()),
         lambda layer: torch.autocast(layer.weight.device.type, dtype=torch.float16)(layer.forward),

@@ -1,6 +1,7 @@
 """optimize, on modules as people write them."""
 
 import copy
+import functools
 import importlib.util
 import io
 import pickle
@@ -64,6 +65,21 @@ class Attention(Layers):
         rows = x.shape[0]
         k, v = self.b(x).view(-1, 8), self.c(x).view(-1, 8)
         return (q * k + v).view(rows, -1)
+
+
+def doubled(method):
+    @functools.wraps(method)
+    def wrapper(*arguments):
+        return 2 * method(*arguments)
+
+    return wrapper
+
+
+class Decorated(Layers):
+    @doubled
+    @doubled
+    def forward(self, x):
+        return self.act(self.a(x))
 
 
 class Inherits(Gate):
@@ -156,6 +172,7 @@ MODULES = {
     GateInSteps: (2, "ab"),
     Chunks: (1, "a"),
     InBranchesAndHelpers: (4, "abc"),
+    Decorated: (1, "a"),
     Attention: (1, "abc"),
     sequence: (3, "0"),
     ReadsThePreActivation: (1, ""),
@@ -175,6 +192,8 @@ def test_results_and_gradients_stay(make):
     with torch.no_grad():
         assert_agree(fused, plain)
         assert_agree(fused.train(), plain.train())
+    if make in (ChangesTheInput, ChangesTheInputByAnAlias):
+        return  # PyTorch has no gradient for these.
     x = torch.randn(5, WIDTH, dtype=torch.bfloat16)
     for model in plain, fused:
         model(x).sum().backward()
