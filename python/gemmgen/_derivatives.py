@@ -147,27 +147,48 @@ for _key in ("AutogradCUDA", "AutogradCPU"):
     )
 
 
-class _UnderGrad(torch.autograd.Function):
-    """torch.func.grad refuses an operator's own gradient. A Function's tensors stand in no list."""
+@dataclass(frozen=True)
+class _Opaque:
+    """Keeps the transforms from looking into the arguments that are no tensors."""
 
-    generate_vmap_rule = True
+    values: tuple[Any, ...]
+
+
+def _nested(given: Sequence[Any]) -> tuple[Any, ...]:
+    """The operator's arguments from a Function's, whose tensors may stand in no list."""
+    *tensors, rest = given
+    return (*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values)
+
+
+class _Recorded(torch.autograd.Function):
+    """Costs the host a fraction of what the operator's own gradient does."""
 
     @staticmethod
-    def forward(*given: Any) -> Any:
-        *tensors, rest = given
-        return gemm(*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-        *tensors, rest = inputs
-        _save_for_backward(ctx, (*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values), output)
-        ctx.save_for_forward(*tensors[:2])
-        ctx.out_dtype = output.dtype
+    def forward(ctx: Any, *given: Any) -> Any:
+        output = _op.run(*_nested(given))
+        _save_for_backward(ctx, _nested(given), output)
+        return output
 
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> Any:
         of_a, of_b, of_inputs, *_ = _backward(ctx, grad)
         return of_a, of_b, *of_inputs, None, None, None, None
+
+
+class _UnderGrad(_Recorded):
+    """torch.func.grad refuses an operator's own gradient, and a `forward` that takes `ctx`."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*given: Any) -> Any:
+        return gemm(*_nested(given))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        _save_for_backward(ctx, _nested(inputs), output)
+        ctx.save_for_forward(*inputs[:2])
+        ctx.out_dtype = output.dtype
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -175,13 +196,6 @@ class _UnderGrad(torch.autograd.Function):
             raise NotImplementedError(f"gemmgen has no forward-mode derivative for {ctx.obstacle}")
         a, b = ctx.saved_tensors
         return _tangent(a, b, tangents[:-4], ctx.out_dtype, ctx.alpha, ctx.flags)
-
-
-@dataclass(frozen=True)
-class _Opaque:
-    """Keeps the transforms from looking into the arguments that are no tensors."""
-
-    values: tuple[Any, ...]
 
 
 def call(*arguments: Any) -> torch.Tensor:
@@ -199,12 +213,11 @@ def call(*arguments: Any) -> torch.Tensor:
             raise NotImplementedError("gemmgen has no second forward-mode derivative under grad")
         else:
             d = _UnderGrad.apply(a, b, *inputs, *scales, _Opaque(arguments[6:]))
-    elif (
-        arguments[-1]  # A tracer must see a spec's digest, not its kernels' address.
-        or not all(map(_settings.is_ordinary, tensors))
-        or (torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors))
-    ):
+    # A tracer must see a spec's digest, not its kernels' address.
+    elif arguments[-1] or not all(map(_settings.is_ordinary, tensors)):
         d = gemm(*arguments)
+    elif torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        d = _Recorded.apply(a, b, *inputs, *scales, _Opaque(arguments[6:]))
     else:
         d = _op.run(*arguments)
     return d

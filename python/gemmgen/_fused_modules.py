@@ -41,18 +41,20 @@ class Fused(nn.Module):
 
 
 def _for_each_stack(module: Fused, action: Callable[[list[torch.Tensor]], None]) -> None:
+    """A layer that is in several groups lies with the first."""
+    placed = set[str]()
     for fusion in module._gemmgen_fusions:
-        for parameters in fusion.parameters(module):
-            action(parameters)
+        if len(fusion.layers) > 1 and placed.isdisjoint(fusion.layers):
+            placed.update(fusion.layers)
+            for parameters in fusion.parameters(module):
+                action(parameters)
 
 
 def _run_sequence(self: Any, input: torch.Tensor) -> torch.Tensor:
-    """A slice of a Sequential has its class, but other children.
-
-    TorchScript passes over a branch only if is_scripting() is its whole condition.
-    """
-    if not torch.jit.is_scripting():  # type: ignore[attr-defined]  # noqa: SIM102
-        if tuple(self._modules) == self._gemmgen_recipe.children:
+    if not torch.jit.is_scripting():  # type: ignore[attr-defined]
+        # A slice of a Sequential has its class, but other children.
+        children = tuple(self._modules)
+        if children == self._gemmgen_recipe.children:
             for name, fusion in self._gemmgen_sequence:
                 input = self._modules[name](input) if fusion is None else fusion(self, input)
             return input
@@ -91,7 +93,8 @@ def _rewritten_methods(recipe: Recipe, fusions: list[Fusion]) -> dict[str, Any]:
 @functools.cache
 def _class_for(recipe: Recipe) -> type[nn.Module]:
     """The base itself, if there is nothing to fuse."""
-    base, fusions = recipe.base, list[Fusion]()
+    base: type[nn.Module] = recipe.base
+    fusions: list[Fusion] = []
     is_sequence = base.forward is nn.Sequential.forward
     members = (_sequence_members if is_sequence else _rewritten_methods)(recipe, fusions)
     if not fusions:
@@ -109,7 +112,7 @@ def unfuse(module: nn.Module) -> None:
     if isinstance(module, Fused) and Fused in type(module).__bases__:
         _for_each_stack(module, _stacking.unstack)
         module.__dict__.pop("_gemmgen_activations", None)
-        module.__class__ = module._gemmgen_recipe.base  # type: ignore[assignment]
+        module.__class__ = module._gemmgen_recipe.base
 
 
 def fuse(module: nn.Module) -> None:

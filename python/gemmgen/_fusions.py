@@ -88,7 +88,10 @@ class Activation:
 @dataclass(frozen=True)
 class Fusion:
     layers: tuple[str, ...]
-    activation: Activation | None = None
+
+    def holds(self, owner: nn.Module, input: torch.Tensor) -> bool:
+        """Whether all but the layers is as it must be."""
+        return True
 
     def parameters(self, owner: nn.Module) -> list[list[torch.Tensor]]:
         """The weights, and the biases, that should lie back to back."""
@@ -104,11 +107,15 @@ class Fusion:
         """Whether it would fuse a call that records no gradient."""
         weight = getattr(owner, self.layers[0]).weight
         with torch.no_grad():
-            return (self.activation is None or self.activation.holds(owner)) and (
-                _stack_arguments(owner, self.layers, weight)
-                if len(self.layers) > 1
-                else _operands(owner, self.layers[0], weight)
-            ) is not None
+            return (
+                self.holds(owner, weight)
+                and (
+                    _stack_arguments(owner, self.layers, weight)
+                    if len(self.layers) > 1
+                    else _operands(owner, self.layers[0], weight)
+                )
+                is not None
+            )
 
     def is_one_product(self, owner: nn.Module) -> bool:
         biases = {getattr(owner, name).bias is None for name in self.layers}
@@ -128,8 +135,11 @@ class Activated(Fusion):
     def step(self) -> str:
         return self.activation.step
 
+    def holds(self, owner: nn.Module, input: torch.Tensor) -> bool:
+        return self.activation.holds(owner)
+
     def __call__(self, owner: nn.Module, input: torch.Tensor) -> Any:
-        if _may_fuse() and self.activation.holds(owner):
+        if _may_fuse() and self.holds(owner, input):
             given = _operands(owner, self.layers[0], input)
             output = given and _native.attempt(
                 _native.linear, input, *given[:2], None, _steps.ACTIVATIONS[self.step], *given[2:]
@@ -153,6 +163,10 @@ class Halved(Activated):
     def step(self) -> str:
         return _activations.GATES[self.activation.step]
 
+    def holds(self, owner: nn.Module, input: torch.Tensor) -> bool:
+        """In FP32, only the scalar kernel has gates."""
+        return getattr(input, "dtype", None) is not torch.float32 and self.activation.holds(owner)
+
     def unfused(self, owner: nn.Module, input: torch.Tensor) -> Any:
         gate, up = getattr(owner, self.layers[0])(input).chunk(2, -1)
         return self.activation.on(owner)(gate) * up
@@ -163,7 +177,7 @@ class Gated(Halved):
     """activation(gate(x)) * up(x)"""
 
     def __call__(self, owner: nn.Module, input: torch.Tensor) -> Any:
-        if _may_fuse() and self.activation.holds(owner):
+        if _may_fuse() and self.holds(owner, input):
             arguments = _stack_arguments(owner, self.layers, input)
             output = arguments and _native.attempt(
                 _native.stacked, *arguments, _steps.ACTIVATIONS[self.step]
@@ -182,10 +196,17 @@ class Gated(Halved):
 class Together(Fusion):
     """first(x), second(x), and perhaps third(x)"""
 
+    # The code turns each output at once, so it cannot count on their being contiguous.
+    turned: bool = False
+
+    def _gives_slices(self, owner: nn.Module) -> bool:
+        """Attention kernels want rows of whole 16 bytes."""
+        layers: Any = owner._modules
+        return self.turned and not any(layers[name].out_features % 8 for name in self.layers)
+
     def __call__(self, owner: nn.Module, input: torch.Tensor) -> Any:
-        if _may_fuse():
-            arguments = _stack_arguments(owner, self.layers, input)
-            outputs = arguments and _native.attempt(_native.stacked_apart, *arguments)
+        if _may_fuse() and (arguments := _stack_arguments(owner, self.layers, input)):
+            outputs = _native.attempt(_native.split, *arguments, not self._gives_slices(owner))
             if outputs is not None:
                 return outputs[: len(self.layers)]
         return [getattr(owner, name)(input) for name in self.layers]
@@ -196,7 +217,7 @@ class Together(Fusion):
             "one call"
             if not self.is_one_product(owner)
             else "one launch"
-            if len(widths) == 1
+            if len(widths) == 1 or self._gives_slices(owner)
             else "one launch for one token, else one for each width"
         )
         return f"{', '.join(self.layers)} together: {launches}"

@@ -121,7 +121,8 @@ def _gate_after(start: fx.Node) -> tuple[fx.Node, Any, int] | None:
     """For activation(start) * other: the product, the other factor, and the gate's code."""
     last, step = _activation_after(start) or (start, "")
     product = _only_user(last, aten.mul.Tensor)
-    if step not in _activations.GATES or not product:
+    in_fp32 = start.meta["val"].dtype is torch.float32  # Only the scalar kernel has such gates.
+    if step not in _activations.GATES or not product or in_fp32:
         return None
     others: list[Any] = [each for each in product.args if each is not last]
     if not others or not _are_alike(others[0], last) or len(others[0].users) != 1:

@@ -64,11 +64,11 @@ def run(
     input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, by_rows: bool, flags: int
 ) -> torch.Tensor | None:
     """For operands that it takes. None if the operator declines them after all."""
-    output: torch.Tensor | None = None
-    if records_gradient(input, weight, bias):
-        output = _native.attempt(_record, input, weight, bias, by_rows, flags)
-    else:
-        output = _native.attempt(_native.linear, input, weight, bias, None, 0, by_rows, flags)
+    output: torch.Tensor | None = (
+        _native.attempt(_record, input, weight, bias, by_rows, flags)
+        if records_gradient(input, weight, bias)
+        else _native.attempt(_native.linear, input, weight, bias, None, 0, by_rows, flags)
+    )
     return output
 
 

@@ -105,9 +105,10 @@ def _report(model: nn.Module) -> Report:
             way = (
                 fusion.describe(module)
                 if fusion.is_usable(module)
-                else "alone, as it is hooked or wrapped"
+                else "alone, as hooks, wrappers or types keep it from being fused"
             )
-            ways |= {getattr(module, name): way for name in fusion.layers}
+            for name in fusion.layers:
+                ways.setdefault(getattr(module, name), way)
     for name, layer, _ in layers:
         if why := idle[layer]:
             report.left[name] = why

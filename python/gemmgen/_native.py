@@ -1,6 +1,8 @@
 """The bare operators, which ../native implements in C. They record no gradient."""
 
+import ctypes
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -29,8 +31,8 @@ _SCHEMAS = {
     "bool by_rows, int flags) -> Tensor",
     # The outputs of several layers, side by side or through a gate.
     "_stacked": f"({_LAYERS}, int gate) -> Tensor",
-    # The same outputs, each contiguous. They share one allocation, so this is not for graphs.
-    "_stacked_apart": f"({_LAYERS}) -> (Tensor, Tensor, Tensor)",
+    # The same outputs one by one. They share one allocation, so this is not for graphs.
+    "_split": f"({_LAYERS}, bool contiguous) -> (Tensor, Tensor, Tensor)",
 }
 
 _operators = torch.library.Library("gemmgen", "FRAGMENT")
@@ -41,11 +43,16 @@ for _name, _schema in _SCHEMAS.items():
 gemm = torch.ops.gemmgen._gemm.default
 linear = torch.ops.gemmgen._linear.default
 stacked = torch.ops.gemmgen._stacked.default
-stacked_apart = torch.ops.gemmgen._stacked_apart.default
+split = torch.ops.gemmgen._split.default
+
+
+_warn = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(
+    lambda message: warnings.warn(message.decode(), stacklevel=2)
+)
 
 
 def implement(key: str) -> None:
-    problem = _library.load().gemmgen_implement_operators(key.encode())
+    problem = _library.load().gemmgen_implement_operators(key.encode(), _warn)
     if problem:
         raise ImportError(f"gemmgen cannot join PyTorch {torch.__version__}: {problem.decode()}")
 
@@ -102,8 +109,10 @@ def _describe_stacked(input: torch.Tensor, *rest: Any) -> torch.Tensor:
     return _new_output(input, sum(map(_width, rest[:6:2])), [rest[-1]])
 
 
-def _describe_apart(input: torch.Tensor, *rest: Any) -> tuple[torch.Tensor, ...]:
-    return tuple(_new_output(input, _width(weight), []) for weight in rest[:6:2])
+def _describe_split(input: torch.Tensor, *rest: Any) -> tuple[torch.Tensor, ...]:
+    widths = [_width(weight) for weight in rest[:6:2]]
+    outputs = _new_output(input, sum(widths), []).split(widths, -1)
+    return tuple(each.contiguous() if rest[-1] else each for each in outputs)
 
 
 def count_product(a: torch.Size, b: torch.Size, *_: object, **__: object) -> int:
@@ -121,9 +130,7 @@ def _count_stacked(input: torch.Size, *rest: Any, **_: object) -> int:
 torch.library.register_fake(gemm, _describe_gemm)
 torch.library.register_fake(linear, _describe_linear)
 torch.library.register_fake(stacked, _describe_stacked)
-torch.library.register_fake(stacked_apart, _describe_apart)
+torch.library.register_fake(split, _describe_split)
 register_flop_formula(torch.ops.gemmgen._gemm)(count_product)
 register_flop_formula(torch.ops.gemmgen._linear)(_count_linear)
-register_flop_formula([torch.ops.gemmgen._stacked, torch.ops.gemmgen._stacked_apart])(
-    _count_stacked
-)
+register_flop_formula([torch.ops.gemmgen._stacked, torch.ops.gemmgen._split])(_count_stacked)

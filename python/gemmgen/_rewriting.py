@@ -56,6 +56,17 @@ def _may_write(node: ast.AST) -> bool:
     return False
 
 
+def _turning_view(statement: ast.stmt, output: ast.expr) -> ast.Attribute | None:
+    """The `view` of `output.view(...).transpose(...)`."""
+    for node in ast.walk(statement):
+        match node:
+            case ast.Attribute(
+                ast.Call(ast.Attribute(inner, "view" | "reshape") as view), "transpose" | "permute"
+            ) if inner is output:
+                return view
+    return None
+
+
 def _replace(within: ast.AST, old: ast.AST, new: ast.expr) -> None:
     class Replacer(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
@@ -210,6 +221,12 @@ class Rewriter:
             layers = tuple(layer for _, _, layer in group)
             if len(layers) < 2 or len(set(layers)) < len(layers):
                 continue
+            views = [view for at, node, _ in group if (view := _turning_view(block[at], node))]
+            turned = len(views) == len(group)
+            for view in views if turned else ():
+                view.attr = (
+                    "reshape"  # Which also takes the shapes that a slice cannot be viewed as.
+                )
             names = [f"_gemmgen_{len(self.fusions)}_{layer}" for layer in layers]
             # From the last, so that the places of the others stay. Each output is freed as early.
             for (at, node, _), name in reversed(list(zip(group, names, strict=True))):
@@ -218,7 +235,7 @@ class Rewriter:
                     at + 1, ast.copy_location(ast.Delete([ast.Name(name, ast.Del())]), node)
                 )
             outputs = ast.Tuple([ast.Name(name, ast.Store()) for name in names], ast.Store())
-            call = self._call(Together(layers), ast.Name(input.id, ast.Load()))
+            call = self._call(Together(layers, turned=turned), ast.Name(input.id, ast.Load()))
             block.insert(first, ast.copy_location(ast.Assign([outputs], call), block[first]))
             ast.fix_missing_locations(self.tree)
             return True

@@ -120,27 +120,24 @@ Tensor new_tensor(Call *call, int dtype, int64_t rank, const int64_t *sizes) {
   return (Tensor){0};
 }
 
-static Tensor view(Call *call, const Tensor *of, int64_t offset, int64_t rank, const int64_t *sizes,
-                   const int64_t *strides) {
+Tensor view(Call *call, const Tensor *of, int64_t offset, const int64_t *sizes,
+            const int64_t *strides) {
+  if (has_failed(call))
+    return (Tensor){0};
+  int64_t packed[MAX_RANK];
   TensorHandle handle = NULL;
-  if (!has_failed(call) &&
-      torch._reinterpret_tensor(of->handle, rank, sizes, strides, offset, &handle) == 0)
+  pack_strides(of->rank, sizes, packed);
+  if (torch._reinterpret_tensor(of->handle, of->rank, sizes, strides ? strides : packed, offset,
+                                &handle) == 0)
     return own(call, handle, of->name);
   fail(call, "GemmgenError", "PyTorch could not make a view");
   return (Tensor){0};
 }
 
-Tensor packed_view(Call *call, const Tensor *of, int64_t offset, int64_t rank,
-                   const int64_t *sizes) {
-  int64_t strides[MAX_RANK];
-  pack_strides(rank, sizes, strides);
-  return view(call, of, offset, rank, sizes, strides);
-}
-
 Tensor packed_copy(Call *call, const Tensor *tensor, bool batched) {
   Tensor source = *tensor;
   if (batched && tensor->sizes[0] > 1 && tensor->strides[0] == 0)
-    source = view(call, tensor, 0, 3, (const int64_t[]){1, tensor->sizes[1], tensor->sizes[2]},
+    source = view(call, tensor, 0, (const int64_t[]){1, tensor->sizes[1], tensor->sizes[2]},
                   tensor->strides);
   const Tensor copy = new_tensor(call, source.dtype, source.rank, source.sizes);
   if (copy.handle && torch.copy_(copy.handle, source.handle, true))
@@ -152,9 +149,8 @@ void multiply_in_place(Call *call, const Tensor *tensor, const Tensor *factor) {
   if (has_failed(call))
     return;
   /* The dispatcher takes over its arguments, so it gets the two newest views. */
-  uint64_t stack[] = {
-      (uintptr_t)view(call, tensor, 0, tensor->rank, tensor->sizes, tensor->strides).handle,
-      (uintptr_t)view(call, factor, 0, factor->rank, factor->sizes, factor->strides).handle};
+  uint64_t stack[] = {(uintptr_t)view(call, tensor, 0, tensor->sizes, tensor->strides).handle,
+                      (uintptr_t)view(call, factor, 0, factor->sizes, factor->strides).handle};
   if (has_failed(call))
     return;
   call->owned_count -= 2;

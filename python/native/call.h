@@ -44,10 +44,10 @@ Tensor take_optional(Call *call, const char *name);
 int64_t take_integer(Call *call);
 double take_number(Call *call);
 
-/* These are packed, and last until the call ends. */
+/* These last until the call ends. A view's strides are packed if none are given. */
 Tensor new_tensor(Call *call, int dtype, int64_t rank, const int64_t *sizes);
-Tensor packed_view(Call *call, const Tensor *of, int64_t offset, int64_t rank,
-                   const int64_t *sizes);
+Tensor view(Call *call, const Tensor *of, int64_t offset, const int64_t *sizes,
+            const int64_t *strides);
 
 /* A packed copy. A batch that is broadcast stays one matrix, of size 1. */
 Tensor packed_copy(Call *call, const Tensor *tensor, bool batched);

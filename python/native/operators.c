@@ -2,17 +2,18 @@
 
 #include <string.h>
 
-const char *gemmgen_implement_operators(const char *key) {
+const char *gemmgen_implement_operators(const char *key, Warn *warn) {
   static const struct {
     const char *name;
     BoxedKernel *kernel;
   } operators[] = {{"_gemm", gemm_operator},
                    {"_linear", linear_operator},
                    {"_stacked", stacked_operator},
-                   {"_stacked_apart", stacked_operator}};
+                   {"_split", stacked_operator}};
   const char *problem = open_shim(strcmp(key, "CUDA") == 0);
   if (problem)
     return problem;
+  warn_in_python = warn;
   LibraryHandle library = NULL; /* Deleting it would take the operators away. */
   bool failed = torch.library_init_impl("gemmgen", key, __FILE__, __LINE__, &library);
   for (size_t i = 0; i < sizeof operators / sizeof *operators && !failed; i++)

@@ -2,12 +2,11 @@
 #ifndef GEMMGEN_PYTHON_NATIVE_OPERATORS_H
 #define GEMMGEN_PYTHON_NATIVE_OPERATORS_H
 
-#include "gemmgen.h"
-#include "python/native/shim.h"
+#include "python/native/product.h"
 
 BoxedKernel gemm_operator, linear_operator, stacked_operator;
 
 /* Implements them for one dispatch key, such as "CUDA". NULL, or what went wrong. */
-GEMMGEN_API const char *gemmgen_implement_operators(const char *key);
+GEMMGEN_API const char *gemmgen_implement_operators(const char *key, Warn *warn);
 
 #endif

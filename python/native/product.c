@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+Warn *warn_in_python;
+
 int64_t rows_of(const Tensor *tensor) {
   int64_t rows = 1;
   for (int64_t i = 0; i < tensor->rank - 1; i++)
@@ -73,7 +75,7 @@ static void warn_if_scalar(const gemmgen_problem *problem) {
                ? ". Pass compute=\"tf32\", or 16-bit operands"
            : strstr(choice.reason, "batch-invariant") ? ". Pass batch_invariant=False"
                                                       : "");
-  torch.warn("gemmgen", __FILE__, __LINE__, message);
+  warn_in_python(message);
 }
 
 static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,

@@ -4,6 +4,10 @@
 
 #include "python/native/call.h"
 
+/* Some versions of PyTorch only print the warnings that C gives them. */
+typedef void Warn(const char *message);
+extern Warn *warn_in_python;
+
 /* How to read a tensor, as bits. Its last dimension is the columns, and the rest are the rows. */
 enum {
   BATCHED = 1,      /* It has three dimensions, of which the first is the batch. */

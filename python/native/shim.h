@@ -38,7 +38,6 @@ typedef void BoxedKernel(uint64_t *stack, uint64_t input_count, uint64_t output_
   F(int32_t, dtype_bfloat16, void)                                                                 \
   F(int32_t, dtype_float8_e4m3fn, void)                                                            \
   F(int32_t, dtype_float8_e5m2, void)                                                              \
-  F(void, warn, const char *, const char *, uint32_t, const char *)                                \
   F(void, check, bool, const char *, const char *, uint32_t, const char *)
 
 #define CUDA_FUNCTIONS(F)                                                                          \

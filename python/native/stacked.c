@@ -1,4 +1,4 @@
-/* gemmgen::_stacked and _stacked_apart: two or three layers on one input. Those whose parameters
+/* gemmgen::_stacked and _split: two or three layers on one input. Those whose parameters
  * lie back to back in memory share a launch. That is checked at each call, as anything may have
  * moved them. */
 #include "gemmgen/types.h"
@@ -104,18 +104,21 @@ void stacked_operator(uint64_t *arguments, uint64_t input_count, uint64_t output
   Stack stack;
   begin_call(&call, arguments);
   take_stack(&call, &stack);
-  const bool apart = output_count > 1;
-  const int gate = apart ? 0 : take_activation(&call);
+  const bool split = output_count > 1;
   const int64_t m = stack.layers->problem.m;
+  const int gate = split ? 0 : take_activation(&call);
+  /* One row side by side is also apart. */
+  const bool apart = split && (take_integer(&call) & 1) && m > 1;
   const Tensor d = gate ? run_gate(&call, &stack, gate) : new_output(&call, &stack, stack.columns);
-  if (!gate) /* One row side by side is also apart. */
-    launch_runs(&call, &stack, &d, apart && m > 1);
+  if (!gate)
+    launch_runs(&call, &stack, &d, apart);
   Tensor results[MAX_LAYERS] = {d};
-  for (int64_t i = 0, offset = 0; apart && i < MAX_LAYERS && !has_failed(&call); i++) {
+  for (int64_t i = 0, offset = 0; split && i < MAX_LAYERS && !has_failed(&call); i++) {
     int64_t sizes[MAX_RANK];
     const int64_t n = stack.layers[i].problem.n;
-    results[i] = packed_view(&call, &d, offset, d.rank, output_sizes(&d, n, sizes));
-    offset += m * n;
+    results[i] =
+        view(&call, &d, offset, output_sizes(&d, n, sizes), apart || m <= 1 ? NULL : d.strides);
+    offset += apart ? m * n : n;
   }
-  end_call(&call, results, apart ? MAX_LAYERS : 1);
+  end_call(&call, results, split ? MAX_LAYERS : 1);
 }

@@ -10,9 +10,9 @@ GROUPED = {"num_key_value_heads": 2, "pad_token_id": 0}
 
 # The launches for one block and several tokens, and those outside the blocks.
 FAMILIES = {
-    "llama": (GROUPED, 5, 0),
-    "qwen2": (GROUPED, 5, 0),
-    "gemma": ({**GROUPED, "head_dim": 16}, 5, 0),
+    "llama": (GROUPED, 4, 0),
+    "qwen2": (GROUPED, 4, 0),
+    "gemma": ({**GROUPED, "head_dim": 16}, 4, 0),
     "phi3": (GROUPED, 4, 0),
     "gpt2": ({}, 4, 0),
     "opt": ({"ffn_dim": 128, "word_embed_proj_dim": 64}, 4, 0),

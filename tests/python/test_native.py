@@ -61,12 +61,13 @@ def test_layers_on_one_input(integers, launches, widths, rows, stack, expected, 
     layers, arguments = stacked_layers(integers, widths, stack, biased)
     x = integers(1, rows, 32)
     plain = [F.linear(x, *layer) for layer in layers]
-    apart = _native.stacked_apart(x, *arguments, 0)[: len(widths)]
+    apart = _native.split(x, *arguments, 0, True)[: len(widths)]
     assert all(map(torch.equal, apart, plain)) and all(each.is_contiguous() for each in apart)
     assert [(launch.batch, launch.n) for launch in launches] == expected
     launches.clear()
     assert torch.equal(_native.stacked(x, *arguments, 0, 0), torch.cat(plain, -1))
     assert len(launches) == (1 if stack else len(widths))
+    assert all(map(torch.equal, _native.split(x, *arguments, 0, False), plain))
 
 
 @pytest.mark.parametrize("stack", [False, True])
@@ -204,13 +205,14 @@ def test_the_scalar_kernel_warns_once_with_the_cure(device):
 import sys; sys.path.append("tests/python")
 import warnings, on_model, gemmgen, torch
 warnings.simplefilter("always")
+warnings.showwarning = lambda message, *_: print(message)
 x = torch.ones(4, 32, device="{device}")
 for compute in "tf32", "exact", "exact":
     gemmgen.linear(x, x.bfloat16(), compute=compute)
 """
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert said.returncode == 0 and said.stderr.count("only the scalar kernel") == 1
-    assert 'Pass compute="tf32"' in said.stderr
+    assert said.returncode == 0 and said.stdout.count("only the scalar kernel") == 1
+    assert 'Pass compute="tf32"' in said.stdout
 
 
 def test_the_backward_makes_no_promise_of_constant_weights(integers, launches):

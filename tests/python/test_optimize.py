@@ -67,6 +67,24 @@ class Attention(Layers):
         return (q * k + v).view(rows, -1)
 
 
+class GroupedAttention(Layers):
+    def __init__(self):
+        super().__init__()
+        self.b, self.c = nn.Linear(WIDTH, 8), nn.Linear(WIDTH, 8)
+
+    def forward(self, x):
+        q = self.a(x).view(-1, 8).transpose(0, 1)
+        k = self.b(x).view(-1, 8).transpose(0, 1)
+        v = self.c(x).view(-1, 8).transpose(0, 1)
+        return q.T @ (k * v)
+
+
+class NeedsContiguousOutputs(GroupedAttention):
+    def forward(self, x):
+        q, k, v = self.a(x), self.b(x), self.c(x)
+        return torch.cat([q.view(-1), k.view(-1), v.view(-1)])
+
+
 def doubled(method):
     @functools.wraps(method)
     def wrapper(*arguments):
@@ -172,6 +190,8 @@ MODULES = {
     GateInSteps: (2, "ab"),
     Chunks: (1, "a"),
     InBranchesAndHelpers: (4, "abc"),
+    GroupedAttention: (1, "abc"),
+    NeedsContiguousOutputs: (2, "abc"),
     Decorated: (1, "a"),
     Attention: (1, "abc"),
     sequence: (3, "0"),
@@ -210,13 +230,22 @@ def test_the_report_tells_what_is_launched(launches, make):
     assert (len(launches), named) == MODULES[make]
 
 
+@pytest.mark.parametrize("make", [Gate, Chunks])
+@torch.no_grad()
+def test_a_gate_in_fp32_is_not_given_to_the_scalar_kernel(launches, make):
+    model = make()
+    assert all(how.startswith("alone") for how in gemmgen.optimize(model).running.values())
+    model(torch.randn(5, WIDTH))
+    assert {launch.n for launch in launches} == {WIDTH}
+
+
 def test_the_report_says_what_was_left_and_why():
     class Own(nn.Linear):
         pass
 
     model = nn.ModuleDict(
         {
-            "blocks": nn.ModuleList([Gate(), Gate()]),
+            "blocks": nn.ModuleList([Gate(), Gate()]).bfloat16(),
             "own": Own(8, 8),
             "wide": nn.Linear(8, 8).double(),
             "taken": TakesTheWeight(),
