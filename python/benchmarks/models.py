@@ -22,6 +22,8 @@ CONFIGS: dict[str, dict[str, Any]] = {
 }
 TOKENS = [(1, 1), (1, 20), (1, 300), (4, 500)]  # Sequences, and the length of each.
 IMAGES = [1, 16]
+# Only for making things. While it is entered, every eager call pays for it.
+ON_GPU = torch.device("cuda")
 MODES = ["call", "eager", "graphs", "compiled"]
 TEXT = (
     "It is a truth universally acknowledged, that a single man in possession of a good fortune, "
@@ -75,8 +77,8 @@ def print_row(label: str, times: timing.Times, calls: int = 1, note: str = "") -
 
 
 def time_small_calls(seconds: float) -> None:
-    calls, x = 100, torch.randn(4, 256, dtype=torch.bfloat16)
-    stock = torch.nn.Linear(256, 256, dtype=torch.bfloat16)
+    calls, x = 100, torch.randn(4, 256, dtype=torch.bfloat16, device=ON_GPU)
+    stock = torch.nn.Linear(256, 256, dtype=torch.bfloat16, device=ON_GPU)
     ours = copy.deepcopy(stock)
     gemmgen.swap_linear(ours)
     operands = x, stock.weight, stock.bias
@@ -96,8 +98,10 @@ def time_small_calls(seconds: float) -> None:
 
 
 def time_model(name: str, mode: str, layers: int, seconds: float) -> Iterator[float]:
-    contenders, in_fp32 = make_contenders(build(CONFIGS[name], layers))
-    for label, given in inputs_for(in_fp32):
+    with ON_GPU:
+        contenders, in_fp32 = make_contenders(build(CONFIGS[name], layers))
+        inputs = list(inputs_for(in_fp32))
+    for label, given in inputs:
         runners = contenders
         if mode == "compiled":
             torch.compiler.reset()
@@ -116,7 +120,7 @@ def errors_on_real_text(name: str) -> dict[str, float]:
     """For the first two layers of a pretrained model."""
     model = transformers.AutoModel.from_pretrained(name, num_hidden_layers=2)
     tokens = torch.tensor([transformers.AutoTokenizer.from_pretrained(name).encode(TEXT)])
-    return errors_of(*make_contenders(model.to(tokens.device).eval()), tokens)
+    return errors_of(*make_contenders(model.to(ON_GPU).eval()), tokens.to(ON_GPU))
 
 
 def main() -> None:
@@ -128,7 +132,6 @@ def main() -> None:
     parser.add_argument("--pretrained", help="a name or folder, such as openai-community/gpt2")
     options = parser.parse_args()
     torch.manual_seed(0)
-    torch.set_default_device("cuda")
     torch.set_grad_enabled(False)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     print(f"{'case':38} {'stock us':>9} {'ours us':>9}  ratio  errors of stock and ours")

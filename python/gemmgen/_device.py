@@ -11,13 +11,15 @@ def serves(tensor: torch.Tensor) -> bool:
     return tensor.is_cuda
 
 
-@functools.cache
 def _is_hopper(index: int) -> bool:
-    return torch.cuda.get_device_capability(index) == (9, 0)
+    return int(torch.cuda.get_device_properties(index).major) == 9
+
+
+_remembered = functools.cache(_is_hopper)
 
 
 def is_fast(tensor: torch.Tensor) -> bool:
     """Whether gemmgen is known to match cuBLAS on this tensor's GPU."""
     if torch.compiler.is_compiling():  # Dynamo warns of a cache.
-        return torch.cuda.get_device_capability(tensor.device) == (9, 0)
-    return _is_hopper(tensor.get_device())
+        return _is_hopper(tensor.device.index)
+    return _remembered(tensor.get_device())
