@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import nn
+from torch.nn.utils import parametrize
 
 from gemmgen import _activations, _modules, _source, _stacking
 from gemmgen._fusions import Activated, Activation, Fusion
@@ -101,7 +102,10 @@ def _class_for(recipe: Recipe) -> type[nn.Module]:
         return base
     members |= {"_gemmgen_recipe": recipe, "_gemmgen_fusions": tuple(fusions)}
     members |= {name: getattr(base, name) for name in ("__module__", "__qualname__", "__doc__")}
-    return type(base.__name__, (Fused, base), members)
+    try:
+        return type(base.__name__, (Fused, base), members)
+    except Exception:  # Its __init_subclass__ or its metaclass has rules of its own.
+        return base
 
 
 def _blank(recipe: Recipe) -> nn.Module:
@@ -115,17 +119,28 @@ def unfuse(module: nn.Module) -> None:
         module.__class__ = module._gemmgen_recipe.base
 
 
+def _takes_a_subclass(module: nn.Module, base: Any) -> bool:
+    """Not where something else has made the module's class, or knows how it is made."""
+    return (
+        "forward" not in module.__dict__
+        and not issubclass(base, Fused)
+        and not parametrize.is_parametrized(module)
+        and base.__reduce__ is object.__reduce__
+        and base.__reduce_ex__ is object.__reduce_ex__
+    )
+
+
 def fuse(module: nn.Module) -> None:
     """For a module whose layers have been swapped."""
     layers = frozenset(n for n, child in module._modules.items() if _modules.is_swapped(child))
     own = Fused in type(module).__bases__
-    if not layers or "forward" in module.__dict__ or (isinstance(module, Fused) and not own):
+    base = type(module).__bases__[1] if own else type(module)
+    if not layers or not _takes_a_subclass(module, base):
         return
     attributes = {**module.__dict__, **module._modules}
     steps = {
         name: step for name, each in attributes.items() if (step := _activations.step_of(each))
     }
-    base = type(module).__bases__[1] if own else type(module)
     module.__class__ = _class_for(
         Recipe(base, tuple(module._modules), layers, tuple(steps.items()))
     )

@@ -1,4 +1,4 @@
-"""Linear layers on gemmgen's kernels. What those do not serve goes to the layer's own code."""
+"""Linear layers on gemmgen's kernels. What those do not serve goes to PyTorch."""
 
 import functools
 from typing import Any
@@ -24,20 +24,24 @@ def flags_of(layer: nn.Module, weight: torch.Tensor) -> int:
     )
 
 
-def _try_layer(
+def _run_layer(
     layer: nn.Module,
     input: torch.Tensor,
     weight: torch.Tensor,
     bias: torch.Tensor | None,
     by_rows: bool,
-) -> torch.Tensor | None:
+) -> torch.Tensor:
     if torch.is_autocast_enabled(_device.KIND) and not _settings.is_transformed():
         input, weight = _settings.autocast(input), _settings.autocast(weight)
         bias = None if bias is None else _settings.autocast(bias)
-    if not (_layer.takes(input, weight, bias, by_rows) or _layer.takes_shards(input, weight, bias)):
-        return None
-    flags = flags_of(layer, weight)
-    return _layer.run(input, weight, bias, by_rows, flags) if _layer.wins(weight, flags) else None
+    if _layer.takes(input, weight, bias, by_rows) or _layer.takes_shards(input, weight, bias):
+        flags = flags_of(layer, weight)
+        output = (
+            _layer.run(input, weight, bias, by_rows, flags) if _layer.wins(weight, flags) else None
+        )
+        if output is not None:
+            return output
+    return nn.functional.linear(input, weight.t() if by_rows else weight, bias)
 
 
 class Linear(nn.Linear):
@@ -47,12 +51,9 @@ class Linear(nn.Linear):
     batch_invariant: bool = False
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        weight, bias = self.weight, self.bias  # Once, as a parametrisation may have state.
         if not torch.jit.is_scripting():  # type: ignore[attr-defined]
-            output = _try_layer(self, input, weight, bias, False)
-            if output is not None:
-                return output
-        return nn.functional.linear(input, weight, bias)
+            return _run_layer(self, input, self.weight, self.bias, False)
+        return nn.functional.linear(input, self.weight, self.bias)
 
 
 def is_conv1d(module: nn.Module) -> bool:
@@ -70,12 +71,9 @@ class Conv1D(nn.Module):
     batch_invariant: bool = False
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        weight, bias = self.weight, self.bias
         if not torch.jit.is_scripting():  # type: ignore[attr-defined]
-            output = _try_layer(self, x, weight, bias, True)
-            if output is not None:
-                return output
-        return nn.functional.linear(x, weight.t(), bias)
+            return _run_layer(self, x, self.weight, self.bias, True)
+        return nn.functional.linear(x, self.weight.t(), self.bias)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _blank_conv1d, (type(self).__bases__[1],), self.__getstate__()  # type: ignore[no-untyped-call]

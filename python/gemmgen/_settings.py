@@ -40,7 +40,7 @@ def autocast(tensor: torch.Tensor) -> torch.Tensor:
         return tensor
     if tensor.dtype is dtype or not _device.serves(tensor):
         return tensor
-    if type(tensor) is torch.nn.Parameter and tensor.dim() == 2:
+    if type(tensor) is torch.nn.Parameter and is_ordinary(tensor) and tensor.dim() == 2:
         # Autocast keeps a weight's cast until its region ends. Only its own operators see that.
         tensor = torch.einsum("ij->ij", tensor)
     return tensor.to(dtype)

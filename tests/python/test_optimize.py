@@ -378,6 +378,19 @@ def test_a_fused_model_converts_to_plain_pytorch(launches, make, convert):
     assert torch.equal(convert(fused, x)(x), plain(x)) and not launches
 
 
+class Final(Gate):
+    def __init_subclass__(cls):
+        raise TypeError("this takes no subclass")
+
+
+@pytest.mark.parametrize("make", [Final, lambda: torch.fx.symbolic_trace(Gate())])
+@torch.no_grad()
+def test_a_class_with_rules_of_its_own_is_only_swapped(make):
+    plain, fused, report = pair(make)
+    assert set(report.running.values()) == {"alone"}
+    assert_agree(pickle.loads(pickle.dumps(fused)), plain)
+
+
 def test_restore():
     plain, fused, _ = pair(Gate)
     gemmgen.restore(fused)
