@@ -9,9 +9,11 @@ int64_t gemmgen_tail_column(const gemmgen_descriptor *kernel, const gemmgen_work
 }
 
 static gemmgen_divisor divisor_of(int32_t value) {
-  const unsigned shift = value > 1 ? 63U - (unsigned)__builtin_clz((unsigned)value - 1) : 31U;
-  const gemmgen_divisor divisor = {
-      value, (unsigned)gemmgen_ceil_div((int64_t)1 << shift, gemmgen_max(1, value)), shift};
+  gemmgen_divisor divisor = {value, 1U << 31, 31};
+  if (value > 1) {
+    divisor.shift = 63U - (unsigned)__builtin_clz((unsigned)value - 1);
+    divisor.multiplier = (unsigned)gemmgen_ceil_div((int64_t)1 << divisor.shift, value);
+  }
   return divisor;
 }
 

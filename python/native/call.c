@@ -5,10 +5,18 @@
 #include <string.h>
 
 static int32_t torch_dtype(int dtype) {
-  int32_t (*const getters[])(void) = {torch.dtype_float32, torch.dtype_float16,
-                                      torch.dtype_bfloat16, torch.dtype_float8_e4m3fn,
-                                      torch.dtype_float8_e5m2};
-  return getters[dtype - 1]();
+  switch (dtype) {
+  case GEMMGEN_F16:
+    return torch.dtype_float16();
+  case GEMMGEN_BF16:
+    return torch.dtype_bfloat16();
+  case GEMMGEN_E4M3:
+    return torch.dtype_float8_e4m3fn();
+  case GEMMGEN_E5M2:
+    return torch.dtype_float8_e5m2();
+  default:
+    return torch.dtype_float32();
+  }
 }
 
 static int dtype_from_torch(int32_t theirs) {

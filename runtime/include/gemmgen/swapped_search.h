@@ -12,6 +12,7 @@ enum { GEMMGEN_LEADERS = 3 };
 typedef struct gemmgen_leaders {
   gemmgen_geometry outlines[GEMMGEN_LEADERS];
   double rough_us[GEMMGEN_LEADERS];
+  int count;
 } gemmgen_leaders;
 
 static inline void gemmgen_rank_outline(const gemmgen_geometry_search *search,
@@ -28,6 +29,7 @@ static inline void gemmgen_rank_outline(const gemmgen_geometry_search *search,
   }
   leaders->outlines[place] = *outline;
   leaders->rough_us[place] = us;
+  leaders->count += leaders->count < GEMMGEN_LEADERS;
 }
 
 static inline void gemmgen_find_leaders(gemmgen_geometry_search *search, gemmgen_leaders *leaders) {
@@ -125,10 +127,9 @@ static inline gemmgen_split gemmgen_best_geometry(const gemmgen_descriptor *kern
   search->max_slices = max_slices;
   contest.rough_us = 0;
   contest.best = gemmgen_split_into(0);
-  for (int i = 0; i < GEMMGEN_LEADERS; i++) {
-    leaders.outlines[i] = contest.best.geometry;
+  leaders.count = 0;
+  for (int i = 0; i < GEMMGEN_LEADERS; i++)
     leaders.rough_us[i] = ceiling_us;
-  }
   const bool by_leaders = gemmgen_is_free(kernel);
   for (int way = 0; by_leaders && way < gemmgen_count_ways(kernel, work); way++) {
     search->task = tasks[way] = gemmgen_task_of(kernel, gpu, work, way);
@@ -137,9 +138,7 @@ static inline gemmgen_split gemmgen_best_geometry(const gemmgen_descriptor *kern
   search->visit = gemmgen_keep_better;
   search->context = &contest;
   for (int i = 0;
-       i < GEMMGEN_LEADERS &&
-       leaders.rough_us[i] < gemmgen_smaller(ceiling_us, contest.best.predicted_us / least_excess);
-       i++) {
+       i < leaders.count && leaders.rough_us[i] < contest.best.predicted_us / least_excess; i++) {
     search->task = tasks[leaders.outlines[i].unswapped];
     contest.rough_us = leaders.rough_us[i];
     gemmgen_try_leader(&contest, &leaders.outlines[i]);
