@@ -168,9 +168,19 @@ SAMPLING = [
     args = ["%s tests/%s %s --shard %d/2" % (sample, gemmlab, flags, shard)],
     data = SAMPLING + [gemmlab],
 ) for shard in range(2) for name, sample, gemmlab, flags in [
-    ("model", "distinct", "gemmlab_without_kernels", ""),
-    ("model_sanitized", "covering", "gemmlab_sanitized", "--quick"),
+    ("model", "covering", "gemmlab_without_kernels", ""),
+    ("model_sanitized", "lines", "gemmlab_sanitized", "--quick"),
 ]]
+
+# Too slow for every change. Run it by name after one to a template.
+script_test(
+    name = "model_all_layouts_test",
+    timeout = "long",
+    src = "model_test.sh",
+    args = ["distinct tests/gemmlab_without_kernels"],
+    data = SAMPLING + ["gemmlab_without_kernels"],
+    tags = ["manual"],
+)
 
 script_test(
     name = "sample_kernels_test",
@@ -318,53 +328,73 @@ script_test(
     ],
 )
 
-# What users get, as they get it. With a GPU, the examples' results are checked too.
-[(
-    script_test(
-        name = "release%s_test" % suffix,
-        src = "release_test.sh",
-        args = [
-            "$(rootpath %s)" % NVCC,
-            CMAKE,
-            flag,
-        ],
-        data = [
-            "shell.sh",
-            NVCC,
-            "//examples",
-            "//release:archive",
-            "//release:install.sh",
-        ],
-        tags = tags,
-        target_compatible_with = REQUIRES_CMAKE + requires,
-    ),
-    script_test(
-        name = "python%s_test" % suffix,
-        timeout = "long",
-        src = "python_test.sh",
-        args = [
-            PYTHON,
-            flag,
-        ],
-        data = glob(["python/*.py"]) + [
-            "shell.sh",
-            ":libgemmgen_on_model.so",
-            ":print_tables",
-            "//:setup.py",
-            "//docs",
-            "//lab:bench/suites.csv",
-            "//lab/fit",
-            "//python:package",
-            "//python/native:shim.h",
-            "//runtime:header_files",
-            "//specs",
-        ],
-        tags = tags,
-        target_compatible_with = REQUIRES_PYTHON + requires,
-    ),
-) for suffix, flag, tags, requires in [
+MACHINES = [
     ("", "--cpu", [], []),
     ("_gpu", "--gpu", GPU_TAGS, REQUIRES_GPU),
+]
+
+OF_MODELS = ["python/test_%s.py" % name for name in [
+    "distributed",
+    "drop_in",
+    "graph_pass",
+    "models",
+    "modules",
+    "optimize",
+]]
+
+# What users get, as they get it. With a GPU, the examples' results are checked too.
+[script_test(
+    name = "release%s_test" % suffix,
+    src = "release_test.sh",
+    args = [
+        "$(rootpath %s)" % NVCC,
+        CMAKE,
+        flag,
+    ],
+    data = [
+        "shell.sh",
+        NVCC,
+        "//examples",
+        "//release:archive",
+        "//release:install.sh",
+    ],
+    tags = tags,
+    target_compatible_with = REQUIRES_CMAKE + requires,
+) for suffix, flag, tags, requires in MACHINES]
+
+# In two parts, which run side by side.
+[script_test(
+    name = "python%s%s_test" % (part, suffix),
+    timeout = "long",
+    src = "python_test.sh",
+    args = [
+        PYTHON,
+        flag,
+    ] + ["tests/" + file for file in files],
+    data = glob(["python/*.py"]) + [
+        "shell.sh",
+        ":libgemmgen_on_model.so",
+        ":print_tables",
+        "//:setup.py",
+        "//docs",
+        "//lab:bench/suites.csv",
+        "//lab/fit",
+        "//python:package",
+        "//python/native:shim.h",
+        "//runtime:header_files",
+        "//specs",
+    ],
+    tags = tags,
+    target_compatible_with = REQUIRES_PYTHON + requires,
+) for suffix, flag, tags, requires in MACHINES for part, files in [
+    (
+        "",
+        glob(
+            ["python/test_*.py"],
+            exclude = OF_MODELS,
+        ),
+    ),
+    ("_models", OF_MODELS),
 ]]
 
 cc_binary(

@@ -1,7 +1,7 @@
 # Reads emitted kernels, and prints the files of those that the CPU model must run. -v sample=...
 #   distinct  all but twins, whose source is another's with FP16 for BF16; and one twin of each family
-#   covering  one of each configuration, taking types and layouts in turn; then more, until each
-#             line of each kernel has been taken, but for its numbers and 16-bit type
+#   lines     enough to take each line of each kernel, but for its numbers and 16-bit type
+#   covering  one of each configuration, taking types and layouts in turn; then more, as for lines
 FNR == 1 {
   files[++count] = FILENAME
   name = $2
@@ -39,7 +39,7 @@ function take_distinct(kernel) {
       take(kernel)
 }
 
-function take_covering(kernel, key, i) {
+function take_configurations(kernel, key) {
   for (kernel = 1; kernel <= count; kernel++) {
     key = configuration[kernel]
     if (!size[key])
@@ -49,6 +49,9 @@ function take_covering(kernel, key, i) {
   for (kernel = 1; kernel <= count; kernel++)
     if (place[kernel] == turn[configuration[kernel]] % size[configuration[kernel]])
       take(kernel)
+}
+
+function take_lines(kernel, i) {
   for (kernel = 1; kernel <= count; kernel++)
     for (i = 1; i <= line_count[kernel]; i++)
       if (!(lines[kernel, i] in covered))
@@ -58,6 +61,7 @@ function take_covering(kernel, key, i) {
 END {
   if (sample == "distinct")
     take_distinct()
-  else
-    take_covering()
+  if (sample == "covering")
+    take_configurations()
+  take_lines()
 }

@@ -1,9 +1,9 @@
 #!/bin/sh
-# A kernel that differs from all the others, by as little as one line, is in both samples.
+# A kernel that differs from all the others, by as little as one line, is in every sample.
 . tests/shell.sh
 gen/gemmgen specs/library/large.yaml -o "$TEST_TMPDIR" >/dev/null
 sample() { LC_ALL=C awk -v sample="$1" -f tests/sample_kernels.awk "$TEST_TMPDIR"/*.cu; }
-for kind in distinct covering; do
+for kind in distinct covering lines; do
   left_out=$(find "$TEST_TMPDIR" -name '*.cu' | grep -vxF "$(sample $kind)" | head -n 1)
   [ -n "$left_out" ] || fail "the $kind sample leaves nothing out"
   echo "int drifted_from_$kind;" >>"$left_out"
