@@ -11,6 +11,7 @@ import gemmgen
 import torch
 import transformers
 from benchmarks import timing
+from benchmarks.llama import error_of
 
 LLAMA = {"model_type": "llama", "num_attention_heads": 32, "num_key_value_heads": 8}
 CONFIGS: dict[str, dict[str, Any]] = {
@@ -58,10 +59,7 @@ def make_contenders(model: Any) -> tuple[dict[str, Any], Any]:
 def errors_of(contenders: dict[str, Any], in_fp32: Any, given: torch.Tensor) -> dict[str, float]:
     """Each one's distance from the FP32 run, over that run's norm."""
     exact = in_fp32(given.float() if given.is_floating_point() else given)[0]
-    return {
-        name: float((model(given)[0] - exact).norm() / exact.norm())
-        for name, model in contenders.items()
-    }
+    return {name: error_of(model(given)[0], exact) for name, model in contenders.items()}
 
 
 def race(works: dict[str, Callable[[], object]], eager: bool, seconds: float) -> timing.Times:

@@ -94,6 +94,16 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
 gemm.register_autograd(_backward, setup_context=_save_for_backward)
 
 
+def _tensors_in(arguments: Sequence[Any]) -> list[torch.Tensor]:
+    a, b, inputs, *scales = arguments[:6]
+    return [a, b, *inputs, *(scale for scale in scales if scale is not None)]
+
+
+def _refuse_tangent(obstacle: str | None) -> None:
+    if obstacle:
+        raise NotImplementedError(f"gemmgen has no forward-mode derivative for {obstacle}")
+
+
 def _tangent(
     a: torch.Tensor,
     b: torch.Tensor,
@@ -117,8 +127,8 @@ def _with_tangent(in_reverse_mode: Any, keys: Any, *arguments: Any) -> torch.Ten
 
     torch.func.jvp passes here once for each level, which makes tangents of tangents right too.
     """
-    a, b, inputs, *scales = arguments[:6]
-    tensors = [a, b, *inputs, *(scale for scale in scales if scale is not None)]
+    a, b, _, *scales = arguments[:6]
+    tensors = _tensors_in(arguments)
     duals = [forward_ad.unpack_dual(tensor) for tensor in tensors]
     if all(dual.tangent is None for dual in duals):
         plain: torch.Tensor = in_reverse_mode.call_boxed(keys, *arguments)
@@ -128,8 +138,7 @@ def _with_tangent(in_reverse_mode: Any, keys: Any, *arguments: Any) -> torch.Ten
     # The backward would see the operands without their tangents.
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         obstacle = obstacle or "a call that also records a gradient; run it under torch.no_grad()"
-    if obstacle:
-        raise NotImplementedError(f"gemmgen has no forward-mode derivative for {obstacle}")
+    _refuse_tangent(obstacle)
     a, b, *step_inputs = (dual.primal for dual in duals)
     output = gemm(a, b, step_inputs, *arguments[3:])
     tangent = _tangent(a, b, [dual.tangent for dual in duals], out_dtype, alpha, flags)
@@ -156,8 +165,7 @@ class _Opaque:
 
 def _nested(given: Sequence[Any]) -> tuple[Any, ...]:
     """The operator's arguments from a Function's, whose tensors may stand in no list."""
-    *tensors, rest = given
-    return (*tensors[:2], tensors[2:-3], *tensors[-3:], *rest.values)
+    return _op.arguments_from(given[:-1], given[-1].values)
 
 
 class _Recorded(torch.autograd.Function):
@@ -165,8 +173,9 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, *given: Any) -> Any:
-        output = _op.run(*_nested(given))
-        _save_for_backward(ctx, _nested(given), output)
+        arguments = _nested(given)
+        output = _op.run(*arguments)
+        _save_for_backward(ctx, arguments, output)
         return output
 
     @staticmethod
@@ -192,8 +201,7 @@ class _UnderGrad(_Recorded):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        if ctx.obstacle:
-            raise NotImplementedError(f"gemmgen has no forward-mode derivative for {ctx.obstacle}")
+        _refuse_tangent(ctx.obstacle)
         a, b = ctx.saved_tensors
         return _tangent(a, b, tangents[:-4], ctx.out_dtype, ctx.alpha, ctx.flags)
 
@@ -201,7 +209,7 @@ class _UnderGrad(_Recorded):
 def call(*arguments: Any) -> torch.Tensor:
     """gemmgen::gemm, by the shortest way that keeps the rules which the call needs."""
     a, b, inputs, *scales = arguments[:6]
-    tensors = [a, b, *inputs, *(scale for scale in scales if scale is not None)]
+    tensors = _tensors_in(arguments)
     d: torch.Tensor
     if torch.compiler.is_compiling():
         d = gemm(*arguments)

@@ -71,33 +71,30 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
     sizes = [1 if dim in batches.rows else leading[dim] for dim in range(len(leading))]
     b = (b.unsqueeze(-3) if b.dim() > 2 and a.dim() > 1 else b).expand(*sizes, k, n)
     a, outputs = a.expand(*leading, k), []
+    # A copy of the weights is written just before it is read.
+    may_be_copy = len(batches.batched) > 1
+    for_every_call = (
+        _row_scales(call.a_scale, leading),
+        call.b_scale,
+        call.out_scale,
+        _steps.codes_for(call.steps.codes, inputs),
+        call.steps.params,
+        [given.extent for given in inputs],
+        [given.after_gate for given in inputs],
+        call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
+        float(call.alpha),
+        call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
+        call.spec,
+    )
     for index in batches.indices():
-        weights = batches.part(b, index, by_rows=False)
-        # A copy of the weights is written just before it is read.
-        may_be_copy = len(batches.batched) > 1
-        outputs.append(
-            _derivatives.call(
-                batches.part(a, index, by_rows=True),
-                weights,
-                [
-                    batches.part(given.tensor, index, by_rows=True)
-                    if given.extent in (_steps.PER_ROW, _steps.MATRIX)
-                    else given.tensor.expand(weights.shape[0], 1, -1)
-                    for given in inputs
-                ],
-                _row_scales(call.a_scale, leading),
-                call.b_scale,
-                call.out_scale,
-                _steps.codes_for(call.steps.codes, inputs),
-                call.steps.params,
-                [given.extent for given in inputs],
-                [given.after_gate for given in inputs],
-                call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
-                float(call.alpha),
-                call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
-                call.spec,
-            )
-        )
+        rows, weights = batches.part(a, index, by_rows=True), batches.part(b, index, by_rows=False)
+        tensors = [
+            batches.part(given.tensor, index, by_rows=True)
+            if given.extent in (_steps.PER_ROW, _steps.MATRIX)
+            else given.tensor.expand(weights.shape[0], 1, -1)
+            for given in inputs
+        ]
+        outputs.append(_derivatives.call(rows, weights, tensors, *for_every_call))
     d = batches.join(outputs)
     return d.squeeze(-1) if squeezed else d
 

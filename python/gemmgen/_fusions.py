@@ -105,17 +105,14 @@ class Fusion:
 
     def is_usable(self, owner: nn.Module) -> bool:
         """Whether it would fuse a call that records no gradient."""
-        weight = getattr(owner, self.layers[0]).weight
         with torch.no_grad():
-            return (
-                self.holds(owner, weight)
-                and (
-                    _stack_arguments(owner, self.layers, weight)
-                    if len(self.layers) > 1
-                    else _operands(owner, self.layers[0], weight)
-                )
-                is not None
+            like_input = getattr(owner, self.layers[0]).weight
+            operands = (
+                _stack_arguments(owner, self.layers, like_input)
+                if len(self.layers) > 1
+                else _operands(owner, self.layers[0], like_input)
             )
+        return operands is not None and self.holds(owner, like_input)
 
     def is_one_product(self, owner: nn.Module) -> bool:
         biases = {getattr(owner, name).bias is None for name in self.layers}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
 from torch import nn
 
 from gemmgen import _device, _fused_modules, _layer, _modules, _settings, _source
@@ -97,8 +96,6 @@ def _why_idle(layer: nn.Module) -> str | None:
 
 def _report(model: nn.Module) -> Report:
     report = Report({}, {})
-    layers = list(_layers_of(model))
-    idle = {layer: why or _why_idle(layer) for _, layer, why in layers}
     ways: dict[nn.Module, str] = {}
     for module in model.modules():
         for fusion in module._gemmgen_fusions if isinstance(module, _fused_modules.Fused) else ():
@@ -109,8 +106,8 @@ def _report(model: nn.Module) -> Report:
             )
             for name in fusion.layers:
                 ways.setdefault(getattr(module, name), way)
-    for name, layer, _ in layers:
-        if why := idle[layer]:
+    for name, layer, not_swapped in _layers_of(model):
+        if why := not_swapped or _why_idle(layer):
             report.left[name] = why
         else:
             report.running[name] = ways.get(layer, "alone")
@@ -132,8 +129,7 @@ def optimize(
     for module in model.modules():
         _fused_modules.fuse(module)
     _graph_pass.install()
-    with torch.no_grad():
-        return _report(model)
+    return _report(model)
 
 
 def restore(model: nn.Module) -> None:

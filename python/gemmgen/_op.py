@@ -1,6 +1,7 @@
 """gemmgen::gemm, the public operator. Its tensors are [batch, rows, columns]."""
 
 import ctypes
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -15,6 +16,11 @@ _compiled: dict[str, "ctypes.Array[ctypes.c_void_p]"] = {}
 
 def remember(digest: str, handles: list[int]) -> None:
     _compiled[digest] = (ctypes.c_void_p * (len(handles) + 1))(*handles)
+
+
+def arguments_from(tensors: Sequence[Any], rest: Sequence[Any]) -> tuple[Any, ...]:
+    """`tensors` is a, b, the inputs and the three scales, in one list."""
+    return (*tensors[:2], list(tensors[2:-3]), *tensors[-3:], *rest)
 
 
 def _widened(scale: torch.Tensor | None) -> torch.Tensor | None:
@@ -89,7 +95,7 @@ def _mapped(info: Any, dims: Any, *arguments: Any) -> tuple[torch.Tensor, int]:
     tensors, mapped = [a, b, *inputs, *arguments[3:6]], [*dims[:2], *dims[2], *dims[3:6]]
 
     def call(given: list[Any]) -> torch.Tensor:
-        d: torch.Tensor = gemm(*given[:2], given[2:-3], *given[-3:], *arguments[6:])
+        d: torch.Tensor = gemm(*arguments_from(given, arguments[6:]))
         return d
 
     by_row = a_scale is not None or {_steps.PER_ROW, _steps.MATRIX} & set(extents)

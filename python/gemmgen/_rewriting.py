@@ -161,21 +161,25 @@ class Rewriter:
         return all(id(node) in inside for node in readers if node.id == name)
 
     def _fuse_expression(self, block: Block, match: Callable[[ast.expr], Match | None]) -> bool:
-        for end, last in enumerate(block):
-            for root in _expressions(last, _DEFERRED) if isinstance(last, _SIMPLE) else ():
-                for start in range(end, max(-1, end - 1 - MOST_STATEMENTS), -1):
-                    window = block[start:end]
-                    inlined = (
-                        _inlined(window, root) if isinstance(root, (ast.Call, ast.BinOp)) else None
-                    )
-                    found = inlined and match(inlined[0])
-                    if not inlined or not found:
-                        continue
-                    names = inlined[1]
-                    if all(self._is_spent(name, window, last, root) for name in names):
-                        self._put(block, start, end, root, self._call(*found), names)
-                        return True
-                    break
+        roots = [
+            (end, root)
+            for end, last in enumerate(block)
+            if isinstance(last, _SIMPLE)
+            for root in _expressions(last, _DEFERRED)
+            if isinstance(root, (ast.Call, ast.BinOp))
+        ]
+        for end, root in roots:
+            for start in range(end, max(-1, end - 1 - MOST_STATEMENTS), -1):
+                window = block[start:end]
+                inlined = _inlined(window, root)
+                found = inlined and match(inlined[0])
+                if not inlined or not found:
+                    continue
+                names = inlined[1]
+                if all(self._is_spent(name, window, block[end], root) for name in names):
+                    self._put(block, start, end, root, self._call(*found), names)
+                    return True
+                break
         return False
 
     def _put(
@@ -223,10 +227,9 @@ class Rewriter:
                 continue
             views = [view for at, node, _ in group if (view := _turning_view(block[at], node))]
             turned = len(views) == len(group)
+            # reshape also takes the shapes that a slice cannot be viewed as.
             for view in views if turned else ():
-                view.attr = (
-                    "reshape"  # Which also takes the shapes that a slice cannot be viewed as.
-                )
+                view.attr = "reshape"
             names = [f"_gemmgen_{len(self.fusions)}_{layer}" for layer in layers]
             # From the last, so that the places of the others stay. Each output is freed as early.
             for (at, node, _), name in reversed(list(zip(group, names, strict=True))):

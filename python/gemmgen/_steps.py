@@ -28,8 +28,14 @@ STEPS = {
 }
 NAMES = tuple(STEPS)
 GATES = ("swiglu", "geglu")
+
+
+def code_of(name: str) -> int:
+    return NAMES.index(name) + 1
+
+
 # The codes of the steps that take nothing.
-ACTIVATIONS = {name: NAMES.index(name) + 1 for name in NAMES[:-1] if STEPS[name] == (0, NO_INPUT)}
+ACTIVATIONS = {name: code_of(name) for name in NAMES[:-1] if STEPS[name] == (0, NO_INPUT)}
 
 Argument = float | Sequence[float] | torch.Tensor
 Step = str | Mapping[str, Argument] | tuple[str, Argument] | tuple[str, float, float]
@@ -100,10 +106,6 @@ def _as_single_step(items: Sequence[object]) -> tuple[str, Argument] | None:
     rest = items[1] if len(items) == 2 and isinstance(items[1], (tuple, list)) else items[1:]
     numbers = [n for n in rest if isinstance(n, (int, float))]
     return (items[0], numbers) if len(numbers) == len(rest) else None
-
-
-def code_of(name: str) -> int:
-    return NAMES.index(name) + 1
 
 
 def is_gated(codes: Sequence[int]) -> bool:

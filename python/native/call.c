@@ -62,6 +62,8 @@ static void *pointer_in(uint64_t slot) {
   return pointer;
 }
 
+void *take_pointer(Call *call) { return pointer_in(call->stack[call->taken++]); }
+
 static Tensor own(Call *call, TensorHandle handle, const char *name) {
   call->owned[call->owned_count++] = handle;
   Tensor tensor = {.handle = handle, .name = name};
@@ -87,12 +89,10 @@ static Tensor own(Call *call, TensorHandle handle, const char *name) {
   return has_failed(call) ? (Tensor){0} : tensor;
 }
 
-Tensor take_tensor(Call *call, const char *name) {
-  return own(call, pointer_in(call->stack[call->taken++]), name);
-}
+Tensor take_tensor(Call *call, const char *name) { return own(call, take_pointer(call), name); }
 
 Tensor take_optional(Call *call, const char *name) {
-  uint64_t *slot = pointer_in(call->stack[call->taken++]);
+  uint64_t *slot = take_pointer(call);
   if (!slot)
     return (Tensor){0};
   const Tensor tensor = own(call, pointer_in(*slot), name);

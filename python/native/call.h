@@ -43,6 +43,7 @@ Tensor take_tensor(Call *call, const char *name);
 Tensor take_optional(Call *call, const char *name);
 int64_t take_integer(Call *call);
 double take_number(Call *call);
+void *take_pointer(Call *call);
 
 /* These last until the call ends. A view's strides are packed if none are given. */
 Tensor new_tensor(Call *call, int dtype, int64_t rank, const int64_t *sizes);

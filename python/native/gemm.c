@@ -1,11 +1,10 @@
 /* gemmgen::_gemm, which takes all that the library does. Its tensors are [batch, rows, columns]. */
 #include "gemmgen/args.h"
-#include "gemmgen/steps.h"
+#include "gemmgen/descriptor.h"
 #include "python/native/operators.h"
 #include "python/native/product.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MAX_TENSORS = GEMMGEN_MAX_STEPS + GEMMGEN_MAX_INPUTS, AFTER_GATE = 8 };
 
@@ -32,8 +31,7 @@ static void take_arguments(Call *call, Arguments *given) {
   given->out_dtype = (int)take_integer(call);
   given->alpha = (float)take_number(call);
   given->flags = (uint64_t)take_integer(call);
-  const int64_t address = take_integer(call);
-  memcpy(&given->kernels, &address, sizeof given->kernels);
+  given->kernels = take_pointer(call);
   for (int i = 0; i < MAX_TENSORS; i++)
     given->inputs[i] = take_optional(call, "an epilogue's input");
   for (int i = 0; i < 2 * GEMMGEN_MAX_STEPS; i++)
@@ -66,8 +64,8 @@ static gemmgen_scales read_scales(Call *call, const Tensor *tensor, int64_t line
   if (is_single(tensor))
     return (gemmgen_scales){.data = (const float *)tensor->data, .kind = GEMMGEN_PER_TENSOR};
   const int64_t rows = rows_of(tensor), columns = columns_of(tensor),
-                groups = (lines + lines_in_block - 1) / lines_in_block,
-                blocks = (k + GEMMGEN_SCALE_BLOCK - 1) / GEMMGEN_SCALE_BLOCK;
+                groups = gemmgen_ceil_div(lines, lines_in_block),
+                blocks = gemmgen_ceil_div(k, GEMMGEN_SCALE_BLOCK);
   const bool by_lines = rows == lines && columns == 1;
   if (tensor->rank != 2 || !(by_lines || (rows == groups && columns == blocks))) {
     fail(call, "ValueError",
