@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch._C._functorch import unwrap_if_dead  # type: ignore[attr-defined]
 
 from gemmgen import _device, _library, _native, _settings, _sharding
 from gemmgen._settings import is_ordinary
@@ -72,8 +73,14 @@ def run(
     return output
 
 
-def _record(*arguments: Any) -> Any:
-    return _Recorded.apply(*arguments)
+def _record(
+    input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, by_rows: bool, flags: int
+) -> Any:
+    if torch.compiler.is_compiling():
+        return _Recorded.apply(input, weight, bias, by_rows, flags)
+    # Outside a transform this is all that Function.apply does, in a fifth of a small call's time.
+    bias = None if bias is None else unwrap_if_dead(bias)
+    return _apply_directly(unwrap_if_dead(input), unwrap_if_dead(weight), bias, by_rows, flags)
 
 
 def _product(left: torch.Tensor, right: torch.Tensor, by_rows: bool, flags: int) -> torch.Tensor:
@@ -122,3 +129,6 @@ class _Recorded(torch.autograd.Function):
         if ctx.needs_input_grad[2]:
             of_bias = _as_matrix(grad).sum(0)
         return of_input, of_weight, of_bias, None, None
+
+
+_apply_directly = super(torch.autograd.Function, _Recorded).apply  # type: ignore[misc]
