@@ -22,6 +22,8 @@ __device__ __device_builtin__ float erff(float);
 __device__ __device_builtin__ float expf(float);
 __device__ __device_builtin__ float logf(float);
 __device__ __device_builtin__ float sqrtf(float);
+__device__ __device_builtin__ float rsqrtf(float);
+__device__ __device_builtin__ float powf(float, float);
 }
 
 #include <sm_20_intrinsics.h>

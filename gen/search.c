@@ -81,7 +81,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .matrix_inputs =
                                 product.reads_c + count_inputs(product.steps, GEMMGEN_MATRIX),
                             .narrow = {a_bytes == 2, b_bytes == 2},
-                            .has_vector = count_inputs(product.steps, GEMMGEN_PER_COLUMN) > 0};
+                            .has_vector = count_inputs(product.steps, GEMMGEN_PER_COLUMN) > 0,
+                            .reads_c = product.reads_c,
+                            .steps_take_turns = steps_take_turns(product.steps)};
 }
 
 /* A range holds sizes of every alignment, and the aligned ones matter most. */

@@ -173,6 +173,16 @@ static bool steps_run_in_place(const gemmgen_args *args) {
   return gemmgen_run_in_place(ops, args->step_count);
 }
 
+static bool steps_take_turns(const gemmgen_args *args) {
+  int ops[GEMMGEN_MAX_STEPS] = {0};
+  for (int i = 0; i < args->step_count; i++) {
+    ops[i] = args->steps[i].op;
+    if (ops[i] == GEMMGEN_RESIDUAL && !gemmgen_is_read_like_a(args, i))
+      return false;
+  }
+  return gemmgen_take_turns(ops, args->step_count);
+}
+
 static gemmgen_status read_output(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   const gemmgen_operand *d = &call->args.d;
@@ -240,6 +250,8 @@ static void summarise(Call *call) {
   work->narrow[1] = summary->reads_product && gemmgen_dtype_is(args->b.dtype, GEMMGEN_NARROW_FLOAT);
   work->has_vector = args->vector_step >= 0;
   work->matrix_inputs = reads_c;
+  work->reads_c = reads_c;
+  work->steps_take_turns = steps_take_turns(args);
   for (int i = 0; i < args->step_count; i++)
     work->matrix_inputs += gemmgen_op_lookup(args->steps[i].op)->input == GEMMGEN_MATRIX;
   summary->geometry = call->problem.geometry;

@@ -119,12 +119,30 @@ static void transpose(gemmgen_args *args) {
   args->early_weights = 0;
 }
 
+/* The cost model judges the steps by their kinds. The types of D and a matrix input also count. */
+static void plan_finish(const gemmgen_descriptor *kernel, const gemmgen_workload *seen,
+                        bool unswapped, gemmgen_args *args) {
+  gemmgen_geometry_args *plan = &args->geometry;
+  const int matrix = gemmgen_quick_inputs_of(&kernel->epilogue).matrix_slot;
+  plan->quick = gemmgen_finishes_quickly(kernel, seen, unswapped) &&
+                (kernel->out_dtype != GEMMGEN_ANY || args->d.dtype == args->a.dtype) &&
+                (matrix < 0 || gemmgen_is_read_like_a(args, matrix));
+  for (const gemmgen_step_args *step = args->steps; step < args->steps + args->step_count; step++) {
+    plan->quick_steps |= 1U << step->op;
+    if (step->op == GEMMGEN_CLAMP) {
+      plan->low = step->params[0];
+      plan->high = step->params[1];
+    } else if (gemmgen_op_lookup(step->op)->param_count) {
+      plan->factor = step->params[0];
+    }
+  }
+}
+
 int32_t gemmgen_apply_geometry(const gemmgen_descriptor *kernel, const gemmgen_workload *work,
                                const gemmgen_geometry *geometry, gemmgen_args *args) {
   const gemmgen_workload seen = gemmgen_as_seen(work, geometry->unswapped);
   if (geometry->unswapped)
     transpose(args);
-  args->geometry.quick = gemmgen_finishes_quickly(&seen, geometry->unswapped) &&
-                         (kernel->out_dtype != GEMMGEN_ANY || args->d.dtype == args->a.dtype);
+  plan_finish(kernel, &seen, geometry->unswapped, args);
   return describe(kernel, &seen, geometry, &args->geometry);
 }

@@ -37,6 +37,7 @@ static void set_op(Collection *record, int op) {
   set_number(record, "has_input", info->input != GEMMGEN_NO_INPUT);
   set_number(record, "per_column", info->input == GEMMGEN_PER_COLUMN);
   set_number(record, "in_place", info->in_place);
+  set_number(record, "turn", info->turn);
   set_number(record, "is_expr", op == GEMMGEN_EXPR);
   set_number(record, "param_count", info->param_count);
 }

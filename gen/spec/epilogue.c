@@ -1,4 +1,5 @@
 /* Reads the `epilogue` and `inputs` keys. */
+#include "gemmgen/quick_steps.h"
 #include "gen/base/words.h"
 #include "gen/spec/expr.h"
 #include "gen/spec/spec.h"
@@ -156,9 +157,17 @@ bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epil
   return ok;
 }
 
-bool may_run_in_place(const gemmgen_epilogue *epilogue) {
+static bool ops_pass(const gemmgen_epilogue *epilogue, bool (*test)(const int *ops, int count)) {
   int ops[GEMMGEN_MAX_STEPS] = {0};
   for (int i = 0; i < epilogue->step_count; i++)
     ops[i] = epilogue->steps[i].op;
-  return gemmgen_run_in_place(ops, epilogue->step_count);
+  return test(ops, epilogue->step_count);
+}
+
+bool may_run_in_place(const gemmgen_epilogue *epilogue) {
+  return ops_pass(epilogue, gemmgen_run_in_place);
+}
+
+bool steps_take_turns(const gemmgen_epilogue *epilogue) {
+  return ops_pass(epilogue, gemmgen_take_turns);
 }

@@ -58,6 +58,9 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
 /* Whether some call can have these steps run on the sums where they are. */
 bool may_run_in_place(const gemmgen_epilogue *epilogue);
 
+/* Whether these steps, listed by a call, can have the quick finish of a swapped kernel. */
+bool steps_take_turns(const gemmgen_epilogue *epilogue);
+
 /* Of the named steps that are compiled in. */
 static inline int count_inputs(const gemmgen_epilogue *epilogue, gemmgen_extent extent) {
   int count = 0;

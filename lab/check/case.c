@@ -201,6 +201,23 @@ static void add_epilogue_cases(Builder *builder) {
     for (int i = 0; i < COUNT_OF(common[0]) && !gated; i++)
       add_step(&test->epilogue, common[list][i]);
   }
+  /* A swapped kernel's quick finish has a turn for each of these. */
+  for (int op = 1; gemmgen_is_swapped(builder->kernel) && !gated && gemmgen_op_lookup(op); op++) {
+    const gemmgen_op_info *info = gemmgen_op_lookup(op);
+    if (!info->turn || info->gate)
+      continue;
+    Case *test =
+        add(builder, builder->tile_m + 43, builder->tile_n + 24, op % 2 ? 16 : 4 * builder->tile_k);
+    test->data = DATA_WITH_NAN_AND_INF;
+    test->out_dtype = builder->kernel->out_dtype == GEMMGEN_ANY ? test->a_dtype : test->out_dtype;
+    test->input_dtype = test->a_dtype;
+    test->batch = 1 + (op == GEMMGEN_RESIDUAL);
+    if (op % 3 == 2)
+      add_step(&test->epilogue, GEMMGEN_BIAS);
+    add_step(&test->epilogue, op);
+    if (op % 3 == 0)
+      add_step(&test->epilogue, GEMMGEN_RESIDUAL);
+  }
   static const int lists[2][7] = {{GEMMGEN_SCALE_ROWS, GEMMGEN_SCALE_COLUMNS, GEMMGEN_BIAS,
                                    GEMMGEN_LEAKY_RELU, GEMMGEN_CLAMP, GEMMGEN_RESIDUAL,
                                    GEMMGEN_SCALE},

@@ -20,7 +20,9 @@ float fabsf(float) noexcept;
 float expf(float) noexcept;
 float logf(float) noexcept;
 float sqrtf(float) noexcept;
+float powf(float, float) noexcept;
 }
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 
 namespace gg {
 
@@ -164,6 +166,14 @@ void load_matrices(u32 (&to)[4], Shared row) {
 }
 void store_matrices(Shared row, const u32 (&from)[4]);
 void store_matrices_transposed(Shared row, const u32 (&from)[4]);
+inline u32 transpose_matrix(u32 pair) {
+  const int lane = int(threadIdx.x % 32);
+  const auto from_row = [&](int row) {
+    return as_bits(from_lane(as_float(pair), 4 * row + lane / 8)) >> (lane / 4 % 2 * 16) & 0xFFFF;
+  };
+  const u32 low = from_row(lane % 4 * 2);
+  return low | from_row(lane % 4 * 2 + 1) << 16;
+}
 template <Dtype TYPE>
 void mma(float (&sums)[4], const u32 (&tall)[4], u32 narrow_k0, u32 narrow_k8) {
   twin::mma(TYPE, sums, tall, narrow_k0, narrow_k8);

@@ -31,6 +31,12 @@ GG_DEVICE void store_matrices_transposed(Shared row, const u32 (&from)[4]) {
                : "memory");
 }
 
+// Lane 4 * r + c has the columns 2 * c and 2 * c + 1 of row r, before and after.
+GG_DEVICE u32 transpose_matrix(u32 pair) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+  return pair;
+}
+
 #define GG_MMA(shape, type)                                                                        \
   asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 "                              \
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                            \

@@ -35,8 +35,17 @@ GG_DEVICE float gelu_tanh(float x) {
   return multiply(x, fast_reciprocal(add(1.0F, fast_exp2(exponent))));
 }
 
+// The polynomial is a minimax fit to log2 of the normal distribution's tail, and falls for ever.
+// This has a third of the instructions of erff, and loses nothing to 1 + erf where x is negative.
 GG_DEVICE float gelu_erf(float x) {
-  return multiply(multiply(0.5F, x), add(1.0F, erff(multiply(x, 0.707106781F))));
+  constexpr float terms[] = {2.71498175e-5F,  -1.33059046e-4F, -2.53076345e-4F, 7.19876867e-3F,
+                             -5.25779016e-2F, -0.45918557F,    -1.15110731F,    -1.0F};
+  float exponent = -1.7266284e-6F;
+#pragma unroll
+  for (const float term : terms)
+    exponent = fmaf(exponent, fabsf(x), term);
+  const float tail = fast_exp2(exponent);
+  return multiply(x, x < 0.0F ? tail : add(1.0F, -tail));
 }
 
 GG_DEVICE float swiglu(float gate, float up) { return multiply(silu(gate), up); }
@@ -54,5 +63,34 @@ GG_DEVICE float abs(float x) { return fabsf(x); }
 GG_DEVICE float exp(float x) { return expf(x); }
 GG_DEVICE float log(float x) { return logf(x); }
 GG_DEVICE float sqrt(float x) { return sqrtf(x); }
+GG_DEVICE float rsqrt(float x) { return rsqrtf(x); }
+GG_DEVICE float erf(float x) { return erff(x); }
+GG_DEVICE float pow(float x, float exponent) { return powf(x, exponent); }
+
+GG_DEVICE float less(float a, float b) { return a < b ? 1.0F : 0.0F; }
+GG_DEVICE float less_or_equal(float a, float b) { return a <= b ? 1.0F : 0.0F; }
+GG_DEVICE float greater(float a, float b) { return less(b, a); }
+GG_DEVICE float greater_or_equal(float a, float b) { return less_or_equal(b, a); }
+GG_DEVICE float equal(float a, float b) { return a == b ? 1.0F : 0.0F; }
+GG_DEVICE float unequal(float a, float b) { return a != b ? 1.0F : 0.0F; }
+GG_DEVICE float where(float test, float yes, float no) { return test != 0.0F ? yes : no; }
+
+// sin(x + shift pi), for a shift of 0 or a half. sinf would bring a stack frame for huge arguments.
+GG_DEVICE float shifted_sine(float x, float shift) {
+  constexpr float to_whole = 12582912.0F, pi[] = {3.14159274F, -8.742278e-8F, -3.4301988e-15F};
+  const float rounded = add(fmaf(x, 0.318309873F, shift), to_whole);
+  const float turns = add(add(rounded, -to_whole), -shift);
+  const float rest =
+      clamp(fmaf(-turns, pi[2], fmaf(-turns, pi[1], fmaf(-turns, pi[0], x))), -2.0F, 2.0F);
+  const float square = multiply(rest, rest);
+  constexpr float terms[] = {2.75079515e-6F, -1.98404945e-4F, 8.33332818e-3F, -0.166666672F, 1.0F};
+  float ratio = -2.36091928e-8F;
+#pragma unroll
+  for (const float term : terms)
+    ratio = fmaf(ratio, square, term);
+  return as_float(as_bits(multiply(rest, ratio)) ^ as_bits(rounded) << 31);
+}
+GG_DEVICE float sin(float x) { return shifted_sine(x, 0.0F); }
+GG_DEVICE float cos(float x) { return shifted_sine(x, 0.5F); }
 
 } // namespace gg::step

@@ -12,7 +12,22 @@ struct Groups {
   int first, end;
 
   GG_DEVICE bool has(int group) const { return group >= first && group < end; }
+
+  // For a test that costs less than an instruction a group. There are at most 32 in a word.
+  GG_DEVICE u32 bits_from(int group) const {
+    const int low = clamp_count(first - group, 32), high = clamp_count(end - group, 32);
+    return u32((u64(1) << high) - (u64(1) << smaller(low, high)));
+  }
 };
+
+// The condition, in a form that makes the compiler put the code under it after its `else`. A launch
+// brings only a kernel's first 64 KiB into the caches. Each line beyond those comes from DRAM when
+// it is first run, and inside a model that costs a small product half of its time.
+GG_DEVICE bool placed_last(bool condition) {
+  u32 opposite = !condition;
+  keep(opposite);
+  return opposite == 0;
+}
 
 // An element of an input per column, or 0 from `end` on.
 GG_DEVICE u32 bits_in_vector(const gemmgen_operand &vector, int batch, int column, int end) {
@@ -95,6 +110,37 @@ private:
     for_each_place<sizeof(Bits)>(operand, [&](int i, const char *address, bool inside) {
       to[i] = as_float(load_global_if<Bits>(inside, address));
     });
+  }
+};
+
+// A warp's part of a 16-bit matrix input, for one SwappedPatch. It is read along the rows, a piece
+// ahead of its use, and turned in the registers.
+template <Dtype TYPE, int GROUPS>
+struct MatrixAhead {
+  const gemmgen_operand &matrix;
+  int batch, column, end_row, end_column;
+  u32 pairs[2 * GROUPS];
+
+  GG_DEVICE void read(int first_row) {
+    u32 lane = threadIdx.x % 32;
+    keep(lane); // There are no registers for what the compiler would work out once.
+    const int row = first_row + int(lane / 4);
+    const char *pair = element_address(matrix, 2, batch, row, column) + lane % 4 * 4;
+#pragma unroll
+    for (int group = 0; group < GROUPS; ++group, pair += 16 * matrix.ld)
+#pragma unroll
+      for (int half = 0; half < 2; ++half)
+        pairs[2 * group + half] = load_global_if<u32>(
+            row + 8 * group < end_row && column + 8 * half < end_column, pair, 16 * half);
+  }
+
+  GG_DEVICE void take(float (&to)[4 * GROUPS]) const {
+#pragma unroll
+    for (int i = 0; i < 2 * GROUPS; ++i) {
+      const u32 pair = transpose_matrix(pairs[i]);
+      to[2 * i] = widen(TYPE, pair & 0xFFFF);
+      to[2 * i + 1] = widen(TYPE, pair >> 16);
+    }
   }
 };
 

@@ -82,6 +82,27 @@ static void plan_panel(Plan *plan, int side, Collection *operands) {
              operand->k_major ? GEMMGEN_LINE_BYTES : kernel->block_k * operand->bytes);
 }
 
+static void plan_quick_finish(const Spec *spec, Collection *values) {
+  const gemmgen_epilogue *steps = &spec->epilogue;
+  const gemmgen_quick_inputs inputs = gemmgen_quick_inputs_of(steps);
+  const bool at_most_bias =
+      !steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS);
+  set_number(values, "may_be_quick", spec->out_dtype != GEMMGEN_F32 && inputs.possible);
+  set_number(values, "unrolls", at_most_bias && !steps->gated);
+  set_number(values, "loops", !at_most_bias || steps->from_call);
+  set_number(values, "reads_matrix", steps->from_call ? !steps->gated : inputs.matrix_slot >= 0);
+  set_number(values, "matrix_slot", inputs.matrix_slot);
+  set_number(values, "kept_count", inputs.kept_count);
+  Collection *list = set_list(values, "kept_inputs");
+  for (int place = 0; place < inputs.kept_count; place++) {
+    Collection *input = set_record(list, NULL);
+    SET(input, place);
+    set_number(input, "slot", inputs.kept[place].slot);
+    set_number(input, "scalar", inputs.kept[place].scalar);
+    set_number(input, "of_up", inputs.kept[place].of_up);
+  }
+}
+
 static void plan_output(Plan *plan) {
   const Spec *spec = &plan->spec;
   const SharedTile piece = shared_tile(GEMMGEN_PIECE_ROWS, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128);
@@ -95,13 +116,7 @@ static void plan_output(Plan *plan) {
   set_number(plan->values, "may_be_wide",
              spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
   set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
-  const gemmgen_epilogue *steps = &spec->epilogue;
-  const bool may_be_quick = spec->out_dtype != GEMMGEN_F32 && may_run_in_place(steps) &&
-                            !count_inputs(steps, GEMMGEN_MATRIX);
-  SET(plan->values, may_be_quick);
-  set_number(plan->values, "keeps_bias",
-             may_be_quick && !steps->gated &&
-                 (steps->from_call || count_inputs(steps, GEMMGEN_PER_COLUMN)));
+  plan_quick_finish(spec, plan->values);
 }
 
 void plan_swapped(Plan *plan) {

@@ -132,6 +132,7 @@
   TERM(swap_least_tile_us, 1.01) /* that any tile takes a block */ \
   TERM(swap_beside_share, 4.2) /* a finish's time, beside a product */ \
   TERM(swap_quick_step_us, 0.0458) /* for each step of a quick piece */ \
+  TERM(swap_quick_matrix_us, 0.2) /* and for its residual */ \
   TERM(swap_loop_us, 0.0317) /* for a piece that is not quick */ \
   TERM(swap_step_us, 0.133) /* and for each step */ \
   TERM(swap_gather_us, 0.948) /* and for each input that it waits for */ \

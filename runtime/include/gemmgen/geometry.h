@@ -3,6 +3,8 @@
 #ifndef GEMMGEN_GEOMETRY_H
 #define GEMMGEN_GEOMETRY_H
 
+#include "gemmgen/args.h"
+#include "gemmgen/quick_steps.h"
 #include "gemmgen/workload.h"
 
 enum {
@@ -60,10 +62,17 @@ static inline bool gemmgen_has_whole_chunks(const gemmgen_workload *work, bool u
   return !work->d_unaligned && (unswapped ? work->m : work->n) % 8 == 0;
 }
 
-/* Whether the sums can go through the steps where they are, and then straight to D. */
-static inline bool gemmgen_finishes_quickly(const gemmgen_workload *work, bool unswapped) {
-  return work->out_bytes == 2 && gemmgen_has_whole_chunks(work, unswapped) &&
-         work->steps_in_place && !work->matrix_inputs && !(unswapped && work->has_vector);
+static inline bool gemmgen_is_read_like_a(const gemmgen_args *args, int slot) {
+  return args->operands[slot].aligned && args->operands[slot].dtype == args->a.dtype;
+}
+
+/* Whether the sums can take the shortest way through the steps and to D. */
+static inline bool gemmgen_finishes_quickly(const gemmgen_descriptor *kernel,
+                                            const gemmgen_workload *work, bool unswapped) {
+  const gemmgen_epilogue *steps = &kernel->epilogue;
+  return work->out_bytes == 2 && gemmgen_has_whole_chunks(work, unswapped) && !work->reads_c &&
+         (steps->from_call ? work->steps_take_turns : gemmgen_quick_inputs_of(steps).possible) &&
+         !(unswapped && work->step_count);
 }
 
 /* Whether 32 bits number the work items, however K is split. */

@@ -20,27 +20,28 @@ typedef struct gemmgen_op_info {
   gemmgen_extent input;
   bool gate;
   bool in_place; /* Common and short enough to be unrolled over all of a thread's sums. */
+  int turn; /* In the quick finish of a swapped kernel that takes any steps; 0 if it has none. */
 } gemmgen_op_info;
 
 /* NULL for an unknown op, so that `for (op = 1; gemmgen_op_lookup(op); op++)` visits all. */
 static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
   static const gemmgen_op_info table[] = {
-      {"bias", 0, GEMMGEN_PER_COLUMN, false, true},
-      {"relu", 0, GEMMGEN_NO_INPUT, false, true},
-      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true},
-      {"clamp", 2, GEMMGEN_NO_INPUT, false, true},
-      {"scale", 1, GEMMGEN_NO_INPUT, false, true},
-      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false},
-      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false},
-      {"residual", 0, GEMMGEN_MATRIX, false, true},
-      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true},
-      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false},
-      {"silu", 0, GEMMGEN_NO_INPUT, false, true},
-      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false},
-      {"tanh", 0, GEMMGEN_NO_INPUT, false, false},
-      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true},
-      {"geglu", 0, GEMMGEN_NO_INPUT, true, true},
-      {"expr", 0, GEMMGEN_NO_INPUT, false, false},
+      {"bias", 0, GEMMGEN_PER_COLUMN, false, true, 1},
+      {"relu", 0, GEMMGEN_NO_INPUT, false, true, 2},
+      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true, 2},
+      {"clamp", 2, GEMMGEN_NO_INPUT, false, true, 3},
+      {"scale", 1, GEMMGEN_NO_INPUT, false, true, 2},
+      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false, 0},
+      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false, 0},
+      {"residual", 0, GEMMGEN_MATRIX, false, true, 4},
+      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true, 2},
+      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false, 2},
+      {"silu", 0, GEMMGEN_NO_INPUT, false, true, 2},
+      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false, 0},
+      {"tanh", 0, GEMMGEN_NO_INPUT, false, false, 0},
+      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
+      {"geglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
+      {"expr", 0, GEMMGEN_NO_INPUT, false, false, 0},
   };
   return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
 }

@@ -55,8 +55,9 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
       (double)work->m * (double)work->n * (double)work->batch / gemmgen_halves(kernel);
   task.write_us = outputs * (work->out_bytes + 2 * work->matrix_inputs) / gpu->dram_bytes_per_us;
   task.piece_us =
-      gemmgen_finishes_quickly(work, unswapped)
-          ? work->step_count * terms->swap_quick_step_us
+      gemmgen_finishes_quickly(kernel, work, unswapped)
+          ? work->step_count * terms->swap_quick_step_us +
+                work->matrix_inputs * terms->swap_quick_matrix_us
           : terms->swap_loop_us + terms->swap_step_us * work->step_count * gemmgen_halves(kernel) +
                 terms->swap_gather_us * (work->matrix_inputs + (unswapped && work->has_vector)) +
                 (work->out_bytes == 4 ? terms->swap_wide_us

@@ -42,6 +42,8 @@ typedef struct gemmgen_workload {
   int32_t matrix_inputs; /* Among the steps. */
   bool narrow[2];        /* A, or B, is read and has 16 bits. */
   bool has_vector;       /* A step has an input per column. */
+  bool reads_c;
+  bool steps_take_turns; /* See gemmgen_take_turns. Any residual is also aligned and of A's type. */
 } gemmgen_workload;
 
 /* The skew of rows whose addresses have at most these bits set. */
