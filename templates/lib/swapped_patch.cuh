@@ -142,6 +142,14 @@ struct MatrixAhead {
       to[2 * i + 1] = widen(TYPE, pair >> 16);
     }
   }
+
+  GG_DEVICE void add_to(float *values) const {
+    float mine[4 * GROUPS];
+    take(mine);
+#pragma unroll
+    for (int i = 0; i < 4 * GROUPS; ++i)
+      values[i] = add(values[i], mine[i]);
+  }
 };
 
 } // namespace gg

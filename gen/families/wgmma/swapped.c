@@ -88,8 +88,11 @@ static void plan_quick_finish(const Spec *spec, Collection *values) {
   const bool at_most_bias =
       !steps->step_count || (steps->step_count == 1 && steps->steps[0].op == GEMMGEN_BIAS);
   set_number(values, "may_be_quick", spec->out_dtype != GEMMGEN_F32 && inputs.possible);
-  set_number(values, "unrolls", at_most_bias && !steps->gated);
-  set_number(values, "loops", !at_most_bias || steps->from_call);
+  set_number(values, "has_bare_finish", at_most_bias && !steps->gated);
+  set_number(values, "has_stepped_finish", !at_most_bias || steps->from_call);
+  set_number(values, "leading_bias",
+             steps->from_call ? !steps->gated
+                              : steps->step_count && steps->steps[0].op == GEMMGEN_BIAS);
   set_number(values, "reads_matrix", steps->from_call ? !steps->gated : inputs.matrix_slot >= 0);
   set_number(values, "matrix_slot", inputs.matrix_slot);
   set_number(values, "kept_count", inputs.kept_count);
