@@ -66,6 +66,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                 b_row = (b_is_k_major(spec) ? product.k : product.n) * b_bytes,
                 d_row = product.n / (product.steps->gated ? 2 : 1) *
                         gemmgen_dtype_bytes(product.out_dtype);
+  int curved_steps = 0;
+  for (int i = 0; i < product.steps->step_count; i++)
+    curved_steps += gemmgen_is_curved(product.steps->steps[i].op);
   return (gemmgen_workload){.m = product.m,
                             .n = product.n,
                             .k = product.k,
@@ -83,6 +86,7 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .narrow = {a_bytes == 2, b_bytes == 2},
                             .has_vector = count_inputs(product.steps, GEMMGEN_PER_COLUMN) > 0,
                             .reads_c = product.reads_c,
+                            .curved_steps = curved_steps,
                             .steps_take_turns = steps_take_turns(product.steps)};
 }
 

@@ -37,6 +37,9 @@ cc_library(
     copts = C_FLAGS + [
         "-fPIC",
         "-fvisibility=hidden",
+        # A first call is mostly the cost model's arithmetic, of which these save a tenth.
+        "-O3",
+        "-fno-math-errno",
     ],
     linkstatic = True,
     deps = [

@@ -252,8 +252,11 @@ static void summarise(Call *call) {
   work->matrix_inputs = reads_c;
   work->reads_c = reads_c;
   work->steps_take_turns = steps_take_turns(args);
-  for (int i = 0; i < args->step_count; i++)
+  work->curved_steps = 0;
+  for (int i = 0; i < args->step_count; i++) {
     work->matrix_inputs += gemmgen_op_lookup(args->steps[i].op)->input == GEMMGEN_MATRIX;
+    work->curved_steps += gemmgen_is_curved(args->steps[i].op);
+  }
   summary->geometry = call->problem.geometry;
   summary->k = args->k;
   summarise_operand(&args->a, &summary->a);

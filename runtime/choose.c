@@ -141,28 +141,25 @@ static Contender contender_at(const Shortlist *list, int index, double rating_us
   return (Contender){{.kernel = list->kernels[list->places[index]]}, NULL, rating_us};
 }
 
-/* Each starts at a cheap estimate that errs low. The one that leads by it is rated first, and then
- * only those whose estimates can still win. */
+/* Each starts at a cheap estimate that errs low. They are rated in the order of those, for as long
+ * as one can still win. */
 static Contender rank(const Shortlist *list, const Question *question) {
   double least_us[MAX_KERNELS];
-  Contender best = {{0}, NULL, 0};
-  int first = 0;
+  uint16_t order[MAX_KERNELS];
   for (int i = 0; i < list->count; i++) {
     least_us[i] = gemmgen_least_fit_us(list->kernels[list->places[i]]->descriptor, question->call,
                                        &question->device->gpu);
-    const Contender contender = contender_at(list, i, least_us[i]);
-    if (is_better(list, question->call, &contender, &best)) {
-      best = contender;
-      first = i;
-    }
+    int place = i;
+    for (; place > 0 && least_us[order[place - 1]] > least_us[i]; place--)
+      order[place] = order[place - 1];
+    order[place] = (uint16_t)i;
   }
-  if (list->count && !rate(&best, question, INFINITY))
-    best.selection.kernel = NULL;
-  for (int i = 0; i < list->count; i++) {
-    Contender contender = contender_at(list, i, least_us[i]);
-    if (i == first || !is_better(list, question->call, &contender, &best))
+  Contender best = {{0}, NULL, 0};
+  for (const uint16_t *next = order; next < order + list->count; next++) {
+    Contender contender = contender_at(list, *next, least_us[*next]);
+    if (!is_better(list, question->call, &contender, &best))
       continue;
-    const Contender slowest = contender_at(list, i, INFINITY);
+    const Contender slowest = contender_at(list, *next, INFINITY);
     const bool wins_anyway = is_better(list, question->call, &slowest, &best);
     if (rate(&contender, question, wins_anyway ? INFINITY : best.rating_us) &&
         is_better(list, question->call, &contender, &best))

@@ -115,14 +115,14 @@
   /* A swapped kernel: starting and finishing. */ \
   TERM(swap_start_us, 1.97) /* for any launch */ \
   TERM(swap_warpgroup_us, 0.0662) /* for each consumer */ \
-  TERM(swap_first_step_us, 0.183) /* to fetch a step's code, once */ \
+  TERM(swap_first_step_us, 0.128) /* to fetch a step's code, once */ \
   TERM(swap_no_room_us, 0.452) /* where the next kernel cannot start early */ \
   TERM(swap_uneven_dram_share, 0.0898) /* of DRAM's first microseconds, where only a part can */ \
   TERM(swap_placed_us, 1.04) /* for waiting until the GPU is idle */ \
   TERM(swap_cluster_us, 0.0888) /* for any cluster */ \
   TERM(swap_first_line_ns, 0.0334) /* for each line of the first stage */ \
-  TERM(swap_piece_us, 0.0408) /* for a piece of D */ \
-  TERM(swap_unswapped_piece_us, 0.0228) /* the same, stored by threads */ \
+  TERM(swap_piece_us, 0.0418) /* for a piece of D */ \
+  TERM(swap_unswapped_piece_us, 0.0219) /* the same, stored by threads */ \
   TERM(swap_last_write_share, 0.819) /* of the last wave's output's time */ \
   TERM(swap_next_us, 0.143) /* from tile to tile */ \
   TERM(swap_next_sums_us, 0.83) /* and for 10,000 sums */ \
@@ -130,12 +130,14 @@
   TERM(swap_turn_us, 0.284) /* the same, under pingpong */ \
   TERM(swap_exposed_next_share, 0.0489) /* of those, that the ring cannot bridge */ \
   TERM(swap_least_tile_us, 1.01) /* that any tile takes a block */ \
-  TERM(swap_beside_share, 4.2) /* a finish's time, beside a product */ \
-  TERM(swap_quick_step_us, 0.0458) /* for each step of a quick piece */ \
-  TERM(swap_quick_matrix_us, 0.2) /* and for its residual */ \
-  TERM(swap_loop_us, 0.0317) /* for a piece that is not quick */ \
-  TERM(swap_step_us, 0.133) /* and for each step */ \
-  TERM(swap_gather_us, 0.948) /* and for each input that it waits for */ \
+  TERM(swap_beside_share, 3.13) /* a finish's time, beside a product */ \
+  TERM(swap_quick_step_us, 0.0297) /* for each step of a quick piece */ \
+  TERM(swap_quick_matrix_us, 0.275) /* and for its residual */ \
+  TERM(swap_curve_us, 0.0911) /* for each step with an exponential, in any piece */ \
+  TERM(swap_far_code_us, 1) /* once, where its code lies beyond what a launch prefetches */ \
+  TERM(swap_loop_us, 0.0893) /* for a piece that is not quick */ \
+  TERM(swap_step_us, 0.395) /* and for each step */ \
+  TERM(swap_gather_us, 0.284) /* and for each input that it waits for */ \
   TERM(swap_wide_us, 0.0323) /* and in FP32 */ \
   TERM(swap_ragged_us, 0.103) /* and where TMA cannot store */ \
   /* A swapped kernel: adding up slices of K. */ \

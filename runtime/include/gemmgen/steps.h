@@ -46,6 +46,9 @@ static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
   return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
 }
 
+/* Whether it takes an exponential, and so many times the instructions of a bias. */
+static inline bool gemmgen_is_curved(int op) { return op >= GEMMGEN_GELU_TANH; }
+
 /* Whether a list of steps can run in place: each can, at most one is a bias, and a gate is alone.
  */
 static inline bool gemmgen_run_in_place(const int *ops, int count) {

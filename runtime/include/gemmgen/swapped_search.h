@@ -103,10 +103,12 @@ static inline void gemmgen_try_leader(gemmgen_geometry_contest *contest,
   const gemmgen_split earlier = contest->best;
   const int32_t waves = gemmgen_parts(gemmgen_items_of(task->kernel, &task->work, outline).whole,
                                       gemmgen_room_for(task, gemmgen_cluster_size(outline)));
+  /* With one row of tiles DRAM sets the time, and the rough cost is close. */
+  const double slack = task->work.m <= outline->tile_rows ? 1.015 : 1.05;
   contest->best = gemmgen_split_into(0);
   for (int shape = 0;
        shape < (outline->tail_tiles ? 1 : GEMMGEN_CLUSTER_SHAPES) &&
-       contest->best.predicted_us > contest->rough_us * (shape < PAIRS_END ? 1 : 1.05);
+       contest->best.predicted_us > contest->rough_us * (shape < PAIRS_END ? 1 : slack);
        shape++)
     gemmgen_try_in_cluster(&contest->search, *outline, waves, shape);
   if (earlier.predicted_us <= contest->best.predicted_us)

@@ -62,7 +62,10 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
                 terms->swap_gather_us * (work->matrix_inputs + (unswapped && work->has_vector)) +
                 (work->out_bytes == 4 ? terms->swap_wide_us
                                       : terms->swap_ragged_us * work->d_unaligned);
+  task.piece_us += terms->swap_curve_us * work->curved_steps;
   task.fixed_us = terms->swap_start_us + terms->swap_first_step_us * work->step_count +
+                  terms->swap_far_code_us *
+                      (work->curved_steps && kernel->epilogue.from_call && kernel->block_m > 192) +
                   terms->swap_warpgroup_us * gemmgen_consumers(kernel) +
                   gemmgen_copies_us(kernel, gpu, work, task.bytes[0], task.bytes[1]);
   return task;

@@ -43,6 +43,7 @@ typedef struct gemmgen_workload {
   bool narrow[2];        /* A, or B, is read and has 16 bits. */
   bool has_vector;       /* A step has an input per column. */
   bool reads_c;
+  int32_t curved_steps;
   bool steps_take_turns; /* See gemmgen_take_turns. Any residual is also aligned and of A's type. */
 } gemmgen_workload;
 
