@@ -93,5 +93,7 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
   choice->tiled_n = request.selection.fit.split.tiled_n;
   if (choice->size >= offsetof(gemmgen_choice, geometry) + sizeof choice->geometry)
     choice->geometry = request.selection.fit.split.geometry;
+  if (choice->size >= offsetof(gemmgen_choice, scratch_bytes) + sizeof choice->scratch_bytes)
+    choice->scratch_bytes = request.selection.fit.scratch_bytes;
   return GEMMGEN_OK;
 }

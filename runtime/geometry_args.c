@@ -132,8 +132,6 @@ static void plan_finish(const gemmgen_descriptor *kernel, const gemmgen_workload
     if (step->op == GEMMGEN_CLAMP) {
       plan->low = step->params[0];
       plan->high = step->params[1];
-    } else if (gemmgen_op_lookup(step->op)->param_count) {
-      plan->factor = step->params[0];
     }
   }
 }

@@ -54,28 +54,37 @@ gemmgen_tensor describe(Call *call, const Tensor *tensor, int how) {
 }
 
 /* Once for each cause. The library's reasons are constant strings. */
-static void warn_if_scalar(const gemmgen_problem *problem) {
+static void warn_if_scalar(const char *reason) {
   enum { CAUSES = 8 };
   static const char sign[] = "only the scalar kernel";
   static _Atomic(const char *) told[CAUSES];
-  gemmgen_choice choice = {.size = sizeof choice};
-  if (gemmgen_query(NULL, problem, &choice) != GEMMGEN_OK ||
-      strncmp(choice.reason, sign, sizeof sign - 1) != 0)
+  if (strncmp(reason, sign, sizeof sign - 1) != 0)
     return;
   for (int i = 0; i < CAUSES; i++) {
     const char *earlier = NULL;
-    if (atomic_compare_exchange_strong(&told[i], &earlier, choice.reason))
+    if (atomic_compare_exchange_strong(&told[i], &earlier, reason))
       break;
-    if (earlier == choice.reason)
+    if (earlier == reason)
       return;
   }
   char message[400];
-  snprintf(message, sizeof message, "gemmgen: %s%s", choice.reason,
-           strstr(choice.reason, "GEMMGEN_ALLOW_TF32")
-               ? ". Pass compute=\"tf32\", or 16-bit operands"
-           : strstr(choice.reason, "batch-invariant") ? ". Pass batch_invariant=False"
-                                                      : "");
+  snprintf(message, sizeof message, "gemmgen: %s%s", reason,
+           strstr(reason, "GEMMGEN_ALLOW_TF32") ? ". Pass compute=\"tf32\", or 16-bit operands"
+           : strstr(reason, "batch-invariant")  ? ". Pass batch_invariant=False"
+                                                : "");
   warn_in_python(message);
+}
+
+/* One question gives both the scratch and the reason. */
+static gemmgen_status ask_library(gemmgen_problem problem, size_t *scratch_bytes) {
+  gemmgen_choice choice = {.size = sizeof choice};
+  problem.scratch = &choice; /* A query does not touch it. */
+  problem.scratch_bytes = SIZE_MAX / 2;
+  const gemmgen_status status = gemmgen_query(NULL, &problem, &choice);
+  if (status == GEMMGEN_OK)
+    warn_if_scalar(choice.reason);
+  *scratch_bytes = choice.scratch_bytes;
+  return status;
 }
 
 static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,
@@ -85,7 +94,7 @@ static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,
   while (kernels && kernels[count])
     count++;
   const gemmgen_status status = count ? gemmgen_select(kernels, count, problem, &kernel, &bytes)
-                                      : gemmgen_scratch_bytes(NULL, problem, &bytes);
+                                      : ask_library(*problem, &bytes);
   if (status != GEMMGEN_OK)
     return status;
   if (bytes) { /* PyTorch's allocator reuses it only for later work on this stream. */
@@ -93,11 +102,7 @@ static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,
         new_tensor(call, GEMMGEN_F32, 1, (const int64_t[]){(int64_t)(bytes + 3) / 4}).data;
     problem->scratch_bytes = bytes;
   }
-  if (has_failed(call))
-    return GEMMGEN_OK;
-  if (!kernel)
-    warn_if_scalar(problem);
-  return gemmgen_launch(kernel, problem, stream);
+  return has_failed(call) ? GEMMGEN_OK : gemmgen_launch(kernel, problem, stream);
 }
 
 void launch(Call *call, gemmgen_problem *problem, gemmgen_kernel *const *kernels) {

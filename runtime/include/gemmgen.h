@@ -204,6 +204,7 @@ typedef struct gemmgen_choice {
   int64_t split_k;
   int64_t tiled_m, tiled_n;  /* Any rows and columns beyond these go to a small-tile kernel. */
   gemmgen_geometry geometry; /* All 0 for a kernel that is not swapped. */
+  size_t scratch_bytes;      /* Of the problem's scratch, what the launch would use. */
 } gemmgen_choice;
 
 /* What gemmgen_launch would run and why, or why it would refuse. Launches nothing. */

@@ -57,14 +57,14 @@ enum { GEMMGEN_MAX_DEALT = 68 };
 /* What a swapped kernel's launch settles. gemmgen/geometry.h works it out. */
 typedef struct gemmgen_geometry_args {
   int rows, stages, stage_bytes, clusters, items;
-  int shares[2];           /* The rows of one box, of A and of B. */
-  int landing_bytes[2];    /* In a stage; for an operand that does not run along K, in one slab. */
-  int read_once[2];        /* By one cluster alone. */
-  int by_words[2];         /* Threads copy it. */
-  int unswapped;           /* The arguments are those of the transposed problem. */
-  int quick;               /* D takes the shortest way, if alpha is 1 and beta is 0. */
-  unsigned quick_steps;    /* The call's steps on that way: bit i stands for the gemmgen_op i. */
-  float factor, low, high; /* Their parameters. */
+  int shares[2];        /* The rows of one box, of A and of B. */
+  int landing_bytes[2]; /* In a stage; for an operand that does not run along K, in one slab. */
+  int read_once[2];     /* By one cluster alone. */
+  int by_words[2];      /* Threads copy it. */
+  int unswapped;        /* The arguments are those of the transposed problem. */
+  int quick;            /* D takes the shortest way, if alpha is 1 and beta is 0. */
+  unsigned quick_steps; /* The call's steps on that way: bit i stands for the gemmgen_op i. */
+  float low, high;      /* Of its clamp. */
   int cluster_slices, groups_per_slice;
   int staging_offset, staging_bytes, staging_wraps;
   int row_of_cluster; /* The ranks that share block 0's tile of A, as bits. */
