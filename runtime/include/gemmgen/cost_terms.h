@@ -82,10 +82,12 @@
   TERM(swap_turned_slice_ns, 0.114) /* the same, where A runs along M */ \
   TERM(swap_cut_sector_ns, 0.0591) /* of all of L2, for a sector in which such an A ends */ \
   TERM(swap_cut_line_ns, 3.45) /* and of that sector's line */ \
-  TERM(swap_placed_order_share, 0.853) /* of neighbours' requests that merge */ \
-  TERM(swap_placed_pair_order_share, 0.665) /* the same, in pairs */ \
+  TERM(swap_placed_order_share, 0.879) /* of neighbours' requests that merge */ \
+  TERM(swap_placed_pair_order_share, 0.618) /* the same, in pairs */ \
+  TERM(swap_placed_slices_order_share, 0.76) /* the same, where a pair splits K */ \
+  TERM(swap_thin_band_share, 0.26) /* of those, lost to a thin last band */ \
   TERM(swap_block_order_share, 0.276) /* the same, unplaced */ \
-  TERM(swap_cluster_order_share, 0.0912) /* the same, unplaced in clusters */ \
+  TERM(swap_cluster_order_share, 0.0772) /* the same, unplaced in clusters */ \
   TERM(swap_chance_share, 0.526) /* of those that meet by chance */ \
   TERM(swap_skew_merge_share, 52.8) /* fewer merge, for each further request */ \
   TERM(swap_l2_exposed_share, 0.019) /* of L2's time that never hides */ \
@@ -118,7 +120,7 @@
   TERM(swap_first_step_us, 0.128) /* to fetch a step's code, once */ \
   TERM(swap_no_room_us, 0.452) /* where the next kernel cannot start early */ \
   TERM(swap_uneven_dram_share, 0.0898) /* of DRAM's first microseconds, where only a part can */ \
-  TERM(swap_placed_us, 1.04) /* for waiting until the GPU is idle */ \
+  TERM(swap_placed_us, 0.894) /* for waiting until the GPU is idle */ \
   TERM(swap_cluster_us, 0.0888) /* for any cluster */ \
   TERM(swap_first_line_ns, 0.0334) /* for each line of the first stage */ \
   TERM(swap_piece_us, 0.0418) /* for a piece of D */ \

@@ -17,11 +17,18 @@ static inline double gemmgen_merged_requests(const gemmgen_geometry *geometry,
   const double distinct[] = {
       gemmgen_smaller(tiles_m, gemmgen_smaller(band, run) * (1 + (run - 1) / (band * tiles_n))),
       gemmgen_smaller(tiles_n, 1 + (run - 1) / band)};
+  /* The GPCs that get a thin last band share least, and all wait for them. */
+  const double last_band = spread->items.tiles_m % (int32_t)band,
+               thinness = last_band > 0 ? gemmgen_larger(0, 1 - 2 * last_band / band) : 0;
   const double sharers[] = {spread->wave_width, spread->wave_height};
-  const double order = geometry->placed   ? (spread->size > 1 ? terms->swap_placed_pair_order_share
-                                                              : terms->swap_placed_order_share)
-                       : spread->size > 1 ? terms->swap_cluster_order_share
-                                          : terms->swap_block_order_share;
+  const double placed_order = spread->slices > 1 ? terms->swap_placed_slices_order_share
+                              : spread->size > 1 ? terms->swap_placed_pair_order_share
+                                                 : terms->swap_placed_order_share;
+  const double order =
+      geometry->placed
+          ? placed_order * gemmgen_larger(0, 1 - terms->swap_thin_band_share * thinness)
+      : spread->size > 1 ? terms->swap_cluster_order_share
+                         : terms->swap_block_order_share;
   const double chance = geometry->placed ? 0 : terms->swap_chance_share;
   double requests = 0;
   for (int side = 0; side < 2; side++) {

@@ -28,7 +28,9 @@ static inline int32_t gemmgen_band_for(const gemmgen_task *task, const gemmgen_g
   const double run = (double)GEMMGEN_GPC_SMS / gemmgen_cluster_size(geometry);
   const double square = sqrt(run * task->kernel->block_n * geometry->cluster_n /
                              (geometry->tile_rows * geometry->cluster_m));
-  return 2 * square > run ? tall : (int32_t)gemmgen_min(tall, (int64_t)(square + 0.6));
+  const int32_t most = (int32_t)gemmgen_max(1, gemmgen_min(tall, (int64_t)(square + 0.6)));
+  return 2 * square > run ? tall
+                          : gemmgen_parts(items->tiles_m, gemmgen_parts(items->tiles_m, most));
 }
 
 /* Gives the geometry as many stages as there is room for, and visits it if it fits. */
