@@ -44,13 +44,16 @@ def _use_conda(rctx):
     for name in ["micromamba", "mamba", "conda"]:
         conda = rctx.which(name)
         arguments = ["create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", "--no-deps"]
-        if conda and rctx.execute([conda] + arguments + [rctx.attr.library]).return_code == 0:
+        if conda and rctx.execute([conda] + arguments + [rctx.attr.conda_package or rctx.attr.library]).return_code == 0:
             return _use_prefix(rctx, prefix)
     return False
 
 def _use_source(rctx):
     if not rctx.download_and_extract(rctx.attr.url, sha256 = rctx.attr.sha256, stripPrefix = rctx.attr.strip_prefix, allow_fail = True).success:
         return False
+    if rctx.attr.amalgamated:
+        rctx.symlink(rctx.attr.library + ".c", "src/%s.c" % rctx.attr.library)
+        rctx.symlink(rctx.attr.library + ".h", "include/%s.h" % rctx.attr.library)
     rctx.file("BUILD", _BUILD.format(
         name = repr(rctx.attr.library),
         srcs = 'glob(["src/*.c", "src/*.h"], allow_empty = True)',
@@ -70,8 +73,10 @@ def _library_impl(rctx):
 c_library_repository = repository_rule(
     _library_impl,
     attrs = {
+        "amalgamated": attr.bool(doc = "The source release is one file and its header."),
         "archive": attr.string(doc = "The file to link in an installed copy."),
-        "library": attr.string(doc = "The name of the target, the header and the conda package."),
+        "conda_package": attr.string(doc = "If it is not the library's name."),
+        "library": attr.string(doc = "The name of the target and the header."),
         "sha256": attr.string(),
         "source_copts": attr.string_list(),
         "strip_prefix": attr.string(),

@@ -102,6 +102,17 @@ def gemmgen_repositories():
         ],
     )
     c_library_repository(
+        name = "gemmgen_sqlite3",
+        library = "sqlite3",
+        # Shared, since two copies of SQLite in one process would drop each other's locks.
+        archive = "libsqlite3.so.0",
+        conda_package = "libsqlite",
+        url = "https://www.sqlite.org/2024/sqlite-amalgamation-3460100.zip",
+        sha256 = "77823cb110929c2bcb0f5d48e4833b5c59a8a6e40cdea3936b99e199dbbe5784",
+        strip_prefix = "sqlite-amalgamation-3460100",
+        amalgamated = True,
+    )
+    c_library_repository(
         name = "gemmgen_cmocka",
         library = "cmocka",
         archive = "libcmocka.so.0",

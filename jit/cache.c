@@ -4,9 +4,9 @@
 
 #include "gen/base/embedded.h"
 #include "gen/base/files.h"
+#include "gen/base/hash.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_ENTRY_BYTES = 256 << 20 };
@@ -16,31 +16,9 @@ typedef struct Header {
   uint64_t key_bytes, log_bytes, binary_bytes;
 } Header;
 
-static uint64_t fnv1a(const char *data, size_t bytes) {
-  uint64_t hash = 0xCBF29CE484222325U;
-  for (size_t i = 0; i < bytes; i++)
-    hash = (hash ^ (unsigned char)data[i]) * 0x100000001B3U;
-  return hash;
-}
-
-static const char *set_variable(const char *name) {
-  const char *value = getenv(name);
-  return value && *value ? value : NULL;
-}
-
 static const char *entry_path(Arena *arena, const char *key) {
-  const char *own = set_variable("GEMMGEN_CACHE"), *xdg = set_variable("XDG_CACHE_HOME"),
-             *home = set_variable("HOME");
-  if (!own && !xdg && !home)
-    return NULL;
-  return arena_printf(arena, "%s%s/%016" PRIx64,
-                      own   ? own
-                      : xdg ? xdg
-                            : home,
-                      own   ? ""
-                      : xdg ? "/gemmgen/kernels"
-                            : "/.cache/gemmgen/kernels",
-                      fnv1a(key, strlen(key)));
+  const char *folder = path_in_cache(arena, "GEMMGEN_CACHE", "kernels");
+  return folder ? arena_printf(arena, "%s/%016" PRIx64, folder, fnv1a(key, strlen(key))) : NULL;
 }
 
 const char *cache_key(Arena *arena, const char *compiler, const char *const *flags,

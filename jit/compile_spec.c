@@ -5,6 +5,7 @@
 #include "gen/base/json.h"
 #include "gen/emit/emit.h"
 #include "jit/jit.h"
+#include "jit/like_library.h"
 #include "jit/parallel.h"
 
 #include <stdint.h>
@@ -15,13 +16,14 @@ typedef struct Compiled {
   const Plan *plan;
   int capability;
   Arena arena;
+  const char *source;
   Binary image;
 } Compiled;
 
 static void compile_one(void *context, int index) {
   Compiled *compiled = (Compiled *)context + index;
   Diagnostics diagnostics = {.arena = &compiled->arena};
-  const char *source = emit_kernel(compiled->plan, &diagnostics);
+  const char *source = compiled->source = emit_kernel(compiled->plan, &diagnostics);
   compiled->image = source ? compile_for_gpu(&compiled->arena, source, compiled->capability)
                            : (Binary){.log = diagnostics_text(&diagnostics)};
 }
@@ -37,11 +39,14 @@ static void describe_step(Json *steps, const gemmgen_compiled_step *step) {
   json_end(&json);
 }
 
-static void describe(Text *out, const gemmgen_descriptor *descriptor, gemmgen_kernel *kernel) {
+static void describe(Text *out, const Compiled *compiled, gemmgen_kernel *kernel) {
+  const gemmgen_descriptor *descriptor = &compiled->plan->descriptor;
   const gemmgen_epilogue *epilogue = &descriptor->epilogue;
   Json json = json_begin(out, 0);
   json_integer(&json, "handle", (intptr_t)kernel);
   json_text(&json, "name", descriptor->name);
+  json_text(&json, "spec", descriptor->spec);
+  json_text(&json, "source", compiled->source);
   json_integer(&json, "out_dtype", descriptor->out_dtype);
   json_integer(&json, "from_call", epilogue->from_call);
   Json steps = json_array(&json, "steps", 0);
@@ -78,7 +83,8 @@ static int find_capability(const char *arch, Diagnostics *diagnostics) {
   return gpu.arch;
 }
 
-static const char *compile_plans(Plans plans, int capability, Diagnostics *diagnostics) {
+static const char *compile_plans(Plans plans, int capability, bool drops_spills,
+                                 Diagnostics *diagnostics) {
   Compiled *all = NEW_ARRAY(diagnostics->arena, Compiled, plans.count);
   const gemmgen_gpu gpu = {capability, 1, INT32_MAX, 1, {0}};
   for (int i = 0; i < plans.count; i++) {
@@ -95,20 +101,35 @@ static const char *compile_plans(Plans plans, int capability, Diagnostics *diagn
              all[i].plan->spec.name, all[i].image.log);
   Text json = text_new(diagnostics->arena);
   for (int i = 0; i < plans.count && !diagnostics->errors; i++) {
+    const bool is_last_hope = !json.length && i == plans.count - 1;
+    if (drops_spills && !is_last_hope && is_slowed(read_resources(all[i].image.log)))
+      continue;
     gemmgen_kernel *kernel = NULL;
     const char *image = arena_copy(diagnostics->arena, all[i].image.data, all[i].image.bytes);
     if (gemmgen_kernel_create(&all[i].plan->descriptor, image, &kernel) != GEMMGEN_OK)
       report(diagnostics, (Location){0}, "%s", gemmgen_last_error());
-    text_printf(&json, "%s", i ? ", " : "");
-    describe(&json, &all[i].plan->descriptor, kernel);
+    text_printf(&json, "%s", json.length ? ", " : "");
+    describe(&json, &all[i], kernel);
   }
   for (int i = 0; i < plans.count; i++)
     arena_free(&all[i].arena);
   return arena_printf(diagnostics->arena, "[%s]", json.data);
 }
 
-gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml, const char *arch,
-                                    char **text) {
+static Plans plan_text(const Source *source, int capability, bool like_library,
+                       Diagnostics *diagnostics) {
+  Plans plans = {0};
+  if (!like_library) {
+    plan_source(source, arch_for_capability(capability), diagnostics, &plans);
+    return plans;
+  }
+  const Specs specs = read_specs(source, diagnostics);
+  return specs.count ? plan_like_library(specs.items, arch_for_capability(capability), diagnostics)
+                     : plans;
+}
+
+static gemmgen_status compile_text(const char *path, const char *yaml, const char *arch,
+                                   bool like_library, char **text) {
   Arena arena = {0};
   Diagnostics diagnostics = {.arena = &arena};
   Plans plans = {0};
@@ -117,15 +138,25 @@ gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml, const ch
     report(&diagnostics, (Location){0}, "%s is larger than the limit of %d bytes",
            printable(&arena, path), MAX_YAML_BYTES);
   else if (capability)
-    plan_source(source_from_text(&arena, path, yaml), arch_for_capability(capability), &diagnostics,
-                &plans);
-  const char *json = diagnostics.errors ? NULL : compile_plans(plans, capability, &diagnostics);
+    plans = plan_text(source_from_text(&arena, path, yaml), capability, like_library, &diagnostics);
+  const char *json =
+      diagnostics.errors ? NULL : compile_plans(plans, capability, like_library, &diagnostics);
   *text = strdup(diagnostics.errors ? diagnostics_text(&diagnostics) : json);
   if (diagnostics.errors) /* Otherwise it holds the kernels' descriptors and images. */
     arena_free(&arena);
   return !*text               ? GEMMGEN_OUT_OF_MEMORY
          : diagnostics.errors ? GEMMGEN_INVALID_ARGUMENT
                               : GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml, const char *arch,
+                                    char **text) {
+  return compile_text(path, yaml, arch, false, text);
+}
+
+gemmgen_status gemmgen_compile_fusion(const char *path, const char *yaml, const char *arch,
+                                      char **text) {
+  return compile_text(path, yaml, arch, true, text);
 }
 
 void gemmgen_free_text(char *text) { free(text); }

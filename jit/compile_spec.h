@@ -8,9 +8,13 @@
  * names the spec in messages. The kernels last until the process ends.
  *
  * `*text` is to be freed with gemmgen_free_text. After a failure it says why. Otherwise it is JSON:
- * for each kernel its handle, name, types, steps and named inputs. */
+ * for each kernel its handle, name, types, steps, named inputs, spec and source. */
 GEMMGEN_API gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml,
                                                 const char *arch, char **text);
+
+/* The same for a spec that says only what to compute. It gets the kernels of plan_like_library. */
+GEMMGEN_API gemmgen_status gemmgen_compile_fusion(const char *path, const char *yaml,
+                                                  const char *arch, char **text);
 GEMMGEN_API void gemmgen_free_text(char *text);
 
 #endif

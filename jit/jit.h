@@ -16,4 +16,8 @@ typedef struct Resources {
 
 Resources read_resources(const char *log);
 
+static inline bool is_slowed(Resources resources) {
+  return resources.spilled_bytes || resources.serialised;
+}
+
 #endif

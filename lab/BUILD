@@ -69,6 +69,7 @@ cc_library(
         ":csv",
         "//gen",
         "//jit",
+        "//jit:store",
         "//lab/model",
         "//runtime",
         "@gemmgen_cuda//:cudart",

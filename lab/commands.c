@@ -29,3 +29,9 @@ bool seconds_argument(const char *option, const char *text, double *seconds) {
   *seconds = value;
   return true;
 }
+
+bool count_argument(const char *option, const char *text, int64_t least, int64_t *count) {
+  *count = least;
+  return (parse_count(text, count) && *count >= least) ||
+         !bad_usage("%s takes a whole number from %d on; not '%s'", option, (int)least, text);
+}

@@ -12,10 +12,12 @@ int tune_command(int argc, char **argv, Diagnostics *diagnostics);
 int inspect_command(int argc, char **argv, Diagnostics *diagnostics);
 int profile_command(int argc, char **argv, Diagnostics *diagnostics);
 int errors_command(int argc, char **argv, Diagnostics *diagnostics);
+int store_command(int argc, char **argv, Diagnostics *diagnostics);
 int log_command(int argc, char **argv, Diagnostics *diagnostics);
 
 /* Each of these prints the usage and returns false if the option's argument is wrong. */
 bool shard_argument(const char *text, int *index, int *count);
+bool count_argument(const char *option, const char *text, int64_t least, int64_t *count);
 bool seconds_argument(const char *option, const char *text, double *seconds);
 
 #endif

@@ -20,6 +20,8 @@ static const char usage[] =
     "         --suite NAME|all, --shapes FILE, --shape MxNxK\n"
     "         --serving SEED           200 random layers of a model in service\n"
     "         --random SEED            200 random 16-bit problems\n"
+    "         --first N                only so many of those problems\n"
+    "         --store FILE             also time with the kernels of that store\n"
     "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"
     "         --constant-weights       also time with the promise that the weights are constant\n"
@@ -29,6 +31,14 @@ static const char usage[] =
     "takes bench's shapes\n"
     "         --candidates N           for each problem (default: 46)\n"
     "         --seconds S              start no problem after this long\n"
+    "       gemmlab tune [SPEC]        find each problem's fastest kernel, for the store\n"
+    "         --shape MxNxK, --shapes FILE, --suite NAME, --serving SEED, --first N\n"
+    "         --store FILE             (default: $GEMMGEN_STORE, or the one in the user's cache)\n"
+    "         --budget SECONDS         for all of them (default: at most 7 for each)\n"
+    "         --again                  also those that the store has\n"
+    "         --constant-weights       time with that promise\n"
+    "       gemmlab store list [STORE]   as CSV\n"
+    "       gemmlab store merge STORE... [-o STORE]\n"
     "       gemmlab tune SPEC -o BEST.yaml   search the keys that the spec leaves out\n"
     "         --shape MxNxK, --shapes FILE, --suite NAME   (with several shapes, -o names a "
     "folder)\n"
@@ -55,10 +65,10 @@ static int run_command(int argc, char **argv) {
   static const struct {
     const char *name;
     int (*run)(int argc, char **argv, Diagnostics *diagnostics);
-  } commands[] = {{"verify", verify_command},   {"bench", bench_command},
-                  {"tune", tune_command},       {"inspect", inspect_command},
-                  {"profile", profile_command}, {"errors", errors_command},
-                  {"log", log_command},         {"sweep", sweep_command}};
+  } commands[] = {
+      {"verify", verify_command},   {"bench", bench_command},     {"tune", tune_command},
+      {"inspect", inspect_command}, {"profile", profile_command}, {"errors", errors_command},
+      {"log", log_command},         {"sweep", sweep_command},     {"store", store_command}};
   set_usage(usage);
   if (argc < 2)
     return bad_usage("no command was given");

@@ -2,7 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 
 package(default_visibility = ["//visibility:public"])
 
-# libgemmgen with the generator, the run-time compiler and the PyTorch operators.
+# libgemmgen with the generator, the run-time compiler, the store and the PyTorch operators.
 cc_binary(
     name = "gemmgen/libgemmgen_jit.so",
     linkopts = [

@@ -16,6 +16,8 @@ genrule(
         "//:static",
         "//docs",
         "//gen:gemmgen",
+        "//jit:include/gemmgen_store.h",
+        "//jit:libgemmgen_store.so",
         "//lab:gemmlab",
         "//runtime:header_files",
     ],

@@ -1,4 +1,4 @@
-# Gives gemmgen::gemmgen (shared), gemmgen::static, gemmgen::generator and gemmgen_add_kernel().
+# Gives gemmgen::gemmgen (shared), gemmgen::static, gemmgen::store, gemmgen::generator and gemmgen_add_kernel().
 include(CMakeFindDependencyMacro)
 find_dependency(CUDAToolkit 13)
 if(TARGET gemmgen::gemmgen)
@@ -17,6 +17,11 @@ set_target_properties(gemmgen::static PROPERTIES
   IMPORTED_LOCATION "${_gemmgen_prefix}/lib/libgemmgen.a"
   INTERFACE_INCLUDE_DIRECTORIES "${_gemmgen_prefix}/include"
   INTERFACE_LINK_LIBRARIES "CUDA::cudart_static;m")
+
+add_library(gemmgen::store SHARED IMPORTED GLOBAL)
+set_target_properties(gemmgen::store PROPERTIES
+  IMPORTED_LOCATION "${_gemmgen_prefix}/lib/libgemmgen_store.so"
+  INTERFACE_LINK_LIBRARIES gemmgen::gemmgen)
 
 add_executable(gemmgen::generator IMPORTED GLOBAL)
 set_target_properties(gemmgen::generator PROPERTIES IMPORTED_LOCATION "${_gemmgen_prefix}/bin/gemmgen")

@@ -15,9 +15,10 @@ _Static_assert(GEMMGEN_ARG_STEPS == GEMMGEN_MAX_STEPS && GEMMGEN_ARG_INPUTS == G
 /* The end of the first released gemmgen_problem. Fields added after it default to zero. */
 #define FIRST_PROBLEM_SIZE (offsetof(gemmgen_problem, scratch_bytes) + sizeof(size_t))
 
-static const uint64_t known_flags =
-    GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT | GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32 |
-    GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 | GEMMGEN_ALLOW_FAST_FP8;
+static const uint64_t known_flags = GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT |
+                                    GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32 |
+                                    GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 |
+                                    GEMMGEN_ALLOW_FAST_FP8 | GEMMGEN_MAY_SUBSTITUTE;
 
 static const char *const step_input_names[GEMMGEN_MAX_STEPS] = {
     "steps[0].input", "steps[1].input", "steps[2].input", "steps[3].input",
@@ -150,7 +151,7 @@ static gemmgen_status read_steps(Call *call) {
     }
     if (op->input == GEMMGEN_PER_COLUMN && call->args.vector_step < 0)
       call->args.vector_step = i;
-    call->summary.has_expr |= step->op == GEMMGEN_EXPR;
+    call->summary.has_expr |= gemmgen_is_expr(step->op);
     call->args.steps[i] = (gemmgen_step_args){step->op, {step->params[0], step->params[1]}};
     if (op->input)
       TRY(read_input(call, step_input_names[i], &step->input, op->input, call->summary.out_columns,
@@ -297,7 +298,7 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   TRY(read_steps(call));
   TRY(read_output(call));
   TRY(gemmgen_read_scales(call));
-  args->steps_in_place = steps_run_in_place(args);
+  args->steps_in_place = !call->problem.input_count && steps_run_in_place(args);
   summarise(call);
   return GEMMGEN_OK;
 }

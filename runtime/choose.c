@@ -1,13 +1,12 @@
 #include "runtime/choose.h"
 
+#include "runtime/advice.h"
 #include "runtime/error.h"
 #include "runtime/remembered.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-#define ROUNDING_FLAGS (GEMMGEN_ALLOW_TF32 | GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16)
 
 /* Some of an array of kernels, by their places in it. */
 typedef struct Shortlist {
@@ -45,15 +44,6 @@ static gemmgen_order invariant_order(const Summary *call, const gemmgen_gpu *gpu
   return GEMMGEN_FMA_CHAIN;
 }
 
-/* For A and B of different types, TF32 rounds nothing if both have 16 bits, and otherwise less than
- * any of the flags allows. */
-static bool computes_as_allowed(const gemmgen_descriptor *kernel, const Summary *call) {
-  const bool all_narrow = call->a.bytes == 2 && call->b.bytes == 2;
-  if (kernel->compute == GEMMGEN_IN_TF32 && (call->a.bytes == 2 || call->b.bytes == 2))
-    return all_narrow ? call->a.dtype != call->b.dtype : (call->flags & ROUNDING_FLAGS) != 0;
-  return !(gemmgen_compute_lookup(kernel->compute)->flag & ~call->flags);
-}
-
 /* Rules out most of the library, for a small part of what gemmgen_takes costs. */
 static bool may_take(const gemmgen_descriptor *kernel, const Summary *call) {
   return (kernel->a_dtype == call->a.dtype || kernel->a_dtype == GEMMGEN_ANY) &&
@@ -73,7 +63,7 @@ static void list_library(const Question *question, Shortlist *list) {
   list->count = 0;
   for (size_t i = 0; i < count; i++) {
     const gemmgen_descriptor *kernel = list->kernels[i]->descriptor;
-    if (may_take(kernel, call) && kernel->dispatch && computes_as_allowed(kernel, call) &&
+    if (may_take(kernel, call) && kernel->dispatch && gemmgen_computes_as_allowed(kernel, call) &&
         (!invariant ||
          (kernel->order == order && kernel->min_split == 1 && sums_as_asked(kernel, call))) &&
         gemmgen_takes(kernel, call, gpu, false))
@@ -229,17 +219,8 @@ static const char *reason_for(const gemmgen_descriptor *kernel, const Question *
              : "the cost model rates it fastest of the kernels that fit";
 }
 
-gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
+static gemmgen_status pick_from_library(const Question *question, Selection *selection) {
   const Summary *call = question->call;
-  if (call->has_expr)
-    return FAIL(GEMMGEN_DOES_NOT_FIT,
-                "an expr step is known only to its own kernel; pass that to gemmgen_launch");
-  if (gemmgen_has_geometry(call))
-    return INVALID("geometry is set, but belongs to one kernel; pass that to gemmgen_launch");
-  const size_t kernel_count = gemmgen_kernel_count();
-  const Field field = {kernel_count, 0};
-  if (gemmgen_recall(question, field, selection))
-    return GEMMGEN_OK;
   Shortlist list;
   list_library(question, &list);
   TRY(load_best(&list, question, selection));
@@ -248,26 +229,19 @@ gemmgen_status gemmgen_choose(const Question *question, Selection *selection) {
                 "none of the %zu kernels in this library takes %" PRId64 "x%" PRId64 "x%" PRId64
                 " (%s, %s to %s) on a "
                 "GPU of compute capability %d.%d",
-                kernel_count, call->work.m, call->work.n, call->k,
+                gemmgen_kernel_count(), call->work.m, call->work.n, call->k,
                 gemmgen_dtype_name(call->a.dtype), gemmgen_dtype_name(call->b.dtype),
                 gemmgen_dtype_name(call->d.dtype), question->device->gpu.arch / 10,
                 question->device->gpu.arch % 10);
   selection->reason = reason_for(selection->kernel->descriptor, question);
-  gemmgen_remember(question, field, selection);
   return GEMMGEN_OK;
 }
 
-gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *question,
-                                    Selection *selection) {
+gemmgen_status gemmgen_fit_named(gemmgen_kernel *kernel, const Question *question,
+                                 Selection *selection) {
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   const gemmgen_gpu *gpu = &question->device->gpu;
   const bool promised = gemmgen_promises_hopper_code(descriptor, gpu);
-  /* Weighing a swapped kernel's geometries takes as long as a launch. */
-  const bool worth_remembering =
-      gemmgen_is_swapped(descriptor) && !gemmgen_has_geometry(question->call);
-  const Field field = {1, kernel->serial};
-  if (worth_remembering && gemmgen_recall(question, field, selection))
-    return GEMMGEN_OK;
   const Budget budget = {question->scratch_bytes, INFINITY};
   *selection = (Selection){.kernel = kernel, .reason = "the caller named it"};
   if (!gemmgen_takes(descriptor, question->call, gpu, true) ||
@@ -275,17 +249,15 @@ gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *ques
     return GEMMGEN_DOES_NOT_FIT;
   TRY(gemmgen_load_or_refuse(kernel, question->device));
   const LoadedKernel *loaded = kernel->loaded[question->device->index];
-  if (!is_as_promised(loaded, promised) &&
-      !gemmgen_fit(descriptor, question->call, &loaded->gpu, loaded->hopper_code, budget, true,
-                   &selection->fit))
-    return GEMMGEN_DOES_NOT_FIT;
-  if (worth_remembering)
-    gemmgen_remember(question, field, selection);
-  return GEMMGEN_OK;
+  return is_as_promised(loaded, promised) ||
+                 gemmgen_fit(descriptor, question->call, &loaded->gpu, loaded->hopper_code, budget,
+                             true, &selection->fit)
+             ? GEMMGEN_OK
+             : GEMMGEN_DOES_NOT_FIT;
 }
 
-gemmgen_status gemmgen_choose_among(gemmgen_kernel *const *kernels, size_t count,
-                                    const Question *question, Selection *selection) {
+static gemmgen_status pick_from_given(gemmgen_kernel *const *kernels, size_t count,
+                                      const Question *question, Selection *selection) {
   Shortlist list;
   list_given(kernels, count, question, &list);
   TRY(load_best(&list, question, selection));
@@ -294,9 +266,41 @@ gemmgen_status gemmgen_choose_among(gemmgen_kernel *const *kernels, size_t count
   char refusals[MAX_ERROR_BYTES] = "";
   for (size_t i = 0; i < count; i++) {
     const size_t length = strlen(refusals);
-    gemmgen_choose_named(kernels[i], question, selection);
+    gemmgen_fit_named(kernels[i], question, selection);
     snprintf(refusals + length, sizeof refusals - length, "%s%s", i ? "; " : "",
              gemmgen_last_error());
   }
   return FAIL(GEMMGEN_DOES_NOT_FIT, "%s", refusals);
+}
+
+static Field field_of(gemmgen_kernel *const *kernels, size_t count) {
+  Field field = {count ? count : gemmgen_kernel_count(), 0, gemmgen_advisor_serial()};
+  for (size_t i = 0; i < count; i++)
+    field.serials = field.serials * 0x9E3779B97F4A7C15U + kernels[i]->serial;
+  return field;
+}
+
+gemmgen_status gemmgen_choose(gemmgen_kernel *const *kernels, size_t count,
+                              const Question *question, Selection *selection) {
+  const Summary *call = question->call;
+  if (!count && call->has_expr)
+    return FAIL(GEMMGEN_DOES_NOT_FIT,
+                "an expr step is known only to its own kernel; pass that to gemmgen_launch");
+  if (!count && gemmgen_has_geometry(call))
+    return INVALID("geometry is set, but belongs to one kernel; pass that to gemmgen_launch");
+  const Field field = field_of(kernels, count);
+  if (gemmgen_recall(question, field, selection))
+    return GEMMGEN_OK;
+  const bool may_ask =
+      !count || (call->flags & GEMMGEN_MAY_SUBSTITUTE &&
+                 gemmgen_takes(kernels[0]->descriptor, call, &question->device->gpu, false));
+  const Advised advised =
+      may_ask ? gemmgen_take_advice(question, count ? *kernels : NULL, selection) : ADVISED_NOTHING;
+  if (advised != ADVISED_A_KERNEL)
+    TRY(count == 0   ? pick_from_library(question, selection)
+        : count == 1 ? gemmgen_fit_named(*kernels, question, selection)
+                     : pick_from_given(kernels, count, question, selection));
+  if (advised != ADVISED_NOT_YET)
+    gemmgen_remember(question, field, selection);
+  return GEMMGEN_OK;
 }

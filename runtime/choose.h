@@ -17,11 +17,12 @@ typedef struct Question {
   size_t scratch_bytes;
 } Question;
 
-/* Each leaves the kernel loaded. The first is the library's own choice. */
-gemmgen_status gemmgen_choose(const Question *question, Selection *selection);
-gemmgen_status gemmgen_choose_named(gemmgen_kernel *kernel, const Question *question,
-                                    Selection *selection);
-gemmgen_status gemmgen_choose_among(gemmgen_kernel *const *kernels, size_t count,
-                                    const Question *question, Selection *selection);
+/* Among these kernels, or with a count of 0 the library's. Leaves the kernel loaded. */
+gemmgen_status gemmgen_choose(gemmgen_kernel *const *kernels, size_t count,
+                              const Question *question, Selection *selection);
+
+/* The same for one kernel, with no memory and no advice. */
+gemmgen_status gemmgen_fit_named(gemmgen_kernel *kernel, const Question *question,
+                                 Selection *selection);
 
 #endif

@@ -20,6 +20,17 @@ bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, 
                 gpu->arch / 10, gpu->arch % 10, gpu->shared_bytes_per_block);
 }
 
+#define ROUNDING_FLAGS (GEMMGEN_ALLOW_TF32 | GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16)
+
+/* For A and B of different types, TF32 rounds nothing if both have 16 bits, and otherwise less than
+ * any of the flags allows. */
+bool gemmgen_computes_as_allowed(const gemmgen_descriptor *kernel, const Summary *call) {
+  const bool all_narrow = call->a.bytes == 2 && call->b.bytes == 2;
+  if (kernel->compute == GEMMGEN_IN_TF32 && (call->a.bytes == 2 || call->b.bytes == 2))
+    return all_narrow ? call->a.dtype != call->b.dtype : (call->flags & ROUNDING_FLAGS) != 0;
+  return !(gemmgen_compute_lookup(kernel->compute)->flag & ~call->flags);
+}
+
 static bool fits_tensor(const gemmgen_descriptor *kernel, const char *name,
                         const gemmgen_operand *operand, int dtype, int layout, bool explain) {
   if (dtype != GEMMGEN_ANY && dtype != operand->dtype)

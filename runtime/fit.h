@@ -27,6 +27,9 @@ bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const 
                    bool explain);
 bool gemmgen_fits_gpu(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu, bool explain);
 
+/* Whether the call's flags allow the library to pick a kernel that rounds as this one does. */
+bool gemmgen_computes_as_allowed(const gemmgen_descriptor *kernel, const Summary *call);
+
 /* The fastest way in which a kernel runs a call that it takes. It may still lack scratch. */
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                  bool hopper_code, Budget budget, bool explain, Fit *fit);

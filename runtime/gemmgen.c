@@ -1,4 +1,5 @@
 /* The public calls that take a problem. */
+#include "runtime/advice.h"
 #include "runtime/error.h"
 #include "runtime/launch.h"
 
@@ -22,13 +23,11 @@ static gemmgen_status resolve(gemmgen_kernel *const *kernels, size_t count,
   /* In batch-invariant mode, the layout must be what it is at every other M. */
   if (count == 0 && !(request->call.problem.flags & GEMMGEN_BATCH_INVARIANT) &&
       gemmgen_straighten_call(&request->call)) {
-    if (gemmgen_choose(&question, selection) == GEMMGEN_OK)
+    if (gemmgen_choose(NULL, 0, &question, selection) == GEMMGEN_OK)
       return GEMMGEN_OK;
     TRY(gemmgen_read_call(problem, &request->call));
   }
-  return count == 0   ? gemmgen_choose(&question, selection)
-         : count == 1 ? gemmgen_choose_named(*kernels, &question, selection)
-                      : gemmgen_choose_among(kernels, count, &question, selection);
+  return gemmgen_choose(kernels, count, &question, selection);
 }
 
 gemmgen_status gemmgen_launch(gemmgen_kernel *kernel, const gemmgen_problem *problem,
@@ -95,5 +94,20 @@ gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_problem *prob
     choice->geometry = request.selection.fit.split.geometry;
   if (choice->size >= offsetof(gemmgen_choice, scratch_bytes) + sizeof choice->scratch_bytes)
     choice->scratch_bytes = request.selection.fit.scratch_bytes;
+  return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_describe_job(const gemmgen_kernel *kernel, const gemmgen_problem *problem,
+                                    gemmgen_job *job) {
+  if (!job)
+    return INVALID("job is null");
+  Call call;
+  const Device *device = NULL;
+  TRY(gemmgen_read_call(problem, &call));
+  TRY(gemmgen_current_device(&device));
+  if (!kernel)
+    gemmgen_straighten_call(&call);
+  const Question question = {&call.summary, device, 0};
+  *job = gemmgen_job_of(&question, kernel);
   return GEMMGEN_OK;
 }

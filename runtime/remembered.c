@@ -10,7 +10,7 @@ typedef struct Memory {
   Selection selection;
 } Memory;
 
-enum { SETS = 16, WAYS = 4 };
+enum { SETS = 32, WAYS = 4 };
 static _Thread_local Memory memories[SETS][WAYS];
 static _Thread_local unsigned char oldest[SETS];
 
@@ -24,7 +24,7 @@ static size_t set_of(const Summary *call) {
 /* Less scratch only rules rivals out, so a choice stands down to what it takes itself. */
 static bool answers(const Memory *memory, const Question *question, Field field) {
   return memory->device == question->device && memory->field.count == field.count &&
-         memory->field.serial == field.serial &&
+         memory->field.serials == field.serials && memory->field.advisor == field.advisor &&
          memory->selection.fit.scratch_bytes <= question->scratch_bytes &&
          question->scratch_bytes <= memory->scratch_offered &&
          /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are meant. */

@@ -5,9 +5,12 @@
 
 #include "runtime/choose.h"
 
-/* The kernels that were weighed: so many of the list, or the one with this serial number. */
+/* The kernels that were weighed: so many of the list, or those whose serial numbers give this hash.
+ */
 typedef struct Field {
-  size_t count, serial;
+  size_t count;
+  uint64_t serials;
+  size_t advisor;
 } Field;
 
 bool gemmgen_recall(const Question *question, Field field, Selection *selection);

@@ -100,6 +100,11 @@ cc_library(
     ],
     "runtime_test": [":recorder"],
     "spec_test": [],
+    "store_test": [
+        ":recorder",
+        "//jit",
+        "//jit:store",
+    ],
     "template_test": [],
     "tuner_test": [
         ":no_kernels",
@@ -407,7 +412,10 @@ cc_binary(
 # The Python package's library, with the CPU model in place of a GPU.
 cc_binary(
     name = "libgemmgen_on_model.so",
-    srcs = ["on_model.c"],
+    srcs = [
+        "made_up_track.c",
+        "on_model.c",
+    ],
     copts = C_FLAGS,
     linkopts = ["-Wl,--wrap=gemmgen_launch"],
     linkshared = True,

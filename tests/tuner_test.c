@@ -65,7 +65,7 @@ static int tune(const char *spec, const char *const *arguments) {
     argv[argc++] = (char *)*arguments;
   trials_file = temporary_file("trials", "");
   optind = 0;
-  return tune_with_backend(&patient, argc, argv, &(Diagnostics){.arena = &test_arena});
+  return tune_with_backends(&patient, NULL, argc, argv, &(Diagnostics){.arena = &test_arena});
 }
 
 #define TUNE(spec, ...) tune(spec, (const char *const[]){__VA_ARGS__, NULL})

@@ -140,3 +140,17 @@ bool check_writable(const char *path, Diagnostics *diagnostics) {
   unlink(temporary);
   return true;
 }
+
+static const char *set_variable(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+const char *path_in_cache(Arena *arena, const char *variable, const char *name) {
+  const char *own = set_variable(variable), *xdg = set_variable("XDG_CACHE_HOME"),
+             *home = set_variable("HOME");
+  return own    ? own
+         : xdg  ? arena_printf(arena, "%s/gemmgen/%s", xdg, name)
+         : home ? arena_printf(arena, "%s/.cache/gemmgen/%s", home, name)
+                : NULL;
+}

@@ -18,6 +18,10 @@ bool write_file(const char *path, const void *data, size_t length, Diagnostics *
 bool make_directories(const char *path, Diagnostics *diagnostics);
 bool make_parents(const char *path, Diagnostics *diagnostics);
 
+/* What the environment's variable says, or else `name` in the user's cache. NULL if there is none.
+ */
+const char *path_in_cache(Arena *arena, const char *variable, const char *name);
+
 /* A device or a pipe, such as /dev/stdout, which is written to and not replaced. */
 bool is_stream(const char *path);
 

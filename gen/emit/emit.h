@@ -8,6 +8,11 @@
 const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics);
 const char *emit_registry(Plans plans, Diagnostics *diagnostics);
 
+/* A kernel "elementwise" that runs the steps from `first_step` on, alone. It takes a product of
+ * this type in the place of C, and gives each thread 16 bytes of a row of D. */
+const char *emit_elementwise(const gemmgen_epilogue *epilogue, int dtype, int first_step,
+                             Diagnostics *diagnostics);
+
 /* Adds to a template's list a record with the descriptor's fields as C, and returns the record. */
 Collection *describe_kernel(Collection *kernels, const Plan *plan);
 

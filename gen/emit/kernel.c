@@ -1,109 +1,11 @@
 /* Gives a family's template the values that all families share. */
 #include "gemmgen/tile_order.h"
 #include "gen/emit/emit.h"
+#include "gen/emit/epilogue.h"
 #include "gen/plan/family.h"
-#include "gen/spec/expr.h"
 #include "gen/template/template.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <string.h>
-
-static const char *upper_case(Arena *arena, const char *text) {
-  char *copy = arena_printf(arena, "%s", text);
-  for (char *c = copy; *c; c++)
-    *c = (char)toupper((unsigned char)*c);
-  return copy;
-}
-
-static const char *float_literal(Arena *arena, float value) {
-  if (isinf(value))
-    return value < 0 ? "-INFINITE" : "INFINITE";
-  const char *digits = float_text(arena, value);
-  return arena_printf(arena, "%s%sF", digits, strpbrk(digits, ".e") ? "" : ".0");
-}
-
-static void set_type(Collection *values, const char *name, int dtype, const char *from_call) {
-  set_text(values, name,
-           dtype == GEMMGEN_ANY ? from_call : upper_case(values->arena, gemmgen_dtype_name(dtype)));
-}
-
-static void set_op(Collection *record, int op) {
-  const gemmgen_op_info *info = gemmgen_op_lookup(op);
-  set_text(record, "name", info->name);
-  set_text(record, "label", upper_case(record->arena, info->name));
-  set_number(record, "code", op);
-  set_number(record, "gate", info->gate);
-  set_number(record, "has_input", info->input != GEMMGEN_NO_INPUT);
-  set_number(record, "per_column", info->input == GEMMGEN_PER_COLUMN);
-  set_number(record, "in_place", info->in_place);
-  set_number(record, "turn", info->turn);
-  set_number(record, "is_expr", op == GEMMGEN_EXPR);
-  set_number(record, "param_count", info->param_count);
-}
-
-static void set_expr(Collection *step, const char *text, const gemmgen_epilogue *epilogue,
-                     Diagnostics *diagnostics) {
-  Expr expr;
-  parse_expr(text, epilogue, (Location){0}, &expr, diagnostics);
-  set_text(step, "text", text);
-  set_number(step, "result", expr.count - 1);
-  Collection *inputs = set_list(step, "inputs"), *nodes = set_list(step, "nodes");
-  unsigned listed = 0;
-  for (int index = 0; index < expr.count; index++) {
-    const ExprNode *node = &expr.nodes[index];
-    Collection *record = set_record(nodes, NULL);
-    SET(record, index);
-    set_number(record, "left", node->left);
-    set_number(record, "right", node->right);
-    set_text(record, "kind",
-             node->kind == EXPR_VALUE    ? "value"
-             : node->kind == EXPR_INPUT  ? "input"
-             : node->kind == EXPR_NUMBER ? "number"
-             : node->kind < EXPR_PLUS    ? "unary"
-                                         : "binary");
-    if (node->kind != EXPR_VALUE)
-      set_text(record, "name",
-               node->kind == EXPR_INPUT    ? epilogue->inputs[node->which].name
-               : node->kind == EXPR_NUMBER ? float_literal(step->arena, node->number)
-                                           : expr_function_name(node));
-    if (node->kind == EXPR_INPUT && !(listed >> node->which & 1)) {
-      Collection *input = set_record(inputs, NULL);
-      set_text(input, "name", epilogue->inputs[node->which].name);
-      set_number(input, "index", node->which);
-      listed |= 1U << node->which;
-    }
-  }
-}
-
-static void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue,
-                         Diagnostics *diagnostics) {
-  Collection *ops = set_list(values, "ops"), *steps = set_list(values, "steps");
-  for (int op = 1; gemmgen_op_lookup(op); op++)
-    if (op != GEMMGEN_EXPR)
-      set_op(set_record(ops, NULL), op);
-  for (int index = 0; index < epilogue->step_count; index++) {
-    const gemmgen_compiled_step *step = &epilogue->steps[index];
-    const gemmgen_op_info *info = gemmgen_op_lookup(step->op);
-    Collection *record = set_record(steps, NULL);
-    set_op(record, step->op);
-    SET(record, index);
-    set_number(record, "constant", step->constant);
-    set_text(record, "p0",
-             info->param_count > 0 ? float_literal(values->arena, step->params[0]) : "");
-    set_text(record, "p1",
-             info->param_count > 1 ? float_literal(values->arena, step->params[1]) : "");
-    if (step->expr)
-      set_expr(record, step->expr, epilogue, diagnostics);
-    if (info->gate)
-      set_number(values, "gate_step", index);
-  }
-  set_number(values, "from_call", epilogue->from_call);
-  set_number(values, "gated", epilogue->gated);
-  set_number(values, "halves", epilogue->gated ? 2 : 1);
-  set_number(values, "in_place", may_run_in_place(epilogue));
-  set_number(values, "has_steps", epilogue->from_call || epilogue->step_count);
-}
 
 static void set_size(Collection *sizes, const char *name, gemmgen_range range) {
   Collection *size = set_record(sizes, NULL);

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_INPUT_NAME = 32 };
-
 typedef struct Reader {
   gemmgen_epilogue *epilogue;
   Diagnostics *diagnostics;
@@ -25,12 +23,12 @@ static bool read_inputs(Reader *reader, const Node *inputs) {
   for (int i = 0; i < inputs->count; i++) {
     const Node *name = inputs->entries[i].key, *kind = inputs->entries[i].value;
     const int extent = find_word(same_word(kind->text, "col") ? "column" : kind->text, extents);
-    if (!is_identifier(name->text) || strlen(name->text) > MAX_INPUT_NAME ||
+    if (!is_identifier(name->text) || strlen(name->text) > MAX_EXPR_NAME ||
         is_reserved_in_expr(name->text))
       return report(diagnostics, name->at,
                     "an input's name is up to %d letters, digits and '_', other than x or a "
                     "function; not '%s'",
-                    MAX_INPUT_NAME, printable(diagnostics->arena, name->text));
+                    MAX_EXPR_NAME, printable(diagnostics->arena, name->text));
     if (extent < 0)
       return report_unknown(diagnostics, kind->at, "kind of input", kind->text, extents);
     reader->epilogue->inputs[reader->epilogue->input_count++] =
@@ -41,11 +39,13 @@ static bool read_inputs(Reader *reader, const Node *inputs) {
 
 static bool read_expr(Reader *reader, const Node *name, const Node *value,
                       gemmgen_compiled_step *step) {
+  const char *op_name = gemmgen_op_lookup(step->op)->name;
   if (!value || value->kind != NODE_SCALAR)
     return report(reader->diagnostics, name->at,
-                  "'expr' takes a quoted expression, such as {expr: \"max(x, 0) * 2\"}");
+                  "'%s' takes a quoted expression, such as {%s: \"max(x, 0) * %s\"}", op_name,
+                  op_name, step->op == GEMMGEN_EXPR ? "2" : "up");
   Expr expr;
-  if (!parse_expr(value->text, reader->epilogue, value->at, &expr, reader->diagnostics))
+  if (!parse_expr(value->text, step->op, reader->epilogue, value->at, &expr, reader->diagnostics))
     return false;
   for (int i = 0; i < expr.count; i++)
     if (expr.nodes[i].kind == EXPR_INPUT)
@@ -100,14 +100,18 @@ static bool read_step(Reader *reader, const Node *node) {
   step->op = parse_op(name->text);
   if (!step->op)
     return unknown_step(reader, name);
-  if (step->op == GEMMGEN_EXPR)
-    return read_expr(reader, name, value, step);
   if (gemmgen_op_lookup(step->op)->gate) {
     if (reader->epilogue->gated)
       return report(reader->diagnostics, name->at,
                     "an epilogue takes one gate, and '%s' is the second", name->text);
     reader->epilogue->gated = true;
   }
+  for (int i = 0; step->op == GEMMGEN_GATE_EXPR && i < reader->epilogue->input_count; i++)
+    if (strcmp(reader->epilogue->inputs[i].name, "up") == 0)
+      return report(reader->diagnostics, name->at,
+                    "in a gate_expr, 'up' is the second half; give the input another name");
+  if (gemmgen_is_expr(step->op))
+    return read_expr(reader, name, value, step);
   const int along =
       value ? find_word(value->text, (const char *const[]){"row", "column", "col", NULL}) : -1;
   if (step->op == GEMMGEN_SCALE && along >= 0) {
@@ -165,7 +169,7 @@ static bool ops_pass(const gemmgen_epilogue *epilogue, bool (*test)(const int *o
 }
 
 bool may_run_in_place(const gemmgen_epilogue *epilogue) {
-  return ops_pass(epilogue, gemmgen_run_in_place);
+  return !epilogue->input_count && ops_pass(epilogue, gemmgen_run_in_place);
 }
 
 bool steps_take_turns(const gemmgen_epilogue *epilogue) {

@@ -5,10 +5,11 @@
 #include "gemmgen/descriptor.h"
 #include "gen/base/diagnostics.h"
 
-enum { MAX_EXPR_NODES = 48 };
+enum { MAX_EXPR_NODES = 64, MAX_EXPR_NAME = 32 };
 
 typedef enum ExprKind {
   EXPR_VALUE,
+  EXPR_UP, /* The second half of a gate. */
   EXPR_INPUT,
   EXPR_NUMBER,
   EXPR_STEP, /* A named step of one argument, such as silu. */
@@ -17,19 +18,36 @@ typedef enum ExprKind {
   EXPR_EXP,
   EXPR_LOG,
   EXPR_SQRT,
+  EXPR_RSQRT,
+  EXPR_ERF,
+  EXPR_SIN,
+  EXPR_COS,
   EXPR_PLUS,
   EXPR_MINUS,
   EXPR_TIMES,
   EXPR_OVER,
   EXPR_MIN,
-  EXPR_MAX
+  EXPR_MAX,
+  EXPR_POW,
+  EXPR_LESS,
+  EXPR_LESS_OR_EQUAL,
+  EXPR_GREATER,
+  EXPR_GREATER_OR_EQUAL,
+  EXPR_EQUAL,
+  EXPR_UNEQUAL,
+  EXPR_WHERE,
+  EXPR_CLAMP,
+  EXPR_KINDS
 } ExprKind;
+
+#define EXPR_ARITY(kind) (((kind) >= EXPR_STEP) + ((kind) >= EXPR_PLUS) + ((kind) >= EXPR_WHERE))
 
 typedef struct ExprNode {
   int kind;        /* ExprKind */
-  int left, right; /* Earlier nodes. */
+  int operands[3]; /* Earlier nodes. */
   int which;       /* The index of an input, or the gemmgen_op of a step. */
   float number;
+  char label[MAX_EXPR_NAME + 1]; /* Of a temporary. Only such a node has several readers. */
 } ExprNode;
 
 /* The last node is the result. */
@@ -38,7 +56,8 @@ typedef struct Expr {
   int count;
 } Expr;
 
-bool parse_expr(const char *text, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
+/* `op` is GEMMGEN_EXPR or GEMMGEN_GATE_EXPR. */
+bool parse_expr(const char *text, int op, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
                 Diagnostics *diagnostics);
 
 /* Written afresh from the nodes. */
@@ -47,6 +66,7 @@ const char *expr_text(Arena *arena, const Expr *expr, const gemmgen_epilogue *ep
 /* The name of an operation's device function in gemmgen/steps.cuh. */
 const char *expr_function_name(const ExprNode *node);
 
+/* An input may have the name of any other function, and then hides it. */
 bool is_reserved_in_expr(const char *name);
 
 #endif

@@ -52,8 +52,9 @@ bool read_epilogue(const Node *steps, const Node *inputs, gemmgen_epilogue *epil
 /* YAML that reads back as the same spec. */
 const char *spec_text(Arena *arena, const Spec *spec);
 
-/* The value of the `epilogue` key. */
+/* The values of the `epilogue` and `inputs` keys. */
 const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue);
+const char *inputs_text(Arena *arena, const gemmgen_epilogue *epilogue);
 
 /* Whether some call can have these steps run on the sums where they are. */
 bool may_run_in_place(const gemmgen_epilogue *epilogue);
@@ -67,6 +68,13 @@ static inline int count_inputs(const gemmgen_epilogue *epilogue, gemmgen_extent 
   for (int i = 0; i < epilogue->step_count; i++)
     count += gemmgen_op_lookup(epilogue->steps[i].op)->input == extent;
   return count;
+}
+
+static inline bool has_expr(const gemmgen_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->step_count; i++)
+    if (gemmgen_is_expr(epilogue->steps[i].op))
+      return true;
+  return false;
 }
 
 static inline bool is_fp8(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_FP8); }

@@ -20,7 +20,7 @@ const char *epilogue_text(Arena *arena, const gemmgen_epilogue *epilogue) {
     const gemmgen_op_info *op = gemmgen_op_lookup(step->op);
     text_printf(&text, "%s", i ? ", " : "");
     if (step->expr)
-      text_printf(&text, "{expr: \"%s\"}", step->expr);
+      text_printf(&text, "{%s: \"%s\"}", op->name, step->expr);
     else if (!step->constant)
       text_printf(&text, "%s", op->name);
     else if (op->param_count == 1)
@@ -39,13 +39,20 @@ static void write_settings(Text *out, const Spec *spec, bool under_tile) {
                   setting_text(out->arena, key, spec->settings[key], true));
 }
 
-static void write_epilogue(Text *out, const gemmgen_epilogue *epilogue) {
+const char *inputs_text(Arena *arena, const gemmgen_epilogue *epilogue) {
   static const char *const extents[] = {"", "scalar", "row", "column", "matrix"};
+  Text text = text_new(arena);
+  for (int i = 0; i < epilogue->input_count; i++)
+    text_printf(&text, "%s%s: %s", i ? ", " : "", epilogue->inputs[i].name,
+                extents[epilogue->inputs[i].extent]);
+  return arena_printf(arena, "{%s}", text.data);
+}
+
+static void write_epilogue(Text *out, const gemmgen_epilogue *epilogue) {
   if (epilogue->from_call || epilogue->step_count)
     text_printf(out, "epilogue: %s\n", epilogue_text(out->arena, epilogue));
-  for (int i = 0; i < epilogue->input_count; i++)
-    text_printf(out, "%s%s: %s%s", i ? ", " : "inputs: {", epilogue->inputs[i].name,
-                extents[epilogue->inputs[i].extent], i + 1 == epilogue->input_count ? "}\n" : "");
+  if (epilogue->input_count)
+    text_printf(out, "inputs: %s\n", inputs_text(out->arena, epilogue));
 }
 
 const char *spec_text(Arena *arena, const Spec *spec) {

@@ -11,6 +11,7 @@ static int parse_options(int argc, char **argv, Session *session) {
   static const struct option options[] = {SESSION_OPTIONS,
                                           {"constant-weights", no_argument, NULL, 'w'},
                                           {"batch-invariant", no_argument, NULL, 'i'},
+                                          {"store", required_argument, NULL, 'S'},
                                           {0}};
   int status = -1;
   for (int option = 0; status < 0 && (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
@@ -18,6 +19,8 @@ static int parse_options(int argc, char **argv, Session *session) {
       session->constant_weights = true;
     else if (option == 'i')
       session->batch_invariant = true;
+    else if (option == 'S')
+      session->store = optarg;
     else
       status = read_session_option(session, option);
   return status;

@@ -81,6 +81,8 @@ void print_result(Arena *arena, const Result *result, const Datasheet *sheet) {
   if (timings[BATCH_INVARIANT].us > 0)
     printf("; invariant %.2f us, %.3f", timings[BATCH_INVARIANT].us,
            timings[BATCH_INVARIANT].ratio);
+  if (timings[TUNED].us > 0)
+    printf("; tuned %.2f us, %.3f", timings[TUNED].us, timings[TUNED].ratio);
   if (timings[READ_ONLY].us > 0)
     printf("; only reading %.2f us", timings[READ_ONLY].us);
   printf("\n");
@@ -129,6 +131,7 @@ void print_summaries(const Result *results, int count, bool by_bands) {
                   " with constant weights");
     print_summary(results, count, results[i].suite, BATCH_INVARIANT, ANY_SIZE,
                   " in batch-invariant mode");
+    print_summary(results, count, results[i].suite, TUNED, ANY_SIZE, " with the store");
   }
 }
 
@@ -152,7 +155,7 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
                     "ours_us,cublas_us,ratio,noise,"
                     "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
                     "gb_per_s,host_us,cublas_host_us,split_k,peak_tflops,peak_gb_per_s,rival,gpu,"
-                    "compute,error,geometry\n");
+                    "compute,error,geometry,tuned_us,tuned_ratio\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
@@ -184,7 +187,9 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
     csv_write(&out, gpu_name, ',');
     csv_write(&out, gemmgen_compute_lookup(test->compute)->name, ',');
     csv_write(&out, result->error ? result->error : "", ',');
-    csv_write(&out, geometry_cell(arena, &result->geometry), '\n');
+    csv_write(&out, geometry_cell(arena, &result->geometry), ',');
+    const bool tuned = !result->error && t[TUNED].us > 0;
+    text_printf(&out, tuned ? "%.5g,%.5g\n" : ",\n", t[TUNED].us, t[TUNED].ratio);
   }
   return out.data;
 }

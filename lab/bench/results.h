@@ -13,6 +13,7 @@ typedef enum Contender {
   RIVAL_AGAIN,
   CONSTANT_WEIGHTS,
   BATCH_INVARIANT,
+  TUNED,
   READ_ONLY,
   CONTENDER_COUNT
 } Contender;

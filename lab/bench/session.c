@@ -1,5 +1,6 @@
 #include "lab/bench/session.h"
 
+#include "gemmgen_store.h"
 #include "gen/base/files.h"
 #include "gen/base/words.h"
 #include "gen/explain/report.h"
@@ -27,13 +28,14 @@ int read_session_option(Session *session, int option) {
     return -1;
   case 'd':
   case 'v':
-    if (!parse_count(optarg, sizes))
-      return bad_usage("%s takes a seed, which is a whole number; not '%s'",
-                       option == 'd' ? "--random" : "--serving", optarg);
+    if (!count_argument(option == 'd' ? "--random" : "--serving", optarg, 0, sizes))
+      return 2;
     (option == 'd' ? add_random_shapes : add_serving_shapes)(session->diagnostics->arena,
                                                              (uint64_t)sizes[0], &session->shapes);
     session->by_bands = true;
     return -1;
+  case 'F':
+    return count_argument("--first", optarg, 1, &session->first) ? -1 : 2;
   case 'l':
     session->ladder = true;
     return -1;
@@ -136,6 +138,12 @@ int open_session(Session *session, char *const *paths, int count) {
   Diagnostics *diagnostics = session->diagnostics;
   if (diagnostics->errors || (session->csv && !check_writable(session->csv, diagnostics)))
     return 1;
+  const char *unusable = session->store ? gemmgen_store_open(session->store, NULL) : NULL;
+  gemmgen_store_close();
+  if (unusable)
+    return !report(diagnostics, (Location){0}, "%s", unusable);
+  if (session->first)
+    session->shapes.count = (int)gemmgen_min(session->shapes.count, session->first);
   if (session->ladder && count)
     return bad_usage("--ladder takes the built-in rungs, and no spec");
   if (!session->ladder && !count && !session->shapes.count)
@@ -182,6 +190,12 @@ static const char *measure(Session *session, gemmgen_kernel *kernel, Result *res
     error =
         check_and_record(workbench, (Entrant){.kernel = kernel, .flags = GEMMGEN_BATCH_INVARIANT},
                          &other, &bursts[BATCH_INVARIANT]);
+  if (!error && session->store && (error = gemmgen_store_open(session->store, NULL)) == NULL) {
+    error =
+        check_and_record(workbench, (Entrant){.kernel = kernel, .flags = GEMMGEN_MAY_SUBSTITUTE},
+                         &other, &bursts[TUNED]);
+    gemmgen_store_close();
+  }
   if (!error && result->test.m <= 64 && result->test.batch == 1)
     error = record_read_only(workbench, &bursts[READ_ONLY]);
 

@@ -3,8 +3,8 @@
 #define GEMMGEN_LAB_BENCH_SESSION_H
 
 #include "lab/bench/results.h"
+#include "lab/bench/rivals.h"
 #include "lab/bench/shapes.h"
-#include "lab/bench/workbench.h"
 #include "lab/check/subject.h"
 
 #include <getopt.h>
@@ -17,7 +17,8 @@ typedef struct Row {
 typedef struct Session {
   Diagnostics *diagnostics;
   Shapes shapes;
-  const char *csv;
+  int64_t first; /* Of the shapes; 0 for all. */
+  const char *csv, *store;
   bool ladder, constant_weights, batch_invariant;
   bool by_bands; /* The summary also goes by M. */
   double seconds;
@@ -36,7 +37,7 @@ typedef struct Session {
   {"shape", required_argument, NULL, 's'}, {"ladder", no_argument, NULL, 'l'}, \
   {"csv", required_argument, NULL, 'c'}, {"seconds", required_argument, NULL, 't'}, \
   {"random", required_argument, NULL, 'd'}, {"serving", required_argument, NULL, 'v'}, \
-  {"help", no_argument, NULL, 'h'}
+  {"first", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
 /* These two return an exit status, or -1 to go on. */

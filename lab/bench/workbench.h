@@ -1,9 +1,11 @@
-/* One problem, ready for timing: cold operands, the reference, and the fastest way cuBLAS has. */
+/* One problem, ready for timing: cold operands and the reference. */
 #ifndef GEMMGEN_LAB_BENCH_WORKBENCH_H
 #define GEMMGEN_LAB_BENCH_WORKBENCH_H
 
 #include "jit/timer.h"
 #include "lab/check/oracle.h"
+
+#define NO_ROOM "the operands do not fit in the GPU's memory"
 
 enum { USUAL_BURST_US = 2000 };
 
@@ -23,8 +25,8 @@ typedef struct Workbench {
 } Workbench;
 
 /* All of these return NULL or what went wrong. release_workbench is due either way. */
-const char *make_workbench(const Machine *machine, const Case *test, double burst_us,
-                           Workbench *bench);
+const char *make_bare_workbench(const Machine *machine, const Case *test, double burst_us,
+                                Workbench *bench);
 void release_workbench(Workbench *bench);
 
 typedef struct Entrant {
@@ -33,18 +35,23 @@ typedef struct Entrant {
   gemmgen_geometry geometry;
 } Entrant;
 
+static inline const Operands *set_for(const Workbench *bench, int call) {
+  return &bench->sets[call % bench->set_count];
+}
+
+typedef struct Ours {
+  Workbench *bench;
+  Entrant entrant;
+} Ours;
+
+const char *enqueue_ours(void *ours, int call);
+
 /* The call that the entrant makes on the first set. */
 gemmgen_problem problem_for(Workbench *bench, Entrant entrant);
 
 /* Checks the entrant on the first set, and only then records it. */
 const char *check_and_record(Workbench *bench, Entrant entrant, gemmgen_choice *choice,
                              Burst *burst);
-
-/* The fastest of a few kernels that do nothing but read the weights. */
-const char *record_read_only(Workbench *bench, Burst *burst);
-
-/* What one call costs the host, in microseconds: ours, and cublasGemmEx's for the bare product. */
-const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us, double *cublas_us);
 
 double operations(const Case *test);
 double least_bytes(const Case *test);

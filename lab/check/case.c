@@ -5,18 +5,22 @@
 
 #include <inttypes.h>
 
-static void give_params(gemmgen_compiled_step *step) {
-  if (step->constant || !gemmgen_op_lookup(step->op)->param_count)
-    return;
-  step->constant = true;
-  step->params[0] = step->op == GEMMGEN_CLAMP ? -6.0F : step->op == GEMMGEN_SCALE ? 0.25F : 0.125F;
-  step->params[1] = step->op == GEMMGEN_CLAMP ? 20.0F : 0;
+void give_params(gemmgen_epilogue *epilogue) {
+  for (gemmgen_compiled_step *step = epilogue->steps; step < epilogue->steps + epilogue->step_count;
+       step++) {
+    if (step->constant || !gemmgen_op_lookup(step->op)->param_count)
+      continue;
+    step->constant = true;
+    step->params[0] = step->op == GEMMGEN_CLAMP   ? -6.0F
+                      : step->op == GEMMGEN_SCALE ? 0.25F
+                                                  : 0.125F;
+    step->params[1] = step->op == GEMMGEN_CLAMP ? 20.0F : 0;
+  }
 }
 
 void add_step(gemmgen_epilogue *epilogue, int op) {
-  gemmgen_compiled_step *step = &epilogue->steps[epilogue->step_count++];
-  *step = (gemmgen_compiled_step){.op = op};
-  give_params(step);
+  epilogue->steps[epilogue->step_count++] = (gemmgen_compiled_step){.op = op};
+  give_params(epilogue);
   epilogue->gated |= gemmgen_op_lookup(op)->gate;
 }
 
@@ -55,8 +59,7 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
     test.epilogue = kernel->epilogue;
   else if (kernel->epilogue.gated)
     add_step(&test.epilogue, turn / 2 % 2 ? GEMMGEN_GEGLU : GEMMGEN_SWIGLU);
-  for (int i = 0; i < test.epilogue.step_count; i++)
-    give_params(&test.epilogue.steps[i]);
+  give_params(&test.epilogue);
   if (test.epilogue.gated && test.b_scales == GEMMGEN_PER_BLOCK &&
       gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_WGMMA && turn % 3)
     test.n = gemmgen_min(gemmgen_round_up(test.n, 256), kernel->n.max);

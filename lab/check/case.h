@@ -47,6 +47,9 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
 
 Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness);
 
+/* Gives the usual parameters to the steps that leave theirs open. */
+void give_params(gemmgen_epilogue *epilogue);
+
 /* Adds a step with its usual parameters. */
 void add_step(gemmgen_epilogue *epilogue, int op);
 

@@ -46,7 +46,8 @@ static void describe_steps(Oracle *oracle) {
     if (step->expr) {
       Arena arena = {0};
       Expr expr = {0};
-      parse_expr(step->expr, epilogue, (Location){0}, &expr, &(Diagnostics){.arena = &arena});
+      parse_expr(step->expr, step->op, epilogue, (Location){0}, &expr,
+                 &(Diagnostics){.arena = &arena});
       operands->machine->copy(&oracle->exprs[i], &expr, sizeof expr);
       arena_free(&arena);
     }

@@ -51,6 +51,28 @@ JOB_FUNCTION double operation(int kind, int op, double a, double b) {
     return log(a);
   case EXPR_SQRT:
     return sqrt(a);
+  case EXPR_RSQRT:
+    return 1 / sqrt(a);
+  case EXPR_ERF:
+    return erf(a);
+  case EXPR_SIN:
+    return sin(a);
+  case EXPR_COS:
+    return cos(a);
+  case EXPR_POW:
+    return pow(a, b);
+  case EXPR_LESS:
+    return a < b;
+  case EXPR_LESS_OR_EQUAL:
+    return a <= b;
+  case EXPR_GREATER:
+    return a > b;
+  case EXPR_GREATER_OR_EQUAL:
+    return a >= b;
+  case EXPR_EQUAL:
+    return a == b;
+  case EXPR_UNEQUAL:
+    return a != b;
   case EXPR_PLUS:
     return a + b;
   case EXPR_MINUS:
@@ -68,7 +90,10 @@ JOB_FUNCTION double operation(int kind, int op, double a, double b) {
 
 /* What the operation itself may add, beyond the rounding of its result. */
 JOB_FUNCTION double approximation_error(int kind, int op, double a, double result) {
-  if (kind == EXPR_EXP || kind == EXPR_LOG)
+  if (kind == EXPR_SIN || kind == EXPR_COS)
+    return fabs(a) > 1e5 ? INFINITY : 8 * FP32_ROUNDING * fabs(result) + 1e-14 * fabs(a);
+  if (kind == EXPR_EXP || kind == EXPR_LOG || kind == EXPR_RSQRT || kind == EXPR_ERF ||
+      kind == EXPR_POW)
     return 8 * FP32_ROUNDING * fabs(result) + FLT_MIN;
   if (kind != EXPR_STEP || op == GEMMGEN_RELU || op == GEMMGEN_LEAKY_RELU || !isfinite(a))
     return 0;
@@ -76,11 +101,19 @@ JOB_FUNCTION double approximation_error(int kind, int op, double a, double resul
          (16 * fabs(result) + 4 * (op == GEMMGEN_SIGMOID || op == GEMMGEN_TANH ? 1 : fabs(a)));
 }
 
+/* Whether the operation jumps, or has a pole, somewhere between the corners. */
+JOB_FUNCTION bool breaks_within(int kind, Estimate a, Estimate b) {
+  if (kind >= EXPR_LESS)
+    return a.error + b.error > 0 && fabs(a.value - b.value) <= a.error + b.error;
+  if (kind == EXPR_POW)
+    return a.error > 0 && fabs(a.value) <= a.error && b.value - b.error <= 0;
+  return kind == EXPR_OVER && b.error > 0 && fabs(b.value) <= b.error;
+}
+
 /* Pushes the corners of the operands' intervals through the operation. */
 JOB_FUNCTION Estimate combine(int kind, int op, Estimate a, Estimate b) {
   double value = operation(kind, op, a.value, b.value), error = 0;
-  if (isinf(a.error) || isinf(b.error) ||
-      (kind == EXPR_OVER && b.error > 0 && fabs(b.value) <= b.error))
+  if (isinf(a.error) || isinf(b.error) || breaks_within(kind, a, b))
     return estimate(0, INFINITY);
   for (int corner = 0; corner < 4; corner++) {
     if ((corner & 1 && a.error == 0) || (corner & 2 && b.error == 0))
@@ -95,6 +128,10 @@ JOB_FUNCTION Estimate combine(int kind, int op, Estimate a, Estimate b) {
   if (!isfinite(value) || fabs(value) - error > 1.001 * FLT_MAX)
     return estimate(value * INFINITY, 0);
   error += approximation_error(kind, op, a.value, value);
+  if (kind == EXPR_SIN || kind == EXPR_COS) /* They may turn between the corners. */
+    error += a.error * a.error;
+  if (kind == EXPR_POW && fabs(a.value) <= a.error)
+    error = fmax(error, fabs(value));
   if (error > 0 || (float)value != value)
     error += FP32_ROUNDING * (fabs(value) + error) + 1e-44;
   return fabs(value) + error > FLT_MAX ? estimate(0, INFINITY) : estimate(value, error);
@@ -104,22 +141,29 @@ JOB_FUNCTION Estimate with_constant(int kind, int op, Estimate x, double constan
   return combine(kind, op, x, estimate(constant, 0));
 }
 
-JOB_FUNCTION Estimate evaluate_expr(const Job *job, const Expr *expr, Estimate x, int64_t batch,
-                                    int64_t row, int64_t column) {
+JOB_FUNCTION Estimate evaluate_operation(const ExprNode *node, const Estimate *values) {
+  const Estimate a = values[node->operands[0]], zero = estimate(0, 0),
+                 b = EXPR_ARITY(node->kind) > 1 ? values[node->operands[1]] : zero;
+  if (node->kind == EXPR_CLAMP)
+    return combine(EXPR_MIN, 0, combine(EXPR_MAX, 0, a, b), values[node->operands[2]]);
+  if (node->kind != EXPR_WHERE)
+    return combine(node->kind, node->which, a, b);
+  const Estimate test = combine(EXPR_UNEQUAL, 0, a, zero);
+  return isinf(test.error) ? test : test.value != 0 ? b : values[node->operands[2]];
+}
+
+/* `halves` has one value, or for a gate two. */
+JOB_FUNCTION Estimate evaluate_expr(const Job *job, const Expr *expr, const Estimate *halves,
+                                    int64_t batch, int64_t row, int64_t column) {
   Estimate values[MAX_EXPR_NODES];
-  values[0] = x;
+  values[0] = *halves;
   for (int i = 0; i < expr->count; i++) {
     const ExprNode *node = &expr->nodes[i];
-    if (node->kind <= EXPR_NUMBER)
-      values[i] = node->kind == EXPR_VALUE
-                      ? x
-                      : estimate(node->kind == EXPR_NUMBER
-                                     ? node->number
-                                     : view_at(&job->inputs[node->which], batch, row, column),
-                                 0);
-    else
-      values[i] = combine(node->kind, node->which, values[node->left],
-                          node->kind >= EXPR_PLUS ? values[node->right] : estimate(0, 0));
+    values[i] = node->kind <= EXPR_UP       ? halves[node->kind == EXPR_UP]
+                : node->kind == EXPR_NUMBER ? estimate(node->number, 0)
+                : node->kind == EXPR_INPUT
+                    ? estimate(view_at(&job->inputs[node->which], batch, row, column), 0)
+                    : evaluate_operation(node, values);
   }
   return values[expr->count - 1];
 }
@@ -136,7 +180,7 @@ JOB_FUNCTION Estimate run_steps(const Job *job, int first, int end, Estimate x, 
       x = with_constant(EXPR_MIN, 0, with_constant(EXPR_MAX, 0, x, step->params[0]),
                         step->params[1]);
     else if (op == GEMMGEN_EXPR)
-      x = evaluate_expr(job, step->expr, x, batch, row, column);
+      x = evaluate_expr(job, step->expr, &x, batch, row, column);
     else
       x = with_constant(op == GEMMGEN_SCALE ? EXPR_TIMES : EXPR_STEP, op, x, step->params[0]);
   }
@@ -166,11 +210,12 @@ JOB_FUNCTION void expect_element(const Job *job, int64_t index) {
   }
   Estimate x = halves[0];
   if (job->halves == 2) {
-    x = with_constant(
-        EXPR_STEP,
-        job->steps[job->gate_step].op == GEMMGEN_SWIGLU ? GEMMGEN_SILU : GEMMGEN_GELU_TANH, x, 0);
-    x = run_steps(job, job->gate_step + 1, job->step_count, combine(EXPR_TIMES, 0, x, halves[1]),
-                  batch, row, window->column + j);
+    const ReferenceStep *gate = &job->steps[job->gate_step];
+    const int activation = gate->op == GEMMGEN_SWIGLU ? GEMMGEN_SILU : GEMMGEN_GELU_TANH;
+    x = gate->op == GEMMGEN_GATE_EXPR
+            ? evaluate_expr(job, gate->expr, halves, batch, row, window->column + j)
+            : combine(EXPR_TIMES, 0, with_constant(EXPR_STEP, activation, x, 0), halves[1]);
+    x = run_steps(job, job->gate_step + 1, job->step_count, x, batch, row, window->column + j);
   }
   if (job->d_scale.view.data)
     x = with_constant(EXPR_TIMES, 0, x, scale_of(&job->d_scale, 0, 0, 0));

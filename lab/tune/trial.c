@@ -3,10 +3,11 @@
 #include "gen/base/files.h"
 #include "gen/emit/emit.h"
 #include "jit/jit.h"
-#include "lab/bench/workbench.h"
+#include "lab/bench/rivals.h"
 #include "lab/check/subject.h"
 #include "lab/check/tester.h"
 #include "lab/cublas.h"
+#include "lab/tune/fill_store.h"
 
 #include <stdio.h>
 
@@ -61,11 +62,11 @@ static Workbench workbench;
 static char workbench_problem[1024];
 static const char *workbench_error;
 
-static void open_platform(Platform *platform) {
+static void open_with(bool cublas, Platform *platform) {
   Arena arena = {0};
   Diagnostics diagnostics = {.arena = &arena};
   machine = open_gpu(&diagnostics);
-  if (machine && load_cublas(&diagnostics)) {
+  if (machine && (!cublas || load_cublas(&diagnostics))) {
     snprintf(platform->name, sizeof platform->name, "%s", machine->name);
     platform->gpu = machine->gpu;
   } else {
@@ -73,6 +74,9 @@ static void open_platform(Platform *platform) {
   }
   arena_free(&arena);
 }
+
+static void open_platform(Platform *platform) { open_with(true, platform); }
+static void open_without_cublas(Platform *platform) { open_with(false, platform); }
 
 static Outcome time_kernel(const Trial *trial, gemmgen_kernel *kernel, Arena *arena) {
   Shapes shapes = {0};
@@ -130,3 +134,4 @@ static Outcome try_candidate(const Trial *trial) {
 }
 
 const Backend gpu_backend = {compile, open_platform, try_candidate, 30};
+const Backend store_backend = {NULL, open_without_cublas, search_in_worker, 60};

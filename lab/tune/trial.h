@@ -22,6 +22,8 @@ typedef struct Outcome {
   Verdict verdict;
   int registers;
   double us, cublas_us, ratio;
+  double untuned_us; /* These two are of a search for the store. */
+  int timed;
   char note[240];
 } Outcome;
 
@@ -32,6 +34,10 @@ typedef struct Trial {
   float beta;
   bool constant_weights;
   bool final; /* Timed by the full method, not in a short burst. */
+  /* With a time, it is no candidate but a problem to search for the store. */
+  double search_seconds;
+  char store[4096]; /* Empty for the default one. */
+  bool again;
 } Trial;
 
 typedef struct Platform {
@@ -51,7 +57,7 @@ typedef struct Backend {
   double patience_seconds; /* On top of what the problem's size calls for. */
 } Backend;
 
-extern const Backend gpu_backend;
+extern const Backend gpu_backend, store_backend;
 
 PRINTF_LIKE(2) Outcome dropped(Verdict verdict, const char *format, ...);
 

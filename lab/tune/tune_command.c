@@ -4,18 +4,14 @@
 #include "gen/base/files.h"
 #include "gen/base/words.h"
 #include "jit/timer.h"
+#include "lab/bench/random_shapes.h"
 #include "lab/commands.h"
+#include "lab/tune/fill_store.h"
 #include "lab/tune/tuner.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-typedef struct Target {
-  Spec spec;
-  Shape shape;
-  const char *path;
-} Target;
 
 typedef struct Command {
   Tuner tuner;
@@ -23,6 +19,8 @@ typedef struct Command {
   Shapes shapes;
   bool listed; /* The shapes came from a list, so each gets a spec of its own in a folder. */
   double budget;
+  Filling filling;
+  bool has_spec_options; /* Some that only a search for a spec takes. */
   Target *targets;
   int target_count;
 } Command;
@@ -54,14 +52,16 @@ static bool read_try(const char *argument, Tuner *tuner) {
 
 static int parse_options(int argc, char **argv, Command *command) {
   static const struct option options[] = {
-      {"output", required_argument, NULL, 'o'}, {"shape", required_argument, NULL, 's'},
-      {"shapes", required_argument, NULL, 'f'}, {"suite", required_argument, NULL, 'u'},
-      {"try", required_argument, NULL, 't'},    {"candidates", required_argument, NULL, 'n'},
-      {"budget", required_argument, NULL, 'b'}, {"log", required_argument, NULL, 'l'},
-      {"shard", required_argument, NULL, 'i'},  {"constant-weights", no_argument, NULL, 'w'},
-      {"help", no_argument, NULL, 'h'},         {0}};
+      {"output", required_argument, NULL, 'o'},  {"shape", required_argument, NULL, 's'},
+      {"shapes", required_argument, NULL, 'f'},  {"suite", required_argument, NULL, 'u'},
+      {"try", required_argument, NULL, 't'},     {"candidates", required_argument, NULL, 'n'},
+      {"budget", required_argument, NULL, 'b'},  {"log", required_argument, NULL, 'l'},
+      {"shard", required_argument, NULL, 'i'},   {"constant-weights", no_argument, NULL, 'w'},
+      {"store", required_argument, NULL, 'S'},   {"again", no_argument, NULL, 'a'},
+      {"serving", required_argument, NULL, 'v'}, {"first", required_argument, NULL, 'F'},
+      {"help", no_argument, NULL, 'h'},          {0}};
   Tuner *tuner = &command->tuner;
-  int64_t numbers[3];
+  int64_t numbers[3], first = INT32_MAX;
   for (int option = 0; (option = getopt_long(argc, argv, "o:h", options, NULL)) != -1;) {
     bool ok = true;
     switch (option) {
@@ -70,6 +70,19 @@ static int parse_options(int argc, char **argv, Command *command) {
       break;
     case 'l':
       command->log = optarg;
+      break;
+    case 'S':
+      command->filling.store = optarg;
+      break;
+    case 'a':
+      command->filling.again = true;
+      break;
+    case 'v':
+      ok = count_argument("--serving", optarg, 0, numbers);
+      add_serving_shapes(tuner->diagnostics->arena, (uint64_t)numbers[0], &command->shapes);
+      break;
+    case 'F':
+      ok = count_argument("--first", optarg, 1, &first);
       break;
     case 'w':
       tuner->constant_weights = true;
@@ -104,7 +117,19 @@ static int parse_options(int argc, char **argv, Command *command) {
     if (!ok)
       return 2;
     command->listed |= option == 'f' || option == 'u' || command->shapes.count > 1;
+    command->has_spec_options |= strchr("oltin", option) != NULL;
   }
+  command->shapes.count = (int)gemmgen_min(command->shapes.count, first);
+  if (!command->has_spec_options) {
+    command->listed = true;
+    return argc - optind == 1 ||
+                   (argc == optind && (command->shapes.count || tuner->diagnostics->errors))
+               ? -1
+               : bad_usage("tune takes one spec, or shapes, or both");
+  }
+  if (command->filling.store || command->filling.again)
+    return bad_usage(
+        "--store and --again go with none of -o, --log, --try, --shard and --candidates");
   if (argc - optind != 1)
     return bad_usage("tune takes one spec");
   if (tuner->shards > 1 ? !command->log : !command->output || !*command->output)
@@ -202,7 +227,8 @@ static void add_target(Command *command, const Spec *given, const Shape *shape, 
 
 static void list_targets(Command *command, const char *path) {
   Diagnostics *diagnostics = command->tuner.diagnostics;
-  const Source *source = read_file(path, MAX_YAML_BYTES, diagnostics);
+  const Source *source = path ? read_file(path, MAX_YAML_BYTES, diagnostics)
+                              : source_from_text(diagnostics->arena, "gemm", "dtype: bf16");
   const Specs specs = source ? read_specs(source, diagnostics) : (Specs){0};
   for (const Spec *spec = specs.items; spec < specs.items + specs.count; spec++) {
     for (Key key = 0; key < KEY_COUNT; key++)
@@ -217,6 +243,8 @@ static void list_targets(Command *command, const char *path) {
     for (int i = 0; i < shapes.count; i++)
       add_target(command, spec, &shapes.items[i], command->listed || specs.count > 1);
   }
+  if (!command->has_spec_options)
+    return;
   if (!command->log)
     command->log = arena_printf(diagnostics->arena,
                                 command->listed || specs.count > 1 ? "%s/log.csv" : "%s.log.csv",
@@ -229,7 +257,8 @@ static void list_targets(Command *command, const char *path) {
       check_writable(command->targets[i].path, diagnostics);
 }
 
-int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics *diagnostics) {
+int tune_with_backends(const Backend *backend, const Backend *for_store, int argc, char **argv,
+                       Diagnostics *diagnostics) {
   const double started = wall_seconds();
   Command command = {.tuner = {.worker.backend = backend,
                                .diagnostics = diagnostics,
@@ -243,6 +272,14 @@ int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics
   list_targets(&command, argv[optind]);
   if (diagnostics->errors)
     return 1;
+  if (!command.has_spec_options) {
+    command.filling.budget = command.budget;
+    command.filling.constant_weights = tuner->constant_weights;
+    tuner->worker.backend = for_store;
+    fill_store(&tuner->worker, command.targets, command.target_count, command.filling, diagnostics);
+    stop_worker(&tuner->worker);
+    return diagnostics->errors != 0;
+  }
   if (!start_worker(&tuner->worker))
     return !report(diagnostics, (Location){0}, "%s", tuner->worker.platform.error);
   const bool logging = open_log(command.log, &tuner->log, diagnostics);
@@ -264,5 +301,5 @@ int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics
 }
 
 int tune_command(int argc, char **argv, Diagnostics *diagnostics) {
-  return tune_with_backend(&gpu_backend, argc, argv, diagnostics);
+  return tune_with_backends(&gpu_backend, &store_backend, argc, argv, diagnostics);
 }

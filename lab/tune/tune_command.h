@@ -3,7 +3,8 @@
 
 #include "lab/tune/trial.h"
 
-/* gemmlab tune, on any backend. */
-int tune_with_backend(const Backend *backend, int argc, char **argv, Diagnostics *diagnostics);
+/* gemmlab tune, on any backends: one for specs, and one for the store. */
+int tune_with_backends(const Backend *backend, const Backend *for_store, int argc, char **argv,
+                       Diagnostics *diagnostics);
 
 #endif

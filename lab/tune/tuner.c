@@ -153,7 +153,7 @@ static bool try_all(Round *round, Candidate **candidates, int count, bool final)
     *attempt = (Attempt){candidates[i],
                          spec_of(round, candidates[i], final),
                          {"", shape->m, shape->n, shape->k, shape->batch, shape->beta,
-                          tuner->constant_weights, final}};
+                          tuner->constant_weights, .final = final}};
     snprintf(attempt->trial.spec, sizeof attempt->trial.spec, "%s",
              spec_text(&arena, &attempt->spec));
     const Outcome *logged = find_in_log(&tuner->log, tuner->worker.platform.name, &attempt->trial);

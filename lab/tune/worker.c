@@ -79,7 +79,7 @@ bool run_trial(Worker *worker, const Trial *trial, Outcome *outcome) {
     return false;
   /* Allows for a hundred calls at 10 TFLOP/s. */
   const double seconds =
-      worker->backend->patience_seconds +
+      worker->backend->patience_seconds + trial->search_seconds +
       2e-11 * (double)trial->m * (double)trial->n * (double)trial->k * (double)trial->batch;
   if (send_message(worker->socket, trial, sizeof *trial) &&
       !answers_within(worker->socket, seconds))

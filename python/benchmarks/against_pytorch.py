@@ -11,7 +11,7 @@ from typing import Any
 
 import gemmgen
 import torch
-from benchmarks.timing import capture, paired_ratio, race
+from gemmgen._timing import Times, capture, paired_ratio, race
 from torch.nn import functional
 
 SUITES = Path(__file__).parents[2] / "lab/bench/suites.csv"
@@ -92,6 +92,21 @@ def check(row: Row, operands: Sequence[torch.Tensor]) -> None:
         raise SystemExit(f"{row}: the result is off by {error:.3g} of its norm")
 
 
+def time_layers(
+    layers: dict[str, Layer], row: Row, sets: list[list[torch.Tensor]], seconds: float
+) -> Times:
+    """In microseconds for a call."""
+    rough_us = max(row.m * row.n * row.k / 3e8, row.n * row.k / 1.5e6)
+    calls = sets * max(1, round(2000 / rough_us / len(sets)))
+
+    def record(layer: Layer) -> torch.cuda.CUDAGraph:
+        # The results are kept, so that each call writes memory of its own.
+        return capture(lambda: [layer(*operands) for operands in calls])
+
+    times = race({name: record(layer) for name, layer in layers.items()}, seconds)
+    return {name: [us / len(calls) for us in each] for name, each in times.items()}
+
+
 def time_row(row: Row, seconds: float) -> float:
     """Prints the row, and returns the faster PyTorch's time over ours."""
     sets = make_operands(row)
@@ -105,18 +120,11 @@ def time_row(row: Row, seconds: float) -> float:
             in_pytorch(row.steps), mode="max-autotune-no-cudagraphs", dynamic=False
         ),
     }
-    rough_us = max(row.m * row.n * row.k / 3e8, row.n * row.k / 1.5e6)
-    calls = sets * max(1, round(2000 / rough_us / len(sets)))
-
-    def record(layer: Layer) -> torch.cuda.CUDAGraph:
-        # The results are kept, so that each call writes memory of its own.
-        return capture(lambda: [layer(*operands) for operands in calls])
-
-    times = race({name: record(layer) for name, layer in layers.items()}, seconds)
+    times = time_layers(layers, row, sets, seconds)
     rivals = [paired_ratio(times, name, "ours") for name in ("eager", "compiled")]
     problem = f"{row.m}x{row.n}x{row.k} {'+'.join(row.steps)}"
     print(
-        f"{problem:40} {statistics.median(times['ours']) / len(calls):9.1f} "
+        f"{problem:40} {statistics.median(times['ours']):9.1f} "
         f"{paired_ratio(times, 'ours', 'bare'):9.3f} {rivals[0]:9.3f} {rivals[1]:9.3f}",
         flush=True,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import gemmgen
 import torch
-from benchmarks.timing import capture, paired_ratio, race
+from gemmgen._timing import capture, paired_ratio, race
 from transformers import LlamaConfig, LlamaForCausalLM, StaticCache
 
 SIZES: dict[str, Any] = {

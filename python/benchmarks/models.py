@@ -10,8 +10,8 @@ from typing import Any
 import gemmgen
 import torch
 import transformers
-from benchmarks import timing
 from benchmarks.llama import error_of
+from gemmgen import _timing as timing
 
 LLAMA = {"model_type": "llama", "num_attention_heads": 32, "num_key_value_heads": 8}
 CONFIGS: dict[str, dict[str, Any]] = {

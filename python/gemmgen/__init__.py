@@ -1,11 +1,16 @@
 """Fast, fused matrix multiplication on NVIDIA GPUs."""
 
 from gemmgen._compile import Kernel, compile
+from gemmgen._epilogue_functions import kernel_for
 from gemmgen._functions import linear, matmul
-from gemmgen._library import GemmgenError, SpecError
+from gemmgen._library import GemmgenError, SpecError, StoreError
 from gemmgen._models import optimize, restore, swap_linear
 from gemmgen._modules import Linear
 from gemmgen._report import Report
+from gemmgen._store import close_store, list_store, merge_stores, open_store
+from gemmgen._trace import TraceError
+from gemmgen._tune import tune
+from gemmgen._tuning_table import Tuning
 
 __all__ = [
     "GemmgenError",
@@ -13,10 +18,19 @@ __all__ = [
     "Linear",
     "Report",
     "SpecError",
+    "StoreError",
+    "TraceError",
+    "Tuning",
+    "close_store",
     "compile",
+    "kernel_for",
     "linear",
+    "list_store",
     "matmul",
+    "merge_stores",
+    "open_store",
     "optimize",
     "restore",
     "swap_linear",
+    "tune",
 ]

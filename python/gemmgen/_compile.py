@@ -11,16 +11,20 @@ from typing import Any
 
 import torch
 
-from gemmgen import _functions, _library, _op, _steps
+from gemmgen import _general, _library, _op, _steps
 
 _kernels: dict[str, "Kernel"] = {}
 _compiling = threading.Lock()
 
 
 class Kernel:
-    """A spec's kernels. A call takes the variant that fits and is predicted to be fastest."""
+    """A spec's kernels. A call takes the variant that fits and is predicted to be fastest.
 
-    def __init__(self, digest: str, variants: list[dict[str, Any]]) -> None:
+    `spec` is the text that was compiled. `specs` and `sources` go by the kernels' `names`, and hold
+    each one's spec with every key filled in, and its CUDA.
+    """
+
+    def __init__(self, digest: str, spec: str, variants: list[dict[str, Any]]) -> None:
         first = variants[0]
         if any(
             variant[key] != first[key]
@@ -29,6 +33,9 @@ class Kernel:
         ):
             raise _library.SpecError("the variants of one Kernel must have the same epilogue")
         self.names: tuple[str, ...] = tuple(variant["name"] for variant in variants)
+        self.spec = spec
+        self.specs: dict[str, str] = {variant["name"]: variant["spec"] for variant in variants}
+        self.sources: dict[str, str] = {variant["name"]: variant["source"] for variant in variants}
         self._digest = digest
         self._from_call: bool = bool(first["from_call"])
         self._steps: list[tuple[str, list[float] | None]] = [
@@ -97,18 +104,18 @@ class Kernel:
                 "this spec has its own epilogue; only one with 'epilogue: any' takes the call's"
             )
         steps.extend(epilogue)
-        flags = _functions.flags_for("exact", constant_weights, False)
-        call = _functions.Call(
+        flags = _general.flags_for("exact", constant_weights, False)
+        call = _general.Call(
             steps,
             out_dtype or self._out_dtype,
             alpha,
             a_scale,
-            _functions.by_columns(b_scale),
+            _general.by_columns(b_scale),
             out_scale,
             flags,
             self._digest,
         )
-        return _functions.multiply(a, b, call)
+        return _general.multiply(a, b, call)
 
 
 def _plain(value: object) -> object:
@@ -129,19 +136,26 @@ def _read(spec: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[bytes, byte
     return os.fsencode(spec), text
 
 
-def compile(spec: str | os.PathLike[str] | Mapping[str, Any], *, arch: str | None = None) -> Kernel:
-    """Compiles a spec's file, or a dict of its keys, for the current GPU or for `arch`."""
-    path, text = _read(spec)
+def compile_text(path: bytes, text: bytes, arch: str | None, like_library: bool) -> Kernel:
     gpu = arch or (torch.cuda.get_device_capability() if torch.cuda.is_available() else None)
-    digest = hashlib.sha256(repr((os.path.basename(path), text, gpu)).encode()).hexdigest()
+    identity = (os.path.basename(path), text, gpu, *["like the library"] * like_library)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()
     with _compiling:
         if digest not in _kernels:
             _library.load_nvrtc()
             library, answer = _library.load(), ctypes.c_char_p()
-            status = library.gemmgen_compile_spec(path, text, arch and arch.encode(), answer)
+            compiler = (
+                library.gemmgen_compile_fusion if like_library else library.gemmgen_compile_spec
+            )
+            status = compiler(path, text, arch and arch.encode(), answer)
             message = (answer.value or b"out of memory").decode(errors="replace")
             library.gemmgen_free_text(answer)
             if status:
                 raise _library.SpecError(message.rstrip())
-            _kernels[digest] = Kernel(digest, json.loads(message))
+            _kernels[digest] = Kernel(digest, text.decode(errors="replace"), json.loads(message))
         return _kernels[digest]
+
+
+def compile(spec: str | os.PathLike[str] | Mapping[str, Any], *, arch: str | None = None) -> Kernel:
+    """Compiles a spec's file, or a dict of its keys, for the current GPU or for `arch`."""
+    return compile_text(*_read(spec), arch, False)

@@ -1,102 +1,10 @@
-"""matmul and linear: broadcasting and flattening, down to the op's three dimensions."""
-
-import math
-from dataclasses import dataclass
+"""matmul and linear, and the choice among their ways."""
 
 import torch
 
-from gemmgen import (
-    _batches,
-    _broadcast,
-    _derivatives,
-    _device,
-    _layer,
-    _library,
-    _native,
-    _settings,
-    _steps,
-)
-
-
-@dataclass
-class Call:
-    steps: _steps.Steps
-    out_dtype: torch.dtype | None = None
-    alpha: float = 1.0
-    a_scale: torch.Tensor | None = None
-    b_scale: torch.Tensor | None = None  # With a row for each column, or group of columns, of B.
-    out_scale: torch.Tensor | None = None
-    flags: int = 0
-    spec: str = ""
-
-
-def flags_for(compute: str, constant_weights: bool, batch_invariant: bool) -> int:
-    if compute not in _library.COMPUTE_FLAGS:
-        raise ValueError(f"compute is {compute!r}; it takes {', '.join(_library.COMPUTE_FLAGS)}")
-    return (
-        _library.COMPUTE_FLAGS[compute]
-        | (_library.CONSTANT_WEIGHTS if constant_weights else 0)
-        | (_library.BATCH_INVARIANT if batch_invariant else 0)
-    )
-
-
-def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.Tensor | None:
-    if scale is None or scale.numel() == 1:
-        return scale
-    if scale.shape != leading and scale.shape[:-1] != leading:
-        raise ValueError(
-            f"the first operand's scale has the shape {tuple(scale.shape)}, "
-            f"which must start with {leading}"
-        )
-    return scale.reshape(math.prod(leading), 1 if scale.shape == leading else scale.shape[-1])
-
-
-def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
-    if a.dim() == 0 or b.dim() == 0 or a.shape[-1] != b.shape[0 if b.dim() == 1 else -2]:
-        raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
-    squeezed = b.dim() == 1
-    b = b.unsqueeze(1) if squeezed else b
-    k, n = b.shape[-2:]
-    gated = _steps.is_gated(call.steps.codes)
-    if gated and n % 2:
-        raise ValueError(f"a gate pairs the two halves of N, but N is {n}")
-    if b.dim() != 2 and (call.a_scale is not None or call.b_scale is not None):
-        raise ValueError(f"scales need a second operand with 2 dimensions, not {b.dim()}")
-    batches = _batches.arrange(a, b, may_fold=not call.spec)
-    leading, inputs = batches.leading, []
-    for given in call.steps.inputs:
-        output = _broadcast.Output(leading, n // 2 if given.after_gate else n, squeezed)
-        inputs.append(_broadcast.spread(given, output, may_widen=not call.spec))
-    # B gets a dimension of 1 for each of the rows'.
-    sizes = [1 if dim in batches.rows else leading[dim] for dim in range(len(leading))]
-    b = (b.unsqueeze(-3) if b.dim() > 2 and a.dim() > 1 else b).expand(*sizes, k, n)
-    a, outputs = a.expand(*leading, k), []
-    # A copy of the weights is written just before it is read.
-    may_be_copy = len(batches.batched) > 1
-    for_every_call = (
-        _row_scales(call.a_scale, leading),
-        call.b_scale,
-        call.out_scale,
-        _steps.codes_for(call.steps.codes, inputs),
-        call.steps.params,
-        [given.extent for given in inputs],
-        [given.after_gate for given in inputs],
-        call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
-        float(call.alpha),
-        call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
-        call.spec,
-    )
-    for index in batches.indices():
-        rows, weights = batches.part(a, index, by_rows=True), batches.part(b, index, by_rows=False)
-        tensors = [
-            batches.part(given.tensor, index, by_rows=True)
-            if given.extent in (_steps.PER_ROW, _steps.MATRIX)
-            else given.tensor.expand(weights.shape[0], 1, -1)
-            for given in inputs
-        ]
-        outputs.append(_derivatives.call(rows, weights, tensors, *for_every_call))
-    d = batches.join(outputs)
-    return d.squeeze(-1) if squeezed else d
+from gemmgen import _device, _epilogue_functions, _layer, _library, _native, _settings, _steps
+from gemmgen._epilogue_functions import Function
+from gemmgen._general import Call, by_columns, flags_for, multiply
 
 
 def _autocast(
@@ -113,7 +21,7 @@ def _by_short_way(
     a: torch.Tensor,
     b: torch.Tensor,
     bias: torch.Tensor | None,
-    epilogue: _steps.Epilogue,
+    epilogue: _steps.Epilogue | Function,
     by_rows: bool,
     flags: int,
 ) -> torch.Tensor | None:
@@ -131,22 +39,20 @@ def _by_short_way(
     return output
 
 
-def by_columns(scale: torch.Tensor | None) -> torch.Tensor | None:
-    """The scales of a B of [K, N], with a row for each column or group of columns."""
-    return (
-        scale
-        if scale is None or scale.dim() == 0
-        else scale.unsqueeze(1)
-        if scale.dim() == 1
-        else scale.mT
-    )
+def _by_general_way(
+    a: torch.Tensor, b: torch.Tensor, epilogue: _steps.Epilogue | Function, call: Call
+) -> torch.Tensor:
+    if callable(epilogue):
+        return _epilogue_functions.multiply(a, b, epilogue, call)
+    call.steps.extend(epilogue)
+    return multiply(a, b, call)
 
 
 def matmul(
     a: torch.Tensor,
     b: torch.Tensor,
     *,
-    epilogue: _steps.Epilogue = (),
+    epilogue: _steps.Epilogue | Function = (),
     out_dtype: torch.dtype | None = None,
     alpha: float = 1.0,
     a_scale: torch.Tensor | None = None,
@@ -165,10 +71,11 @@ def matmul(
         output = _by_short_way(a, b, None, epilogue, True, flags)
         if output is not None:
             return output
-    steps = _steps.Steps()
-    steps.extend(epilogue)
-    return multiply(
-        a, b, Call(steps, out_dtype, alpha, a_scale, by_columns(b_scale), out_scale, flags)
+    return _by_general_way(
+        a,
+        b,
+        epilogue,
+        Call(_steps.Steps(), out_dtype, alpha, a_scale, by_columns(b_scale), out_scale, flags),
     )
 
 
@@ -177,7 +84,7 @@ def linear(
     weight: torch.Tensor,
     bias: torch.Tensor | None = None,
     *,
-    epilogue: _steps.Epilogue = (),
+    epilogue: _steps.Epilogue | Function = (),
     out_dtype: torch.dtype | None = None,
     input_scale: torch.Tensor | None = None,
     weight_scale: torch.Tensor | None = None,
@@ -201,9 +108,11 @@ def linear(
     steps = _steps.Steps()
     if bias is not None:
         steps.add("bias", bias)
-    steps.extend(epilogue)
     if weight_scale is not None and weight_scale.dim() == 1:
         weight_scale = weight_scale.unsqueeze(1)
-    return multiply(
-        input, weight.mT, Call(steps, out_dtype, 1.0, input_scale, weight_scale, out_scale, flags)
+    return _by_general_way(
+        input,
+        weight.mT,
+        epilogue,
+        Call(steps, out_dtype, 1.0, input_scale, weight_scale, out_scale, flags),
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch._C._functorch import unwrap_if_dead  # type: ignore[attr-defined]
+from torch._C._functorch import unwrap_if_dead
 
 from gemmgen import _device, _library, _native, _settings, _sharding
 from gemmgen._settings import is_ordinary
@@ -131,4 +131,4 @@ class _Recorded(torch.autograd.Function):
         return of_input, of_weight, of_bias, None, None
 
 
-_apply_directly = super(torch.autograd.Function, _Recorded).apply  # type: ignore[misc]
+_apply_directly = super(torch.autograd.Function, _Recorded).apply

@@ -17,7 +17,7 @@ DTYPES = {
     torch.float8_e5m2: 5,
 }
 MAX_STEPS, MAX_INPUTS = 8, 4
-CONSTANT_WEIGHTS, BATCH_INVARIANT = 1, 2
+CONSTANT_WEIGHTS, BATCH_INVARIANT, MAY_SUBSTITUTE = 1, 2, 128
 COMPUTE_FLAGS = {"exact": 0, "tf32": 8, "guarded_f16": 16, "guarded_bf16": 32, "fast_fp8": 64}
 
 
@@ -29,28 +29,42 @@ class SpecError(ValueError):
     """A spec could not be compiled. The message points at each mistake."""
 
 
+class StoreError(OSError):
+    """A store of kernels cannot be read or written."""
+
+
+def path() -> str:
+    return os.environ.get("GEMMGEN_LIBRARY") or str(Path(__file__).with_name("libgemmgen_jit.so"))
+
+
 @functools.cache
 def load() -> ctypes.CDLL:
-    path = os.environ.get("GEMMGEN_LIBRARY") or Path(__file__).with_name("libgemmgen_jit.so")
-    library = ctypes.CDLL(str(path))
+    library = ctypes.CDLL(path())
     library.gemmgen_implement_operators.restype = c_char_p
-    library.gemmgen_compile_spec.argtypes = (c_char_p, c_char_p, c_char_p, POINTER(c_char_p))
+    for compiler in library.gemmgen_compile_spec, library.gemmgen_compile_fusion:
+        compiler.argtypes = (c_char_p, c_char_p, c_char_p, POINTER(c_char_p))
+    for name in "open", "list", "merge":
+        getattr(library, f"gemmgen_store_{name}").restype = c_char_p
     library.gemmgen_free_text.argtypes = (c_char_p,)
     return library
 
 
-@functools.cache
-def load_nvrtc() -> list[ctypes.CDLL]:
-    """Loads NVIDIA's pip package of NVRTC, which lies where the C library would not look."""
+def nvrtc_paths() -> list[str]:
+    """NVIDIA's pip package of NVRTC, which lies where the C library would not look."""
     package = importlib.util.find_spec("nvidia")
     folders = (package.submodule_search_locations or []) if package else []
     patterns = ("*/lib/libnvrtc-builtins.so.13.*", "*/lib/libnvrtc.so.13")
     return [
-        ctypes.CDLL(str(path))
+        str(found)
         for pattern in patterns
         for folder in folders
-        for path in Path(folder).glob(pattern)
+        for found in Path(folder).glob(pattern)
     ]
+
+
+@functools.cache
+def load_nvrtc() -> list[ctypes.CDLL]:
+    return [ctypes.CDLL(each) for each in nvrtc_paths()]
 
 
 def dtype_code(name: str, dtype: torch.dtype) -> int:

@@ -18,6 +18,10 @@ def remember(digest: str, handles: list[int]) -> None:
     _compiled[digest] = (ctypes.c_void_p * (len(handles) + 1))(*handles)
 
 
+def address_of(digest: str) -> int:
+    return ctypes.addressof(_compiled[digest])
+
+
 def arguments_from(tensors: Sequence[Any], rest: Sequence[Any]) -> tuple[Any, ...]:
     """`tensors` is a, b, the inputs and the three scales, in one list."""
     return (*tensors[:2], list(tensors[2:-3]), *tensors[-3:], *rest)
@@ -67,7 +71,7 @@ def run(
             _library.dtype_code("the output", out_dtype),
             alpha,
             flags,
-            ctypes.addressof(_compiled[spec]) if spec else 0,
+            address_of(spec) if spec else 0,
             *inputs,
             *[None] * (_native.MAX_TENSORS - len(inputs)),
             *params,

@@ -25,9 +25,11 @@ STEPS = {
     "swiglu": (0, NO_INPUT),
     "geglu": (0, NO_INPUT),
     "expr": (0, NO_INPUT),
+    "gate_expr": (0, NO_INPUT),
 }
 NAMES = tuple(STEPS)
-GATES = ("swiglu", "geglu")
+BUILT_IN = NAMES[:-2]
+GATES = ("swiglu", "geglu", "gate_expr")
 
 
 def code_of(name: str) -> int:
@@ -35,7 +37,7 @@ def code_of(name: str) -> int:
 
 
 # The codes of the steps that take nothing.
-ACTIVATIONS = {name: code_of(name) for name in NAMES[:-1] if STEPS[name] == (0, NO_INPUT)}
+ACTIVATIONS = {name: code_of(name) for name in BUILT_IN if STEPS[name] == (0, NO_INPUT)}
 
 Argument = float | Sequence[float] | torch.Tensor
 Step = str | Mapping[str, Argument] | tuple[str, Argument] | tuple[str, float, float]
@@ -58,9 +60,7 @@ class Steps:
 
     def add(self, name: str, argument: Argument | None) -> None:
         if name not in STEPS:
-            raise ValueError(
-                f"unknown epilogue step {name!r}; the steps are {', '.join(NAMES[:-1])}"
-            )
+            raise ValueError(f"unknown epilogue step {name!r}; the steps are {', '.join(BUILT_IN)}")
         param_count, extent = STEPS[name]
         numbers: list[float] = []
         if extent != NO_INPUT:

@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:c.bzl", "C_FLAGS")
 
-# The PyTorch operators. They need no PyTorch to build.
+# The PyTorch operators, and the doors through which gemmgen.tune records and searches. They need no PyTorch to build.
 cc_library(
     name = "native",
     srcs = glob([
@@ -20,7 +20,11 @@ cc_library(
     ],
     linkstatic = True,
     visibility = ["//visibility:public"],
-    deps = ["//runtime"],
+    deps = [
+        "//jit:store",
+        "//lab",
+        "//runtime",
+    ],
     alwayslink = True,
 )
 

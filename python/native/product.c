@@ -1,5 +1,7 @@
 #include "python/native/product.h"
 
+#include "python/native/recording.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,7 +104,10 @@ static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,
         new_tensor(call, GEMMGEN_F32, 1, (const int64_t[]){(int64_t)(bytes + 3) / 4}).data;
     problem->scratch_bytes = bytes;
   }
-  return has_failed(call) ? GEMMGEN_OK : gemmgen_launch(kernel, problem, stream);
+  if (has_failed(call))
+    return GEMMGEN_OK;
+  record(problem, kernel, kernels);
+  return gemmgen_launch(kernel, problem, stream);
 }
 
 void launch(Call *call, gemmgen_problem *problem, gemmgen_kernel *const *kernels) {

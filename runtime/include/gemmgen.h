@@ -81,9 +81,10 @@ typedef enum gemmgen_op {
   GEMMGEN_SIGMOID = 12,
   GEMMGEN_TANH = 13,
   /* The gates: f(x[column]) * x[N/2 + column]. Later steps, and D, have N/2 columns. */
-  GEMMGEN_SWIGLU = 14, /* f is SiLU */
-  GEMMGEN_GEGLU = 15,  /* f is the tanh form of GELU */
-  GEMMGEN_EXPR = 16    /* The expression that the kernel's spec has at this place. */
+  GEMMGEN_SWIGLU = 14,   /* f is SiLU */
+  GEMMGEN_GEGLU = 15,    /* f is the tanh form of GELU */
+  GEMMGEN_EXPR = 16,     /* The expression that the kernel's spec has at this place. */
+  GEMMGEN_GATE_EXPR = 17 /* The same for a gate. */
 } gemmgen_op;
 
 typedef struct gemmgen_step {
@@ -105,7 +106,9 @@ enum {
   GEMMGEN_ALLOW_GUARDED_F16 = 1 << 4,
   GEMMGEN_ALLOW_GUARDED_BF16 = 1 << 5,
   /* FP8 sums may stay in the tensor cores, which keep about 14 bits, for the whole of K. */
-  GEMMGEN_ALLOW_FAST_FP8 = 1 << 6
+  GEMMGEN_ALLOW_FAST_FP8 = 1 << 6,
+  /* A named kernel stands only for its steps, so an open store may put a tuned one in its place. */
+  GEMMGEN_MAY_SUBSTITUTE = 1 << 7
 };
 
 /* How a kernel with `swap` divides one problem. Its spec says which of these are free. */

@@ -1,6 +1,7 @@
 import pytest
 import torch
-from benchmarks import against_pytorch, timing
+from benchmarks import against_pytorch
+from gemmgen import _timing as timing
 
 ROWS = against_pytorch.read_rows(["fused", "ragged"])
 

@@ -41,7 +41,8 @@ static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
       {"tanh", 0, GEMMGEN_NO_INPUT, false, false, 0},
       {"swiglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
       {"geglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
-      {"expr", 0, GEMMGEN_NO_INPUT, false, false, 0},
+      {"expr", 0, GEMMGEN_NO_INPUT, false, true, 0},
+      {"gate_expr", 0, GEMMGEN_NO_INPUT, true, true, 0},
   };
   return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
 }
@@ -49,8 +50,10 @@ static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
 /* Whether it takes an exponential, and so many times the instructions of a bias. */
 static inline bool gemmgen_is_curved(int op) { return op >= GEMMGEN_GELU_TANH; }
 
-/* Whether a list of steps can run in place: each can, at most one is a bias, and a gate is alone.
- */
+static inline bool gemmgen_is_expr(int op) { return op == GEMMGEN_EXPR || op == GEMMGEN_GATE_EXPR; }
+
+/* Whether a list of steps with no named inputs can run in place: each can, at most one is a bias,
+ * and a gate is alone. */
 static inline bool gemmgen_run_in_place(const int *ops, int count) {
   int vectors = 0;
   for (int i = 0; i < count; i++) {

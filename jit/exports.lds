@@ -1,0 +1,1 @@
+{ global: gemmgen_store_*; local: *; };
