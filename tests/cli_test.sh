@@ -43,6 +43,17 @@ else
   expect 1 'no NVIDIA driver was found' ./gemmlab verify
 fi
 expect 1 'no usable GPU' ./gemmlab tune 'my spec.yml' -o best.yaml
+expect 1 'no usable GPU' ./gemmlab tune --shape 8x64x64 --store "a 'new'/store"
+expect 1 'it is no file' ./gemmlab tune --shape 8x64x64 --store .
+expect 2 'go with none of' ./gemmlab tune 'my spec.yml' -o best.yaml --store unused
+expect 0 'm,n,k,batch' ./gemmlab store list "a 'new'/store"
+./gemmlab store merge "a 'new'/store" -o :memory:
+expect 0 'm,n,k,batch' ./gemmlab store list :memory:
+expect 1 'No such file' ./gemmlab store merge missing -o unused
+[ ! -e unused ] || fail 'a failed command made a store'
+expect 1 'not a database' ./gemmlab store merge :memory: -o bad.yaml
+[ "$(cat bad.yaml)" = 'dtype: bf17' ] || fail 'a merge changed a file that is no store'
+expect 2 'store takes' ./gemmlab store
 expect 1 "did you mean 'train'" ./gemmlab bench --suite trian
 printf 'm,n,k\n1,2,three\n' >shapes.csv
 expect 1 "shapes.csv:2:1: error: column 'k'" ./gemmlab bench --shapes shapes.csv

@@ -40,6 +40,22 @@ TEST(a_written_spec_reads_back_the_same) {
   assert_string_equal(accepted(first)->descriptor.spec, first);
 }
 
+TEST(temporaries_and_comparisons_read_back_the_same) {
+  const char *first =
+      accepted("dtype: f16\nepilogue:\n- gate_expr: |\n    t=pow(x,2);\n    big=t>=1+up;\n"
+               "    where(big,t,(x<0)*up);")
+          ->descriptor.spec;
+  assert_contains(first, "\"t = pow(x, 2); big = t >= 1 + up; where(big, t, (x < 0) * up)\"");
+  assert_string_equal(accepted(first)->descriptor.spec, first);
+}
+
+TEST(an_input_may_have_the_name_of_a_function_that_the_first_release_lacked) {
+  assert_contains(
+      accepted("dtype: f16\ninputs: {cos: column, up: row}\nepilogue: [{expr: x * cos + up}]")
+          ->descriptor.spec,
+      "x * cos + up");
+}
+
 TEST(the_shape_decides_what_is_left_out) {
   const Plan *large = accepted("dtype: bf16\nshape: 4096x4096x4096");
   assert_string_equal(large->spec.family->name, "wgmma");
@@ -119,6 +135,15 @@ TEST(mistakes_are_named) {
       {"dtype: f16\nepilogue: [swiglu, geglu]", "takes one gate"},
       {"dtype: f16\nepilogue: [swiglu]\nshape: {n: 7}", "n cannot be 7"},
       {"dtype: f16\nepilogue: [{expr: x + y}]", "unknown name in expr 'y'"},
+      {"dtype: f16\nepilogue: [{expr: x ** 2}]", "pow(base, exponent)"},
+      {"dtype: f16\nepilogue: [{expr: 0 < x < 1}]", "no second comparison"},
+      {"dtype: f16\nepilogue: [{expr: 'where(x, 1)'}]", "a third argument"},
+      {"dtype: f16\nepilogue: [{expr: x * up}]", "in a gate_expr step"},
+      {"dtype: f16\nepilogue: [{expr: x = 2 * x; x}]", "needs a new name"},
+      {"dtype: f16\nepilogue: [{expr: t = 2 * x; x}]", "does not use 't'"},
+      {"dtype: f16\nepilogue: [{expr: t = t + x; t}]", "unknown name in expr 't'"},
+      {"dtype: f16\nepilogue: [{expr: t = 2 * x t}]", "an operator or ';'"},
+      {"dtype: f16\nepilogue: [swiglu, {gate_expr: x * up}]", "takes one gate"},
       {"dtype: f16\ninputs: {g: row}", "no expr uses the input 'g'"},
       {"dtype: f16\nvariants: [{name: a}, {name: A}]", "two kernels are named 'test_a'"},
   };

@@ -160,13 +160,13 @@ static bool read_code(const Database *database, int64_t digest, Arena *arena, Co
 /* Returns the digest of its code, which it does not read; or false if the row is damaged. */
 static bool read_row(sqlite3_stmt *row, Arena *arena, StoreEntry *entry, int64_t *digest) {
 #define NUMBER(column) sqlite3_column_int64(row, column)
-  *entry = (StoreEntry){.key = {text_in(row, 0, arena), text_in(row, 1, arena), NUMBER(2), NUMBER(3),
-                           NUMBER(4), NUMBER(5), NUMBER(6)},
-                   .m = NUMBER(7),
-                   .kernel = text_in(row, 8, arena),
-                   .geometry = text_in(row, 9, arena),
-                   .us = sqlite3_column_double(row, 10),
-                   .untuned_us = sqlite3_column_double(row, 11)};
+  *entry = (StoreEntry){.key = {text_in(row, 0, arena), text_in(row, 1, arena), NUMBER(2),
+                                NUMBER(3), NUMBER(4), NUMBER(5), NUMBER(6)},
+                        .m = NUMBER(7),
+                        .kernel = text_in(row, 8, arena),
+                        .geometry = text_in(row, 9, arena),
+                        .us = sqlite3_column_double(row, 10),
+                        .untuned_us = sqlite3_column_double(row, 11)};
   *digest = NUMBER(12);
   return checksum_of(arena, entry, *digest) == NUMBER(13) && entry->m > 0 && entry->us > 0 &&
          isfinite(entry->us + entry->untuned_us);
@@ -180,7 +180,8 @@ static void bind_key(sqlite3_stmt *statement, const StoreKey *key) {
     sqlite3_bind_int64(statement, 3 + i, numbers[i]);
 }
 
-Found find_in_store(const Database *database, const StoreKey *key, Arena *arena, StoreEntry *entry) {
+Found find_in_store(const Database *database, const StoreKey *key, Arena *arena,
+                    StoreEntry *entry) {
   if (!database->handle)
     return FOUND_NOTHING;
   sqlite3_stmt *row =
@@ -274,8 +275,8 @@ static bool write_entry(const Database *database, const StoreEntry *entry, bool 
   return row && finish(row);
 }
 
-bool write_entries(const Database *database, const StoreEntry *entries, int count, bool keeps_better,
-                   Diagnostics *diagnostics) {
+bool write_entries(const Database *database, const StoreEntry *entries, int count,
+                   bool keeps_better, Diagnostics *diagnostics) {
   bool ok = run(database, "BEGIN IMMEDIATE");
   for (int i = 0; i < count && ok; i++)
     ok = write_entry(database, &entries[i], keeps_better);

@@ -33,7 +33,7 @@ typedef struct Entries {
 bool read_entries(const Database *database, Entries *entries, Diagnostics *diagnostics);
 
 /* Writes all or none. With `keeps_better`, a sound entry that gained at least as much stays. */
-bool write_entries(const Database *database, const StoreEntry *entries, int count, bool keeps_better,
-                   Diagnostics *diagnostics);
+bool write_entries(const Database *database, const StoreEntry *entries, int count,
+                   bool keeps_better, Diagnostics *diagnostics);
 
 #endif

@@ -136,7 +136,8 @@ static Revived *revive(const Code *code, const gemmgen_gpu *gpu, Diagnostics *ou
   return revived;
 }
 
-gemmgen_kernel *kernel_of(const StoreEntry *entry, const gemmgen_gpu *gpu, Diagnostics *diagnostics) {
+gemmgen_kernel *kernel_of(const StoreEntry *entry, const gemmgen_gpu *gpu,
+                          Diagnostics *diagnostics) {
   static pthread_mutex_t reviving = PTHREAD_MUTEX_INITIALIZER;
   static Revived *latest;
   if (!entry->code.spec) {

@@ -43,7 +43,8 @@ int64_t hash_of_source(Arena *arena, const char *source);
 int64_t digest_of(Arena *arena, const Code *code); /* 0 for a built-in kernel. */
 
 /* It lasts until the process ends. NULL, with the reason reported, if the entry is stale. */
-gemmgen_kernel *kernel_of(const StoreEntry *entry, const gemmgen_gpu *gpu, Diagnostics *diagnostics);
+gemmgen_kernel *kernel_of(const StoreEntry *entry, const gemmgen_gpu *gpu,
+                          Diagnostics *diagnostics);
 
 void describe_key(Json *json, const StoreKey *key);
 void describe_entry(Json *json, const StoreEntry *entry);

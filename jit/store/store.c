@@ -129,8 +129,9 @@ static bool add_entries(const char *path, Entries *entries, gemmgen_store_warnin
   const bool ok = open_database(path, false, &database, diagnostics) &&
                   read_entries(&database, entries, diagnostics);
   if (ok && entries->damaged)
-    tell(listener, arena_printf(diagnostics->arena, "damaged entries of the store %s are left out: %d",
-                            database.path, entries->damaged));
+    tell(listener,
+         arena_printf(diagnostics->arena, "damaged entries of the store %s are left out: %d",
+                      database.path, entries->damaged));
   close_database(&database);
   return ok;
 }

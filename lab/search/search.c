@@ -267,12 +267,12 @@ static bool hunt_down(Hunt *hunt) {
     return false;
   StoreEntry *entry = &hunt->find->entry;
   *entry = (StoreEntry){entry->key,
-                   hunt->quest->m,
-                   gemmgen_kernel_name(winner->kernel),
-                   stored_geometry(field->arena, &winner->geometry),
-                   winner->us,
-                   field->candidates->us,
-                   winner->forged ? winner->forged->code : (Code){0}};
+                        hunt->quest->m,
+                        gemmgen_kernel_name(winner->kernel),
+                        stored_geometry(field->arena, &winner->geometry),
+                        winner->us,
+                        field->candidates->us,
+                        winner->forged ? winner->forged->code : (Code){0}};
   return true;
 }
 

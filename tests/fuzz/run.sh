@@ -5,13 +5,12 @@ set -eu
 cd "$(dirname "$0")/../.."
 work=out/fuzz
 mkdir -p $work/spec $work/template
-cp tests/fuzz/seed.yaml specs/*.yaml specs/ladder/*_?[13]_* specs/library/*fallback.yaml specs/library/tf32.yaml specs/library/fp8*.yaml specs/library/guarded.yaml $work/spec
+cp tests/fuzz/*.yaml specs/*.yaml specs/ladder/*_?[13]_* specs/library/*fallback.yaml specs/library/tf32.yaml specs/library/fp8*.yaml specs/library/guarded.yaml $work/spec
 cp tests/fuzz/seed.in $work/template
-bazel/embed.sh $work/templates.c embedded_templates templates/*.in
+find templates -name '*.in' -printf '%P %p\n' | xargs bazel/embed.sh $work/templates.o embedded_templates
 flags="-g -O1 -D_GNU_SOURCE -I. -Iruntime/include -fno-sanitize-recover=all"
-for source in gen/*.c $work/templates.c; do
-  case $source in gen/main.c | gen/emit/amalgam.c | gen/*command*) continue ;; esac
-  clang $flags -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$work/$(basename "$source").o"
+find gen -name '*.c' ! -name main.c ! -name amalgam.c ! -path 'gen/commands/*' | while read -r source; do
+  clang $flags -fsanitize=fuzzer-no-link,address,undefined -c "$source" -o "$work/$(echo "$source" | tr / _).o"
 done
 for target in spec template; do
   clang $flags -fsanitize=fuzzer,address,undefined tests/fuzz/${target}_fuzzer.c $work/*.o -lyaml -o $work/${target}_fuzzer
