@@ -221,15 +221,18 @@ TEST(limits_refuse_within_a_second) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(spellings_give_the_same_kernel),
-                                     cmocka_unit_test(a_written_spec_reads_back_the_same),
-                                     cmocka_unit_test(the_shape_decides_what_is_left_out),
-                                     cmocka_unit_test(the_tutorial_tiles_get_a_model_message),
-                                     cmocka_unit_test(every_broken_rule_is_reported_at_once),
-                                     cmocka_unit_test(mistakes_are_named),
-                                     cmocka_unit_test(another_real_name_is_not_taken_for_a_slip),
-                                     cmocka_unit_test(text_cannot_become_code_or_a_path),
-                                     cmocka_unit_test(variants_multiply_and_nest),
-                                     cmocka_unit_test(limits_refuse_within_a_second)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(spellings_give_the_same_kernel),
+      cmocka_unit_test(a_written_spec_reads_back_the_same),
+      cmocka_unit_test(temporaries_and_comparisons_read_back_the_same),
+      cmocka_unit_test(an_input_may_have_the_name_of_a_function_that_the_first_release_lacked),
+      cmocka_unit_test(the_shape_decides_what_is_left_out),
+      cmocka_unit_test(the_tutorial_tiles_get_a_model_message),
+      cmocka_unit_test(every_broken_rule_is_reported_at_once),
+      cmocka_unit_test(mistakes_are_named),
+      cmocka_unit_test(another_real_name_is_not_taken_for_a_slip),
+      cmocka_unit_test(text_cannot_become_code_or_a_path),
+      cmocka_unit_test(variants_multiply_and_nest),
+      cmocka_unit_test(limits_refuse_within_a_second)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,8 +53,8 @@ static Entries entries_of(const char *path) {
   Diagnostics diagnostics = {.arena = &test_arena};
   Database database;
   Entries entries = {0};
-  assert_true(open_database(path, false, &database, &diagnostics) &&
-              read_entries(&database, &entries, &diagnostics));
+  assert_true(open_database(path, false, &database, &diagnostics));
+  assert_true(read_entries(&database, &entries, &diagnostics));
   close_database(&database);
   return entries;
 }

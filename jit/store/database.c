@@ -88,7 +88,7 @@ bool open_database(const char *given, bool for_writing, Database *database,
   Arena *arena = diagnostics->arena;
   const char *path = given ? given : path_in_cache(arena, "GEMMGEN_STORE", "store.sqlite");
   *database = (Database){NULL, path ? strdup(path) : NULL};
-  if (!database->path || !*path)
+  if (!path || !*path || !database->path)
     return report(diagnostics, (Location){0},
                   "the store has no path; give one, or set GEMMGEN_STORE");
   struct stat status;

@@ -25,7 +25,7 @@ Outcome search_in_worker(const Trial *trial) {
   const Specs specs =
       read_specs(source_from_text(&arena, "the problem", trial->spec), &diagnostics);
   Find find;
-  Outcome outcome = {0};
+  Outcome outcome;
   if (specs.count &&
       search_for_store(&(Quest){specs.items, trial->m, trial->batch, traits_of(specs.items, trial),
                                 trial->constant_weights ? GEMMGEN_CONSTANT_WEIGHTS : 0,

@@ -55,7 +55,7 @@ def _align(given: _steps.Input, output: Output) -> torch.Tensor:
         raise ValueError(problem)
     if not torch.compiler.is_compiling():
         meant = tuple(other.shape[:-1] if output.squeezed else other.shape)
-        warnings.warn(f"{problem}; it is taken as {meant}, so give it that shape", stacklevel=5)
+        warnings.warn(f"{problem}; it is taken as {meant}, so give it that shape", stacklevel=6)
     return other
 
 

@@ -93,11 +93,11 @@ def test_a_fusion_is_tuned_to_a_kernel_that_passes_its_edge_cases(integers, monk
         return gemmgen.linear(x, w, epilogue=lambda y: torch.relu(y) ** 2)
 
     before = run()
-    monkeypatch.setenv("MADE_UP_WRONG_AT_EDGES", "192x192")
+    monkeypatch.setenv("MADE_UP_WRONG_AT_EDGES", "x192x")
     with pytest.warns(UserWarning, match="wrong at an edge"):
         gemmgen.tune(run, budget=2.4)
     (entry,) = gemmgen.list_store()
-    assert "relu" in entry["spec"] and "192x192" not in entry["kernel"]
+    assert "relu" in entry["spec"] and "x192x" not in entry["kernel"]
     assert torch.equal(run(), before)
 
 
