@@ -226,3 +226,22 @@ def test_a_function_has_pytorchs_gradients():
     ours, theirs = gemmgen.linear(x, w, epilogue=lambda y: y.sin() * y), F.linear(x, w)
     gradients = [torch.autograd.grad(each.sum(), w) for each in (ours, theirs.sin() * theirs)]
     torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize(
+    "epilogue",
+    [
+        "gelu_erf",
+        "gelu_tanh",
+        ["silu", {"clamp": [-0.1, 3.3]}],
+        {"leaky_relu": 0.1},
+    ],
+)
+def test_steps_in_place_give_the_bits_of_the_slower_loop(integers, epilogue):
+    """The sums are exact, and FP32 output takes the loop."""
+    x, w, bias = integers(136, 256), integers(384, 256) / 16, torch.randn(384).bfloat16()
+    in_place, looped = (
+        gemmgen.linear(x, w, bias, epilogue=epilogue, out_dtype=dtype)
+        for dtype in (torch.bfloat16, torch.float32)
+    )
+    assert torch.equal(in_place, looped.bfloat16())
