@@ -58,7 +58,7 @@ expect 1 "did you mean 'train'" ./gemmlab bench --suite trian
 printf 'm,n,k\n1,2,three\n' >shapes.csv
 expect 1 "shapes.csv:2:1: error: column 'k'" ./gemmlab bench --shapes shapes.csv
 expect 2 'takes MxNxK' ./gemmlab bench --shape 12x13
-expect 2 'takes a whole number' ./gemmlab bench --random soon
+expect 2 "--random takes a whole number from 0 on; not 'soon'" ./gemmlab bench --random soon
 expect 0 'family: decode' ./gemmlab log spec "$root/tests/data/log_v1.csv" 2
 expect 2 'unknown command' ./gemmlab dance
 
