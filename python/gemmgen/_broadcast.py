@@ -1,5 +1,6 @@
 """The epilogue's tensors, broadcast as PyTorch would broadcast them against the product."""
 
+import inspect
 import warnings
 from dataclasses import dataclass
 
@@ -31,6 +32,14 @@ def _varies_by_row(tensor: torch.Tensor) -> bool:
     return any(size != 1 for size in tensor.shape[:-1])
 
 
+def _warn_the_caller(message: str) -> None:
+    """Functions and compiled kernels get here through different numbers of our own frames."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
 def _align(given: _steps.Input, output: Output) -> torch.Tensor:
     """The tensor with a last dimension for the columns."""
     tensor, by_row = given.tensor, given.extent == _steps.PER_ROW
@@ -55,7 +64,7 @@ def _align(given: _steps.Input, output: Output) -> torch.Tensor:
         raise ValueError(problem)
     if not torch.compiler.is_compiling():
         meant = tuple(other.shape[:-1] if output.squeezed else other.shape)
-        warnings.warn(f"{problem}; it is taken as {meant}, so give it that shape", stacklevel=6)
+        _warn_the_caller(f"{problem}; it is taken as {meant}, so give it that shape")
     return other
 
 

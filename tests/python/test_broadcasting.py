@@ -117,3 +117,13 @@ def test_a_form_that_pytorch_would_not_take_warns(integers):
     with pytest.warns(UserWarning, match=r"taken as \(2, 1, 1\)") as caught:
         assert torch.equal(gemmgen.matmul(a, b, epilogue={"scale_rows": s}), a @ b * s[..., None])
     assert caught[0].filename == __file__
+
+
+def test_a_compiled_kernels_warning_points_at_its_caller(integers):
+    a, b, s = (integers(*shape, dtype=F32) for shape in [(2, 3, 8), (6, 8), (2, 1)])
+    kernel = gemmgen.compile(
+        {"dtype": "f32", "family": "simt", "tile": "16x64x8", "epilogue": ["scale_rows"]}
+    )
+    with pytest.warns(UserWarning, match="taken as") as caught:
+        kernel(a, b.T, scale_rows=s)
+    assert caught[0].filename == __file__
