@@ -4,8 +4,8 @@
 
 #include "gemmgen/swapped_task.h"
 
-/* L2 answers once when blocks in one GPC ask for the same line at about the same time. This is what
- * remains of a block's requests for a stage. */
+/* L2 answers once when blocks in one GPC ask for the same line at about the same time, unless they
+ * ask by multicast. This is what remains of a block's requests for a stage. */
 static inline double gemmgen_merged_requests(const gemmgen_geometry *geometry,
                                              const gemmgen_spread *spread) {
   const gemmgen_cost_terms *terms = &gemmgen_terms;
@@ -29,15 +29,22 @@ static inline double gemmgen_merged_requests(const gemmgen_geometry *geometry,
           ? placed_order * gemmgen_larger(0, 1 - terms->swap_thin_band_share * thinness)
       : spread->size > 1 ? terms->swap_cluster_order_share
                          : terms->swap_block_order_share;
-  const double chance = geometry->placed ? 0 : terms->swap_chance_share;
+  const double chance = geometry->placed   ? 0
+                        : spread->size > 1 ? terms->swap_cluster_chance_share
+                                           : terms->swap_chance_share,
+               drift = 1 + terms->swap_drift_share * spread->depth / (100.0 * spread->waves);
   double requests = 0;
   for (int side = 0; side < 2; side++) {
+    const int32_t receivers = side ? geometry->cluster_m : geometry->cluster_n;
+    if (receivers > 1) {
+      requests += spread->fetched[side] * (receivers > 2 ? terms->swap_wide_multicast_share : 1);
+      continue;
+    }
     const double met = (run - 1) * (sharers[side] - 1);
     const double saved = order * gemmgen_larger(0, 1 - distinct[side] * problems / run) +
-                         chance * met / (met + geometry->clusters);
-    requests += spread->fetched[side] *
-                gemmgen_larger(1 / run, 1 - saved / (1 + terms->swap_skew_merge_share *
-                                                             (spread->requests[side] - 1)));
+                         chance * met / (met + geometry->clusters),
+                 skewed = 1 + terms->swap_skew_merge_share * (spread->requests[side] - 1);
+    requests += spread->fetched[side] * gemmgen_larger(1 / run, 1 - saved / (drift * skewed));
   }
   return requests;
 }
@@ -53,8 +60,15 @@ static inline double gemmgen_blocks_in_gpc(const gemmgen_geometry *geometry,
                fullest = gemmgen_smaller(full, spread->size * gemmgen_parts(geometry->clusters, 7)),
                dealt =
                    mean + gemmgen_terms.swap_fullest_gpc_share * gemmgen_larger(0, fullest - mean);
-  return dealt + gemmgen_terms.swap_uneven_gpc_share * (spread->uneven > 0) *
-                     gemmgen_larger(0, GEMMGEN_GPC_SMS - dealt);
+  /* A launch takes the SMs that the one before it left free, wherever those are. */
+  const double crowded = spread->uneven > 0 ? gemmgen_terms.swap_uneven_gpc_share
+                         : !geometry->placed && spread->size <= 2
+                             ? gemmgen_terms.swap_small_grid_gpc_share
+                             : 0;
+  return dealt +
+         crowded * gemmgen_larger(0, gemmgen_smaller(GEMMGEN_GPC_SMS, spread->blocks) - dealt) +
+         gemmgen_terms.swap_largest_gpc_share *
+             gemmgen_larger(0, gemmgen_smaller(spread->blocks, 132) - 120) / 6;
 }
 
 static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
@@ -66,7 +80,9 @@ static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_
                idle = gemmgen_larger(0, 1 - (double)spread->blocks / task->gpu->sm_count);
   return (task->dram_us[0] * (1 + crowding * (spread->items.tiles_n > 1)) +
           task->dram_us[1] * (1 + crowding * (spread->items.tiles_m > 1))) *
-         (1 + terms->swap_idle_dram_share * idle);
+         (1 +
+          (spread->size > 1 ? terms->swap_cluster_idle_dram_share : terms->swap_idle_dram_share) *
+              idle);
 }
 
 /* From one tile's last product to the next one's first. */
@@ -201,6 +217,7 @@ static inline double gemmgen_geometry_us(const gemmgen_task *task,
                               ? terms->swap_placed_us
                               : terms->swap_no_room_us * gemmgen_larger(0, taken - 0.4);
   return task->fixed_us + start_us + (spread.size > 1) * terms->swap_cluster_us +
+         (spread.size > 4) * terms->swap_large_cluster_us +
          gemmgen_loop_us(task, geometry, &spread) + gemmgen_finishing_us(task, geometry, &spread);
 }
 

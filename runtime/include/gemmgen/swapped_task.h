@@ -66,6 +66,7 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   task.fixed_us = terms->swap_start_us + terms->swap_first_step_us * work->step_count +
                   terms->swap_far_code_us *
                       (work->curved_steps && kernel->epilogue.from_call && kernel->block_m > 192) +
+                  terms->swap_heights_us * kernel->block_m / 100 +
                   terms->swap_warpgroup_us * gemmgen_consumers(kernel) +
                   gemmgen_copies_us(kernel, gpu, work, task.bytes[0], task.bytes[1]);
   return task;
