@@ -65,7 +65,10 @@ filegroup(
         ],
         exclude = [
             "cuda_modules.c",
+            "experts.c",
             "include/gemmgen/args.h",
+            "routing.c",
+            "routing.h",
         ],
     ),
 )

@@ -1,6 +1,7 @@
 #include "runtime/call.h"
 
 #include "runtime/error.h"
+#include "runtime/groups.h"
 #include "runtime/scales.h"
 
 #include <inttypes.h>
@@ -29,17 +30,19 @@ static bool too_large(int64_t a, int64_t b) {
   return __builtin_mul_overflow(a, b, &product) || product > MAX_ELEMENTS;
 }
 
-static gemmgen_status copy_problem(const gemmgen_problem *from, gemmgen_problem *to) {
+gemmgen_status gemmgen_copy_sized(const char *name, const char *type, const void *from, size_t least,
+                                  void *to, size_t known) {
   if (!from)
-    return INVALID("problem is null");
-  if (from->size < FIRST_PROBLEM_SIZE || from->size > 4096)
-    return INVALID("problem.size is %zu; set it to sizeof(gemmgen_problem)", from->size);
-  for (size_t i = sizeof *to; i < from->size; i++)
+    return INVALID("%s is null", name);
+  const size_t size = *(const size_t *)from;
+  if (size < least || size > 4096)
+    return INVALID("%s.size is %zu; set it to sizeof(%s)", name, size, type);
+  for (size_t i = known; i < size; i++)
     if (((const unsigned char *)from)[i])
-      return INVALID("problem.size is %zu and byte %zu is set, but version " GEMMGEN_VERSION
+      return INVALID("%s.size is %zu and byte %zu is set, but version " GEMMGEN_VERSION
                      " of the library knows only %zu bytes",
-                     from->size, i, sizeof *to);
-  memcpy(to, from, from->size < sizeof *to ? from->size : sizeof *to);
+                     name, size, i, known);
+  memcpy(to, from, size < known ? size : known);
   return GEMMGEN_OK;
 }
 
@@ -50,7 +53,7 @@ static uint64_t address_bits(const gemmgen_operand *operand) {
 
 static bool is_aligned(const gemmgen_operand *operand) { return address_bits(operand) % 16 == 0; }
 
-static gemmgen_status read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
+gemmgen_status gemmgen_read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
                                   int64_t batch, bool accessed, gemmgen_operand *operand) {
   const gemmgen_dtype_info *dtype = gemmgen_dtype_lookup(tensor->dtype);
   if (!dtype)
@@ -103,7 +106,7 @@ static gemmgen_status read_input(Call *call, const char *name, const gemmgen_ten
   gemmgen_operand *operand = &call->args.operands[slot];
   const Extents extents = {by_row ? call->problem.m : 1, by_column ? columns : 1};
   TRY(require_row_major(name, tensor));
-  TRY(read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
+  TRY(gemmgen_read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
   if (gemmgen_dtype_is(operand->dtype, GEMMGEN_FP8))
     return INVALID("%s.dtype is %s; only a, b and d may be FP8", name,
                    gemmgen_dtype_name(tensor->dtype));
@@ -188,9 +191,9 @@ static gemmgen_status read_output(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   const gemmgen_operand *d = &call->args.d;
   TRY(require_row_major("d", &problem->d));
-  TRY(read_tensor("d", &problem->d, (Extents){problem->m, call->summary.out_columns},
+  TRY(gemmgen_read_tensor("d", &problem->d, (Extents){problem->m, call->summary.out_columns},
                   problem->batch, !call->empty, &call->args.d));
-  if (call->empty || problem->batch == 1)
+  if (call->empty || problem->batch == 1 || problem->groups.grouping == GEMMGEN_GROUPED_ROWS)
     return GEMMGEN_OK;
   const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->summary.out_columns;
   const bool side_by_side =
@@ -259,7 +262,10 @@ static void summarise(Call *call) {
     work->curved_steps += gemmgen_is_curved(args->steps[i].op);
   }
   summary->geometry = call->problem.geometry;
+  gemmgen_make_typical(work, summary->grouping, call->problem.groups.expected);
+  summary->m = args->m;
   summary->k = args->k;
+  summary->batch = args->batch;
   summarise_operand(&args->a, &summary->a);
   summarise_operand(&args->b, &summary->b);
   summarise_operand(&args->d, &summary->d);
@@ -272,12 +278,14 @@ static void summarise(Call *call) {
 
 gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   memset(call, 0, sizeof *call);
-  TRY(copy_problem(given, &call->problem));
+  TRY(gemmgen_copy_sized("problem", "gemmgen_problem", given, FIRST_PROBLEM_SIZE, &call->problem, sizeof call->problem));
   const gemmgen_problem *problem = &call->problem;
   TRY(check_scalars(problem));
   call->empty = !problem->m || !problem->n || !problem->batch;
   call->summary.reads_product =
       !call->empty && problem->k && (problem->device_alpha || problem->alpha != 0);
+
+  TRY(gemmgen_read_groups(call));
 
   gemmgen_args *args = &call->args;
   args->m = problem->m;
@@ -289,9 +297,9 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   args->device_alpha = call->summary.reads_product ? problem->device_alpha : NULL;
   args->beta = problem->beta;
   args->device_beta = problem->device_beta;
-  TRY(read_tensor("a", &problem->a, (Extents){problem->m, problem->k}, problem->batch,
+  TRY(gemmgen_read_tensor("a", &problem->a, (Extents){call->summary.a_rows, problem->k}, problem->batch,
                   call->summary.reads_product, &args->a));
-  TRY(read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch,
+  TRY(gemmgen_read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch,
                   call->summary.reads_product, &args->b));
   if (problem->device_beta || problem->beta != 0)
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
@@ -314,6 +322,8 @@ static bool straighten(gemmgen_operand *operand, int64_t lines, int64_t k, bool 
 
 bool gemmgen_straighten_call(Call *call) {
   gemmgen_args *args = &call->args;
+  if (call->summary.grouping)
+    return false;
   const bool of_a = straighten(&args->a, args->m, args->k, !args->a.column_major),
              of_b = straighten(&args->b, args->n, args->k, args->b.column_major);
   if (of_a || of_b)

@@ -49,7 +49,7 @@ static bool may_take(const gemmgen_descriptor *kernel, const Summary *call) {
   return (kernel->a_dtype == call->a.dtype || kernel->a_dtype == GEMMGEN_ANY) &&
          (kernel->a_layout == call->a.column_major || kernel->a_layout == GEMMGEN_ANY) &&
          (kernel->b_layout == call->b.column_major || kernel->b_layout == GEMMGEN_ANY) &&
-         kernel->epilogue.gated == call->gated;
+         kernel->epilogue.gated == call->gated && gemmgen_takes_grouping(kernel, call->grouping);
 }
 
 static void list_library(const Question *question, Shortlist *list) {
@@ -229,7 +229,7 @@ static gemmgen_status pick_from_library(const Question *question, Selection *sel
                 "none of the %zu kernels in this library takes %" PRId64 "x%" PRId64 "x%" PRId64
                 " (%s, %s to %s) on a "
                 "GPU of compute capability %d.%d",
-                gemmgen_kernel_count(), call->work.m, call->work.n, call->k,
+                gemmgen_kernel_count(), call->m, call->work.n, call->k,
                 gemmgen_dtype_name(call->a.dtype), gemmgen_dtype_name(call->b.dtype),
                 gemmgen_dtype_name(call->d.dtype), question->device->gpu.arch / 10,
                 question->device->gpu.arch % 10);
@@ -292,8 +292,8 @@ gemmgen_status gemmgen_choose(gemmgen_kernel *const *kernels, size_t count,
   if (gemmgen_recall(question, field, selection))
     return GEMMGEN_OK;
   const bool may_ask =
-      !count || (call->flags & GEMMGEN_MAY_SUBSTITUTE &&
-                 gemmgen_takes(kernels[0]->descriptor, call, &question->device->gpu, false));
+      !call->grouping && (!count || (call->flags & GEMMGEN_MAY_SUBSTITUTE &&
+                 gemmgen_takes(kernels[0]->descriptor, call, &question->device->gpu, false)));
   const Advised advised =
       may_ask ? gemmgen_take_advice(question, count ? *kernels : NULL, selection) : ADVISED_NOTHING;
   if (advised != ADVISED_A_KERNEL)

@@ -2,6 +2,7 @@
 
 #include "gemmgen/geometry_rules.h"
 #include "runtime/error.h"
+#include "runtime/groups.h"
 #include "runtime/roles.h"
 
 #include <inttypes.h>
@@ -98,13 +99,21 @@ static bool fits_scales(const gemmgen_descriptor *kernel, const Summary *call, b
                 call->work.n);
 }
 
+static bool fits_groups(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
+  return gemmgen_takes_grouping(kernel, call->grouping) ||
+         REFUSE("needs groups.grouping '%s', not '%s'",
+                gemmgen_grouping_name(gemmgen_grouping_of(kernel)),
+                gemmgen_grouping_name(call->grouping));
+}
+
+/* Along its groups, a spec's size only says what to expect. */
 static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Summary *call,
                            const gemmgen_gpu *gpu, bool explain) {
-  return fits_tensor(kernel, "a", &call->a, kernel->a_dtype, kernel->a_layout, explain) &&
+  return fits_groups(kernel, call, explain) && fits_tensor(kernel, "a", &call->a, kernel->a_dtype, kernel->a_layout, explain) &&
          fits_tensor(kernel, "b", &call->b, kernel->b_dtype, kernel->b_layout, explain) &&
          fits_tensor(kernel, "d", &call->d, kernel->out_dtype, GEMMGEN_ANY, explain) &&
          fits_size(kernel, "n", call->work.n, kernel->n, explain) &&
-         fits_size(kernel, "k", call->k, kernel->k, explain) &&
+         (call->grouping == GEMMGEN_GROUPED_K || fits_size(kernel, "k", call->k, kernel->k, explain)) &&
          fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
          gemmgen_fits_gpu(kernel, gpu, explain);
 }
@@ -118,12 +127,10 @@ bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,
 bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                    bool explain) {
   if (!fits_all_but_m(kernel, call, gpu, explain) ||
-      !fits_size(kernel, "m", call->work.m, kernel->m, explain))
+      !(gemmgen_groups_rows(call->grouping) || fits_size(kernel, "m", call->work.m, kernel->m, explain)))
     return false;
-  const int64_t tiles =
-      gemmgen_cluster_tiles(kernel->strips ? kernel->strips : kernel, call->work.m, call->work.n) *
-      call->work.batch;
-  if (gemmgen_is_swapped(kernel)
+  const int64_t tiles = gemmgen_most_tiles(kernel->strips ? kernel->strips : kernel, call);
+  if (gemmgen_is_swapped(kernel) && !call->grouping
           ? !gemmgen_can_number(kernel, &call->work, kernel->block_m)
           : !kernel->wide_indices &&
                 tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
@@ -152,8 +159,11 @@ double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *cal
 
 static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summary *call,
                                   const gemmgen_gpu *gpu, int reduce, double ceiling_us) {
-  if (gemmgen_has_geometry(call))
-    return gemmgen_predict_geometry(kernel, gpu, &call->work, &call->geometry);
+  if (gemmgen_has_geometry(call)) {
+    gemmgen_split given = gemmgen_split_into(call->geometry.split_k);
+    given.geometry = call->geometry;
+    return gemmgen_predict(kernel, gpu, &call->work, given);
+  }
   return gemmgen_best_split_under(kernel, gpu, &call->work, reduce, most_slices(kernel, call),
                                   ceiling_us);
 }

@@ -56,9 +56,9 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   gemmgen_args *args = &call->args;
   gemmgen_share_out_scratch(kernel, call, fit->split);
   args->split = fit->split.slices;
-  /* A device alpha may turn out to be 0, and a repacked B is written by the launch before. */
+  /* A device alpha may turn out to be 0, a repacked B is written by the launch before, and so may be the groups that say which B to read. */
   args->early_weights = (call->problem.flags & GEMMGEN_CONSTANT_WEIGHTS) &&
-                        call->summary.reads_product && !args->device_alpha &&
+                        call->summary.reads_product && !args->device_alpha && !call->summary.grouping &&
                         !args->unpacked_b.bytes;
   /* Not when batch-invariant: adding in memory flushes subnormals, which other kernels keep. */
   const gemmgen_operand *c = &args->operands[GEMMGEN_ARG_C];
@@ -76,6 +76,12 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
     return GEMMGEN_OK;
   return encode_map("d", &args->d, (Extents){args->m, call->summary.out_columns}, args->batch,
                     kernel->d_box, gemmgen_is_swapped(kernel), &args->d_map);
+}
+
+static gemmgen_status submit(const gemmgen_launch_request *request) {
+  const char *problem = request->blocks ? gemmgen_current_driver()->launch(request) : NULL;
+  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", request->info->entry, problem)
+                 : GEMMGEN_OK;
 }
 
 static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *fit,
@@ -102,9 +108,7 @@ static gemmgen_status run_launch(gemmgen_kernel *kernel, int index, const Fit *f
       request.cluster = descriptor->cluster_m * descriptor->cluster_n *
                         (fit->split.reduce == GEMMGEN_REDUCE_IN_CLUSTER ? fit->split.slices : 1);
   }
-  const char *problem = request.blocks ? gemmgen_current_driver()->launch(&request) : NULL;
-  return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot launch %s: %s", info->entry, problem)
-                 : GEMMGEN_OK;
+  return submit(&request);
 }
 
 static void move_origin(gemmgen_operand *operand, int64_t row, int64_t column) {
@@ -151,4 +155,32 @@ gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device 
              ? run_with_edge_strips
              : run_launch)(kernel, i, &selection->fit, call, device, stream));
   return GEMMGEN_OK;
+}
+
+gemmgen_status gemmgen_run_alone(gemmgen_role role, const gemmgen_args *args, int64_t threads,
+                                 uint64_t flags, gemmgen_stream stream) {
+  const Device *device = NULL;
+  TRY(gemmgen_current_device(&device));
+  for (size_t i = 0, count = gemmgen_kernel_count(); i < count; i++) {
+    gemmgen_kernel *kernel = gemmgen_listed_kernels()[i];
+    const gemmgen_launch_info *info = gemmgen_find_launch(kernel->descriptor, role);
+    if (!info || !gemmgen_runs_on(kernel->descriptor, &device->gpu))
+      continue;
+    TRY(gemmgen_load_or_refuse(kernel, device));
+    const LoadedKernel *loaded = kernel->loaded[device->index];
+    const ptrdiff_t index = info - kernel->descriptor->launches;
+    const gemmgen_launch_request request = {
+        .function = loaded->functions[index],
+        .info = info,
+        .blocks = gemmgen_min(gemmgen_ceil_div(threads, info->threads),
+                              loaded->resident_clusters[index]),
+        .cluster = 1,
+        .overlap = loaded->hopper_code && !(flags & GEMMGEN_NO_OVERLAP),
+        .args = args,
+        .stream = stream};
+    return submit(&request);
+  }
+  return FAIL(GEMMGEN_DOES_NOT_FIT,
+              "this library lacks the launches of an expert layer on this GPU; they come with "
+              "specs/library/grouped_fallback.yaml");
 }

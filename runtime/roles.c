@@ -1,6 +1,7 @@
 #include "runtime/roles.h"
 
 #include "runtime/geometry_args.h"
+#include "runtime/groups.h"
 #include "runtime/scales.h"
 #include "runtime/scratch.h"
 
@@ -22,11 +23,11 @@ typedef struct Role {
 static const gemmgen_operand floats = {.dtype = GEMMGEN_F32, .bytes = 4, .column_step = 1};
 
 static int64_t lines_of(const Summary *call, int side) {
-  return side ? call->work.n : call->work.m;
+  return side ? call->work.n : call->a_rows;
 }
 
 static int64_t batches_of(const Summary *call, int side) {
-  return (side ? call->b : call->a).batch_stride ? call->work.batch : 1;
+  return (side ? call->b : call->a).batch_stride ? call->batch : 1;
 }
 
 /* The product then reads the copy in the operand's place. */
@@ -97,7 +98,7 @@ static void reserve_partial_sums(Reservation *reservation) {
 static int64_t count_runs_to_copy(const Call *call) {
   const gemmgen_args *args = &call->args;
   const int64_t lines =
-      gemmgen_max(args->unpacked_a.data ? args->m : 0, args->unpacked_b.data ? args->n : 0);
+      gemmgen_max(args->unpacked_a.data ? gemmgen_max(args->m, args->groups.a_rows) : 0, args->unpacked_b.data ? args->n : 0);
   return gemmgen_ceil_div(args->batch * lines * args->k, 8);
 }
 
@@ -114,6 +115,11 @@ static int64_t count_runs_to_rescue(const Call *call) {
   return args->guard_flags ? gemmgen_ceil_div(args->batch * args->m * args->n, 16) : 0;
 }
 
+static int64_t only_in_a_layer(const Call *call) {
+  (void)call;
+  return 0;
+}
+
 /* In the order of gemmgen_role. */
 static const Role roles[] = {
     {reserve_aligned_copies, "to copy an operand whose rows are not 16-byte aligned",
@@ -124,6 +130,10 @@ static const Role roles[] = {
      GEMMGEN_GUARD_FLAGS},
     {NULL, NULL, count_runs_to_rescue, INT32_MAX},
     {reserve_wide_copies, "for an FP32 copy of a 16-bit operand", count_runs_to_copy, INT32_MAX},
+    {NULL, NULL, only_in_a_layer, 0},
+    {NULL, NULL, only_in_a_layer, 0},
+    {NULL, NULL, only_in_a_layer, 0},
+    {NULL, NULL, only_in_a_layer, 0},
 };
 
 /* Returns the use of the first launch that takes any scratch. */
@@ -166,7 +176,7 @@ int64_t gemmgen_count_blocks(const gemmgen_descriptor *kernel, const gemmgen_lau
                        gemmgen_min(resident_clusters, role->most_blocks));
   const gemmgen_args *args = &call->args;
   const gemmgen_tile_order *order = gemmgen_tile_order_of(kernel);
-  const int64_t items =
+  const int64_t items = order->grouped ? gemmgen_most_tiles(kernel, &call->summary) :
       order->count_items(gemmgen_tiling_of(kernel, args->m, args->n, args->batch, args->split));
   return gemmgen_min(order->count_clusters(items, resident_clusters) * kernel->cluster_m *
                          kernel->cluster_n,

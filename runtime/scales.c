@@ -16,7 +16,7 @@ gemmgen_operand gemmgen_line_scales(const float *data, bool of_b, int64_t batch_
                            .aligned = of_b && (uintptr_t)data % 16 == 0 && batch_stride % 4 == 0};
 }
 
-static gemmgen_status check_scales(const char *name, const gemmgen_scales *scales, bool accessed) {
+gemmgen_status gemmgen_check_scales(const char *name, const gemmgen_scales *scales, bool accessed) {
   if (scales->kind < GEMMGEN_UNSCALED || scales->kind > GEMMGEN_PER_BLOCK)
     return INVALID("%s.kind is %d, which is no gemmgen_scale_kind", name, scales->kind);
   if (!scales->kind && scales->data)
@@ -59,7 +59,7 @@ gemmgen_status gemmgen_read_scales(Call *call) {
   const gemmgen_problem *problem = &call->problem;
   for (int side = 0; side < 2; side++) {
     const gemmgen_scales *scales = side ? &problem->b_scales : &problem->a_scales;
-    TRY(check_scales(side ? "b_scales" : "a_scales", scales, call->summary.reads_product));
+    TRY(gemmgen_check_scales(side ? "b_scales" : "a_scales", scales, call->summary.reads_product));
     call->summary.scales = (int)gemmgen_max(call->summary.scales, scales->kind);
     if (call->summary.reads_product)
       place_scales(call, side, scales);

@@ -143,6 +143,14 @@ bool parse_scales(const char *text, int *kind) {
   return look_up(text, spellings, COUNT_OF(spellings), kind);
 }
 
+bool parse_grouping(const char *text, int *grouping) {
+  for (*grouping = 0; gemmgen_grouping_name(*grouping); ++*grouping)
+    if (same_word(text, gemmgen_grouping_name(*grouping)))
+      return true;
+  *grouping = 0;
+  return false;
+}
+
 bool parse_compute(const char *text, int *compute) {
   for (*compute = 0; gemmgen_compute_lookup(*compute); ++*compute)
     if (same_word(text, gemmgen_compute_lookup(*compute)->name))

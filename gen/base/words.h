@@ -28,6 +28,7 @@ bool parse_dtype(const char *text, int *dtype); /* "any" gives GEMMGEN_ANY. */
 bool parse_truth(const char *text, bool *truth);
 bool parse_layout(const char *text, int *layout); /* Likewise. */
 bool parse_scales(const char *text, int *kind);
+bool parse_grouping(const char *text, int *grouping);
 bool parse_compute(const char *text, int *compute);
 int parse_op(const char *text); /* 0 if it is no step's name. */
 

@@ -44,6 +44,8 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   SET_FIELD(max_split);
   SET_FIELD(wide_indices);
   set_number(values, "swapped", gemmgen_is_swapped(kernel));
+  set_number(values, "grouped", kernel->grouping != GEMMGEN_UNGROUPED);
+  set_text(values, "grouping", gemmgen_grouping_name(kernel->grouping));
   set_number(values, "edge_box",
              gemmgen_has_edge_box(kernel) &&
                  (plan->strips || kernel->m.min != kernel->m.max ||
@@ -82,7 +84,7 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   /* With strips, the launcher gives each kernel the sizes of its own part. To undo a swap, it makes
    * M and N trade places. */
   const bool sizes_vary = plan->strips || kernel->swap.reversible;
-  const gemmgen_range m = sizes_vary ? ANY_SIZE : kernel->m;
+  const gemmgen_range m = sizes_vary || gemmgen_groups_rows(kernel->grouping) ? ANY_SIZE : kernel->m;
   const int cluster_rows = kernel->block_m * kernel->cluster_m;
   set_size(sizes, "m", m);
   set_text(values, "b_read_once",
@@ -90,7 +92,7 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
            : m.min > cluster_rows ? "never"
                                   : "sometimes");
   set_size(sizes, "n", sizes_vary ? ANY_SIZE : kernel->n);
-  set_size(sizes, "k", kernel->k);
+  set_size(sizes, "k", kernel->grouping == GEMMGEN_GROUPED_K ? ANY_SIZE : kernel->k);
   set_number(values, "fixed_n", !sizes_vary && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
   set_epilogue(values, &kernel->epilogue, diagnostics);
   const char *body = render_template(embedded_templates, plan->template_name, values, diagnostics);

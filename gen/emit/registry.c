@@ -118,6 +118,8 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
     NUMBER(swap.free_group);
     NUMBER(swap.reversible);
   }
+  if (kernel->grouping)
+    NUMBER(grouping);
   list_arrays(fields, kernel);
   STRING(spec);
 }

@@ -202,7 +202,9 @@ static void decode_options(const Spec *spec, Key key, Breadth breadth, ArchSet b
     offer_warps(spec, options);
     break;
   case KEY_SPLIT_K:
-    if (breadth == BREADTH_TUNING)
+    if (spec->grouping)
+      OFFER(options, 1);
+    else if (breadth == BREADTH_TUNING)
       offer_splits(spec, options);
     else
       OFFER(options, AT_LAUNCH);
@@ -235,6 +237,7 @@ const Family decode_family = {
     .takes_f32 = true,
     .takes_scales = true,
     .takes_any_output = true,
+    .takes_groups = true,
     .options = decode_options,
     .plan = plan_decode,
 };

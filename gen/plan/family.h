@@ -22,6 +22,7 @@ struct Family {
   bool takes_scales;       /* And FP8. */
   bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
   bool takes_any_output;
+  bool takes_groups;
   /* Offers at least one value, the default first. Keys before `key` are set; later ones may be. */
   void (*options)(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options);
   void (*plan)(Plan *plan);

@@ -1,6 +1,6 @@
 #include "gen/plan/launches.h"
 
-enum { HELPER_THREADS = 256, RESCUE_PITCH = 64 * 4 + 16 };
+enum { HELPER_THREADS = 256, RESCUE_PITCH = 64 * 4 + 16, SORTING_THREADS = 1024 };
 
 typedef struct Role {
   gemmgen_role role;
@@ -28,13 +28,28 @@ static bool may_reduce(const Plan *plan) {
   return plan->descriptor.reduce & GEMMGEN_REDUCE_BY_LAUNCH;
 }
 
+/* An expert layer needs its other launches only once, so they come with the fallback. */
+static bool serves_layers(const Plan *plan) {
+  return plan->spec.grouping == GEMMGEN_GROUPED_ROWS && plan->spec.a_dtype == GEMMGEN_ANY;
+}
+
+static bool opens_layers(const Plan *plan) { return serves_layers(plan) && plan->spec.epilogue.gated; }
+
+static bool closes_layers(const Plan *plan) {
+  return serves_layers(plan) && !plan->spec.epilogue.gated;
+}
+
 /* In the order in which they run. */
 static const Role roles[] = {
     {GEMMGEN_GUARD, "guard", guards_range, HELPER_THREADS, 4 * HELPER_THREADS},
     {GEMMGEN_RESCUE, "rescue", guards_range, HELPER_THREADS, 2 * 8 * RESCUE_PITCH},
     {GEMMGEN_WIDEN, "widen", may_widen, HELPER_THREADS, 0},
     {GEMMGEN_REPACK, "repack", may_repack, HELPER_THREADS, 0},
+    {GEMMGEN_SORT, "sort", opens_layers, SORTING_THREADS, SORTING_THREADS / 32 * 8},
+    {GEMMGEN_QUANTISE, "quantise", closes_layers, HELPER_THREADS, 0},
     {GEMMGEN_PRODUCT, "gemm", always, 0, 0},
+    {GEMMGEN_GATE, "gate", opens_layers, HELPER_THREADS, 0},
+    {GEMMGEN_COMBINE, "combine", closes_layers, HELPER_THREADS, 0},
     {GEMMGEN_REDUCE, "reduce", may_reduce, HELPER_THREADS, 0},
 };
 

@@ -180,6 +180,26 @@ static void check_numbers(Plan *plan) {
           "tensor cores take FP8 only along K: with 'layout: {a: row, b: col}'");
 }
 
+static void check_groups(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const Location at = spec->places->grouped;
+  const bool along_k = spec->grouping == GEMMGEN_GROUPED_K;
+  rule_at(plan, spec->family->takes_groups, at, "the %s family takes no groups", spec->family->name);
+  rule_at(plan, !spec->compute, at, "groups take no 'compute'");
+  rule_at(plan, !along_k || spec->scales != GEMMGEN_PER_BLOCK, at,
+          "'grouped: k' would cut across the blocks of 'scales: block'");
+  rule_at(plan, has_narrow_sizes(spec), spec->places->shape, "groups take sizes up to 2^30");
+  /* A group may start anywhere, and so not on a 16-byte boundary inside a row. */
+  rule_at(plan,
+          spec->family->takes_any_operands ||
+              (along_k ? !a_is_k_major(spec) && !b_is_k_major(spec) : a_is_k_major(spec)),
+          spec->places->layout, "with 'grouped: %s', the %s family needs 'layout: {%s}'",
+          gemmgen_grouping_name(spec->grouping), spec->family->name,
+          along_k ? "a: col, b: row" : "a: row");
+  rule(plan, setting(spec, KEY_SPLIT_K) == 0 || setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+       "groups do not split K; use 'split_k: 1'");
+}
+
 static void check_problem(Plan *plan, ArchSet build_archs) {
   const Spec *spec = &plan->spec;
   const Family *family = spec->family;
@@ -193,6 +213,8 @@ static void check_problem(Plan *plan, ArchSet build_archs) {
   if (!plan->archs)
     plan->archs = family->archs;
   check_numbers(plan);
+  if (spec->grouping)
+    check_groups(plan);
   if (!family->takes_any_operands) {
     rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
             "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
@@ -232,6 +254,7 @@ static gemmgen_descriptor describe(const Spec *spec) {
       .b_layout = spec->b_layout,
       .compute = spec->compute,
       .scales = spec->scales,
+      .grouping = spec->grouping,
       .m = spec->m,
       .n = spec->n,
       .k = spec->k,

@@ -92,6 +92,15 @@ static bool read_scales(Reader *reader, const Node *node) {
                 "an FP8 kernel takes at least 'tensor' scales; a call may leave them out");
 }
 
+static bool read_grouped(Reader *reader, const Node *node) {
+  const char *known[GEMMGEN_GROUPED_K + 2] = {0};
+  for (int i = 0; gemmgen_grouping_name(i); i++)
+    known[i] = gemmgen_grouping_name(i);
+  reader->places->grouped = node->at;
+  return parse_grouping(node->text, &reader->spec->grouping) ||
+         report_unknown(reader->diagnostics, node->at, "kind of groups", shown(reader, node), known);
+}
+
 static bool read_layout_word(Reader *reader, const Node *node, int *layout) {
   return !node || parse_layout(node->text, layout) ||
          report_unknown(reader->diagnostics, node->at, "layout", shown(reader, node),
@@ -257,7 +266,7 @@ static const struct {
     {"epilogue", NULL},          {"inputs", NULL},
     {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
     {"variants", NULL},          {"compute", read_compute},
-    {"scales", read_scales},
+    {"scales", read_scales}, {"grouped", read_grouped},
 };
 
 static bool read_variant(Reader *reader, Variant variant) {
@@ -276,6 +285,11 @@ static bool read_variant(Reader *reader, Variant variant) {
     const Node *node = find_value(root, top_level[i].key);
     if (node && top_level[i].read)
       ok &= top_level[i].read(reader, node);
+  }
+  /* The usual product along K is a gradient of weights, whose operands both have a row for each k. */
+  if (reader->spec->grouping == GEMMGEN_GROUPED_K && !find_value(root, "layout")) {
+    reader->spec->a_layout = GEMMGEN_COL_MAJOR;
+    reader->spec->b_layout = GEMMGEN_ROW_MAJOR;
   }
   if (has_fp8(reader->spec) && !reader->spec->scales)
     reader->spec->scales = GEMMGEN_PER_TENSOR;

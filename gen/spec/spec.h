@@ -18,7 +18,7 @@ const char *family_name(const Family *family);
 
 /* Where each key's value stands; `source` is NULL for a key that was left out. */
 typedef struct SpecPlaces {
-  Location whole, name, family, arch, dtype, compute, scales, layout, shape, epilogue;
+  Location whole, name, family, arch, dtype, compute, scales, layout, shape, epilogue, grouped;
   Location settings[KEY_COUNT];
 } SpecPlaces;
 
@@ -29,7 +29,8 @@ typedef struct Spec {
   int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
   int compute; /* gemmgen_compute */
   int scales;  /* The finest gemmgen_scale_kind that calls may have. */
-  gemmgen_range m, n, k;
+  int grouping; /* gemmgen_grouping */
+  gemmgen_range m, n, k; /* Along the groups, what to expect of one. */
   Setting settings[KEY_COUNT];
   gemmgen_epilogue epilogue;
   bool dispatch;

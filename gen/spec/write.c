@@ -69,6 +69,8 @@ const char *spec_text(Arena *arena, const Spec *spec) {
     text_printf(&out, "compute: %s\n", gemmgen_compute_lookup(spec->compute)->name);
   if (spec->scales)
     text_printf(&out, "scales: %s\n", gemmgen_scales_name(spec->scales));
+  if (spec->grouping)
+    text_printf(&out, "grouped: %s\n", gemmgen_grouping_name(spec->grouping));
   text_printf(&out, "layout: {a: %s, b: %s}\n", gemmgen_layout_name(spec->a_layout),
               gemmgen_layout_name(spec->b_layout));
   text_printf(&out, "shape: {m: %s, n: %s, k: %s}\n", range_text(arena, spec->m),

@@ -122,6 +122,8 @@ void sync_warp();
 void sync_block();
 void sync_threads(int id, int threads);
 float from_lane(float value, int lane);
+u32 lanes_where(bool condition);
+inline int count_bits(u32 bits) { return __builtin_popcount(bits); }
 inline int warp_uniform(int value) { return int(as_bits(from_lane(as_float(value), 0))); }
 bool elect_one();
 int cluster_rank();

@@ -129,6 +129,18 @@ float gg::from_lane(float value, int lane) {
   return mine.taken;
 }
 
+gg::u32 gg::lanes_where(bool condition) {
+  u32 bits = u32(condition) << self->index % 32;
+  collective("ballot", &bits, [](const Lanes &lanes) {
+    u32 all = 0;
+    for (void *each : lanes)
+      all |= *static_cast<u32 *>(each);
+    for (void *each : lanes)
+      *static_cast<u32 *>(each) = all;
+  });
+  return bits;
+}
+
 bool gg::elect_one() {
   collective("elect", nullptr, nullptr);
   return self->index % 32 == 13; // The hardware promises no particular lane.

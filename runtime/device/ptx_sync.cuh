@@ -25,6 +25,11 @@ GG_DEVICE int warp_uniform(int value) { return __shfl_sync(0xffffffff, value, 0)
 
 GG_DEVICE float from_lane(float value, int lane) { return __shfl_sync(0xffffffff, value, lane); }
 
+// Bit i is lane i's condition.
+GG_DEVICE u32 lanes_where(bool condition) { return __ballot_sync(0xffffffff, condition); }
+
+GG_DEVICE int count_bits(u32 bits) { return __popc(bits); }
+
 // True in one lane of the warp, the same one every time.
 GG_DEVICE bool elect_one() {
   u32 elected;

@@ -127,6 +127,26 @@ typedef struct gemmgen_geometry {
   int32_t placed;
 } gemmgen_geometry;
 
+/* Groups whose sizes are on the GPU. A problem's `batch` counts them, and a batch stride steps from
+ * one group's tensor to the next one's. */
+typedef enum gemmgen_grouping {
+  GEMMGEN_UNGROUPED = 0,
+  GEMMGEN_GROUPED_ROWS = 1,   /* Each has a run of the M rows of one A and one D, and its own B. */
+  GEMMGEN_GROUPED_MASKED = 2, /* A batch, of whose M rows each uses only the first. */
+  GEMMGEN_GROUPED_K = 3       /* Each has a run of the K of one A and one B, and its own D. */
+} gemmgen_grouping;
+
+/* The host never reads these arrays, so it cannot refuse their values. Each is clamped into range,
+ * and an end to at least the one before it. */
+typedef struct gemmgen_groups {
+  int32_t grouping;  /* gemmgen_grouping */
+  int32_t zero_rest; /* 1 writes zeros to the rows after the last run, and 0 leaves them alone. */
+  const int32_t *ends;   /* For each group, where its run ends; if masked, how many rows it has. */
+  const int32_t *gather; /* Optional, with runs of rows. Row i is made from row gather[i] of A. */
+  int64_t gather_rows;   /* That A then has. */
+  int64_t expected;      /* A hint: the mean size of a group. 0 stands for the most that it can be. */
+} gemmgen_groups;
+
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
  * residual input; it must overlap nothing else. */
 typedef struct gemmgen_problem {
@@ -144,6 +164,7 @@ typedef struct gemmgen_problem {
   gemmgen_scales a_scales, b_scales;
   const float *d_scale;      /* In device memory. When set, it multiplies the epilogue's result. */
   gemmgen_geometry geometry; /* For a named kernel. All 0 leaves it to the cost model. */
+  gemmgen_groups groups;
 } gemmgen_problem;
 
 /* D = A * B on packed tensors of one type, with B stored [N, K] as PyTorch stores weights. */
@@ -173,7 +194,8 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    {NULL, 0, 0, 0, 0},
                                    {NULL, 0, 0, 0, 0},
                                    NULL,
-                                   {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
+                                   {0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
+{0, 0, NULL, NULL, 0, 0}};
   return problem;
 }
 
@@ -219,6 +241,62 @@ GEMMGEN_API gemmgen_status gemmgen_query(gemmgen_kernel *kernel, const gemmgen_p
 GEMMGEN_API gemmgen_status gemmgen_select(gemmgen_kernel *const *kernels, size_t count,
                                           const gemmgen_problem *problem, gemmgen_kernel **fastest,
                                           size_t *scratch_bytes);
+
+/* Which experts each token picked. A token's place and its pick's make a slot. */
+typedef struct gemmgen_routing {
+  int64_t tokens, top_k, experts;
+  const void *index;      /* Packed [tokens, top_k]. One that names no expert here adds nothing. */
+  int32_t index_bytes;    /* 4 or 8 */
+  gemmgen_tensor weights; /* [tokens, top_k]. With no data, all are 1. */
+} gemmgen_routing;
+
+/* f(g) * (u + offset), where g is first capped at `limit` and u is held to plus or minus that. */
+typedef struct gemmgen_gate {
+  int32_t op;          /* GEMMGEN_SWIGLU or GEMMGEN_GEGLU */
+  int32_t interleaved; /* 1 if g and u alternate along N, and 0 if they are its halves. */
+  float limit;         /* 0 for none. */
+  float slope;         /* SwiGLU's f is g * sigmoid(slope * g). 0 stands for 1. */
+  float offset;
+} gemmgen_gate;
+
+/* out[t] = the sum over token t's experts e of weight * down[e](gate(gate_up[e](x[t]))). */
+typedef struct gemmgen_expert_layer {
+  size_t size; /* sizeof(gemmgen_expert_layer) */
+  gemmgen_routing routing;
+  int64_t hidden, inner;
+  gemmgen_tensor x, out; /* [tokens, hidden], with 16 bits. */
+  /* As the B of a problem, in x's type or E4M3: [hidden, 2 * inner] and [inner, hidden]. Here and
+   * below, the batch stride steps from expert to expert. */
+  gemmgen_tensor gate_up, down;
+  gemmgen_tensor gate_up_bias, down_bias; /* Optional. */
+  gemmgen_scales gate_up_scales, down_scales;
+  gemmgen_gate gate;
+  uint64_t flags;
+  void *workspace; /* Device memory with any contents; not shared by concurrent calls. */
+  size_t workspace_bytes;
+} gemmgen_expert_layer;
+
+GEMMGEN_API gemmgen_status gemmgen_experts_workspace_bytes(const gemmgen_expert_layer *layer,
+                                                           size_t *bytes);
+GEMMGEN_API gemmgen_status gemmgen_experts(const gemmgen_expert_layer *layer,
+                                           gemmgen_stream stream);
+
+/* The slots as rows in the order of their experts, and otherwise in their own. Those with no expert
+ * come last. */
+typedef struct gemmgen_sorted {
+  int32_t *ends;         /* [experts] */
+  int32_t *token_of_row; /* [tokens * top_k] */
+  int32_t *row_of_slot;  /* [tokens * top_k]; -1 for a slot with no expert. */
+} gemmgen_sorted;
+
+/* The first and the last launch of the layer, for a layer of your own. `rows` has 16 bits. */
+GEMMGEN_API gemmgen_status gemmgen_sort_by_expert(const gemmgen_routing *routing,
+                                                  const gemmgen_sorted *sorted,
+                                                  gemmgen_stream stream);
+GEMMGEN_API gemmgen_status gemmgen_combine(const gemmgen_routing *routing,
+                                           const int32_t *row_of_slot, int64_t columns,
+                                           const gemmgen_tensor *rows, const gemmgen_tensor *out,
+                                           gemmgen_stream stream);
 
 /* The built-in kernels, then the registered ones. Look-ups give NULL when there is none. */
 GEMMGEN_API size_t gemmgen_kernel_count(void);

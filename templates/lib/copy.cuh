@@ -1,6 +1,7 @@
 // Moving operands without TMA. Nothing here reads a byte outside a matrix.
 #pragma once
 
+#include "gemmgen/groups.cuh"
 #include "gemmgen/layout.cuh"
 #include "gemmgen/patch.cuh"
 #include "gemmgen/unaligned.cuh"
@@ -13,8 +14,11 @@ template <int EXTENT, int HALVES>
 struct Panel {
   static constexpr int HALF = EXTENT / HALVES;
   i64 first, end;
+  const gemmgen_groups_args *groups = nullptr; // whose rows may be gathered
 
   GG_DEVICE i64 index(int i) const {
+    if (groups)
+      return source_row(*groups, int(smaller(first + i, end - 1)));
     return first + i % HALF + (HALVES > 1 && i >= HALF ? end : 0);
   }
   GG_DEVICE int inside(int i, int wanted) const {

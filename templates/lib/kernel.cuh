@@ -3,6 +3,7 @@
 
 #include "gemmgen/copy.cuh"
 #include "gemmgen/fragments.cuh"
+#include "gemmgen/groups.cuh"
 #include "gemmgen/guard.cuh"
 #include "gemmgen/layout.cuh"
 #include "gemmgen/panel_copy.cuh"

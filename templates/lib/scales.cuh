@@ -47,7 +47,7 @@ struct ScaledLine {
   template <class Index>
   GG_DEVICE ScaledLine(const gemmgen_args &args, bool of_b, int type, bool k_major, Index batch,
                        Index index, bool inside)
-      : dtype(type), scales(args, of_b, batch, inside ? index : 0, Index(of_b ? args.n : args.m)) {
+      : dtype(type), scales(args, of_b, batch, inside ? index : 0, index + 1) {
     const gemmgen_operand &operand = of_b ? args.b : args.a;
     const i64 line = inside ? index : 0;
     first = element_address(operand, operand.bytes, batch, k_major ? line : 0, k_major ? 0 : line);

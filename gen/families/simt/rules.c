@@ -58,6 +58,7 @@ static bool check_staged(Plan *plan) {
   const int copy = setting(spec, KEY_COPY), vectors = setting(spec, KEY_VECTORS),
             swizzle = setting(spec, KEY_SWIZZLE);
   rule(plan, !spec->scales, KEY_STAGING, "simt takes FP8 and scales only with 'staging: none'");
+  rule(plan, !spec->grouping, KEY_STAGING, "simt takes groups only with 'staging: none'");
   bool sound =
       copy == COPY_CONVERT
           ? rule(plan, vectors == VECTORS_SHARED, KEY_VECTORS,

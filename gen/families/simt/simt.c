@@ -208,6 +208,7 @@ const Family simt_family = {
     .takes_scales = true,
     .takes_any_operands = true,
     .takes_any_output = true,
+    .takes_groups = true,
     .options = simt_options,
     .plan = plan_simt,
 };

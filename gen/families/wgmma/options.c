@@ -84,7 +84,7 @@ static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
 }
 
 static bool needs_swap(const Spec *spec) {
-  return setting(spec, KEY_MIN_ROWS) || setting(spec, KEY_UNALIGNED) ||
+  return (spec->grouping && takes_swap(spec)) || setting(spec, KEY_MIN_ROWS) || setting(spec, KEY_UNALIGNED) ||
          setting(spec, KEY_CLUSTER) == AT_LAUNCH || setting(spec, KEY_STAGES) == AT_LAUNCH ||
          setting(spec, KEY_GROUP) == AT_LAUNCH;
 }

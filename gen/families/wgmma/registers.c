@@ -2,17 +2,17 @@
 #include "gen/families/wgmma/wgmma.h"
 
 /* A lone producer warp is enough, unless the consumers need the registers of a whole warpgroup, or
- * it copies by words. */
+ * its threads copy. */
 int plan_registers(Plan *plan, int consumers, int sums, int wanted) {
   int producer_registers = 0, consumer_registers = 0;
-  plan->threads = consumers * 128 + (copies_words(&plan->spec) ? 128 : 32);
+  plan->threads = consumers * 128 + (has_copying_producer(&plan->spec) ? 128 : 32);
   int budget = register_budget(plan->threads, 1);
   if (wanted > budget && consumers > 1) {
     plan->threads = (consumers + 1) * 128;
     /* setmaxnreg blocks for ever if the warpgroups ask for more than they started with. */
     const int pool = register_budget(plan->threads, 1) * (consumers + 1);
     budget = (pool - USUAL_PRODUCER_REGISTERS) / consumers / 8 * 8;
-    if (wanted > budget && !copies_words(&plan->spec))
+    if (wanted > budget && !has_copying_producer(&plan->spec))
       budget = (pool - FEWEST_PRODUCER_REGISTERS) / consumers / 8 * 8;
     plan->registers = consumer_registers = budget;
     producer_registers = (int)gemmgen_min(56, (pool - consumers * budget) / 8 * 8L);

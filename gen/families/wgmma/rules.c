@@ -71,6 +71,7 @@ bool check_wgmma(Plan *plan) {
   rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
        "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
        warp[1], block[1]);
+  rule(plan, !spec->grouping, KEY_SWAP, "wgmma takes groups only with 'swap: true'");
   check_second_half(plan);
   sound &= check_warpgroups(plan);
   for (const Key *key = (const Key[]){KEY_MIN_ROWS, KEY_UNALIGNED, KEY_COUNT}; *key != KEY_COUNT;
@@ -111,6 +112,19 @@ static bool check_swapped_tiles(Plan *plan) {
   return sound;
 }
 
+static void check_swapped_groups(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const int *block = spec->settings[KEY_BLOCK].v, *cluster = spec->settings[KEY_CLUSTER].v;
+  rule(plan, !is_pingpong(spec), KEY_SCHEDULE, "groups take only 'schedule: cooperative'");
+  rule(plan, cluster[0] == 1 && cluster[1] == 1, KEY_CLUSTER, "groups take only 'cluster: [1, 1]'");
+  rule(plan, block[2] == GEMMGEN_SLAB, KEY_BLOCK, "groups take only a block tile with a K of %d",
+       GEMMGEN_SLAB);
+  rule(plan, spec->settings[KEY_WARP].v[0] == block[0], KEY_WARP,
+       "with groups, each warpgroup has all %d rows of a tile", block[0]);
+  rule(plan, !copies_words(spec), KEY_UNALIGNED, "groups take no 'unaligned: words'");
+  rule(plan, setting(spec, KEY_GROUP) != AT_LAUNCH, KEY_GROUP, "groups take no 'group: auto'");
+}
+
 bool check_swapped(Plan *plan) {
   const Spec *spec = &plan->spec;
   const bool takes_types =
@@ -128,7 +142,9 @@ bool check_swapped(Plan *plan) {
        setting(spec, KEY_SWAP) != SWAP_AUTO || (can_reverse_swap(spec) && !copies_words(spec)),
        KEY_SWAP,
        "'swap: auto' needs A and B to run alike, as with {a: row, b: col} or {a: col, b: row}; and "
-       "takes neither a gate nor 'unaligned: words'");
+       "takes no gate, no groups and no 'unaligned: words'");
+  if (spec->grouping)
+    check_swapped_groups(plan);
   check_second_half(plan);
   const bool sound = check_swapped_tiles(plan);
   return check_warpgroups(plan) && sound && takes_types;

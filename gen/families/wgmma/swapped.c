@@ -60,6 +60,10 @@ static void plan_panel(Plan *plan, int side, Collection *operands) {
   operand->leads = side == SIDE_B;
   *(side ? &kernel->b_box : &kernel->a_box) = (gemmgen_box){
       GEMMGEN_SLAB, gemmgen_panel_of(kernel, &geometry, side).share, GEMMGEN_LINE_BYTES};
+  /* TMA cannot gather rows. The threads that copy them need the same alignment. */
+  const bool by_rows = side == SIDE_A && gemmgen_groups_rows(plan->spec.grouping);
+  if (by_rows)
+    kernel->a_box = (gemmgen_box){0};
   plan->accesses[plan->access_count++] =
       (Access){side ? "wgmma's reads of B" : "wgmma's reads of A",
                shared_tile(GEMMGEN_SLAB, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128),
@@ -67,7 +71,8 @@ static void plan_panel(Plan *plan, int side, Collection *operands) {
                {{{GEMMGEN_SLAB, 1, 0}, {GEMMGEN_LINE_BYTES / 16, 0, 16}}}};
 
   Collection *record = set_record(plan->values, side ? "b" : "a");
-  set_value(operands, NULL, (Value){.kind = VALUE_RECORD, .collection = record});
+  if (!by_rows)
+    set_value(operands, NULL, (Value){.kind = VALUE_RECORD, .collection = record});
   SET(record, side);
   set_text(record, "name", side ? "b" : "a");
   set_text(record, "label", side ? "B" : "A");
@@ -181,5 +186,5 @@ void plan_swapped(Plan *plan) {
   set_number(plan->values, "free_cluster", swap.free_cluster);
   set_number(plan->values, "multicast",
              swap.free_cluster || kernel->cluster_m * kernel->cluster_n > 1);
-  set_text(plan->values, "producer", copies_words(spec) ? "words" : "tma");
+  set_text(plan->values, "producer", gemmgen_groups_rows(spec->grouping) ? "rows" : spec->grouping ? "runs_of_k" : copies_words(spec) ? "words" : "tma");
 }

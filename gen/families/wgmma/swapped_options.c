@@ -3,10 +3,11 @@
 
 enum { MOST_SUMS = 192 };
 
-static bool has_one_m(const Spec *spec) { return spec->m.min == spec->m.max; }
+static bool has_one_m(const Spec *spec) { return spec->m.min == spec->m.max && !gemmgen_groups_rows(spec->grouping); }
 
 static void offer_heights(const Spec *spec, int block_n, int most, Options *options) {
-  const int m = (int)gemmgen_min(spec->m.max, 1 << 20), least = setting(spec, KEY_MIN_ROWS);
+  /* A group may well have more rows than are expected. */
+  const int m = (int)gemmgen_min(spec->m.max, 1 << 20) * (1 + gemmgen_groups_rows(spec->grouping)), least = setting(spec, KEY_MIN_ROWS);
   while (most >= gemmgen_max(least, GEMMGEN_GROUP_ROWS)) {
     const int rows = has_one_m(spec)
                          ? gemmgen_whole_groups(gemmgen_parts(m, gemmgen_parts(m, most)))
@@ -60,11 +61,13 @@ void swapped_options(const Spec *spec, Key key, Breadth breadth, Options *option
   } else if (key == KEY_WARP) {
     offer_warps(spec, options);
   } else if (key == KEY_MIN_ROWS) {
-    /* A tile whose M is written stays that tall. */
+    /* A tile whose M is written stays that tall, unless it must fit groups of rows. */
     const bool is_open =
         !spec->places->settings[KEY_BLOCK].source && !spec->places->settings[KEY_WARP].source;
     const int least = spec->m.min > 256 || is_pingpong(spec) ? 64 : GEMMGEN_GROUP_ROWS;
-    offer(options, is_open && !has_one_m(spec) && least < block[0] ? least : 0, 0, 0);
+    offer(options, (is_open || gemmgen_groups_rows(spec->grouping)) && !has_one_m(spec) && least < block[0] ? least : 0, 0, 0);
+  } else if (spec->grouping && (key == KEY_CLUSTER || key == KEY_SPLIT_K || key == KEY_GROUP)) {
+    offer(options, key == KEY_GROUP ? 16 : 1, key == KEY_CLUSTER, 0);
   } else if (key == KEY_CLUSTER) {
     offer(options, copies_words(spec) ? 1 : AT_LAUNCH, copies_words(spec), 0);
     for (int i = 0; tuning && i < 4; i++)

@@ -20,8 +20,13 @@ static inline bool copies_words(const Spec *spec) {
   return setting(spec, KEY_UNALIGNED) == UNALIGNED_WORDS;
 }
 
+/* A whole warpgroup, where one warp would do for TMA. */
+static inline bool has_copying_producer(const Spec *spec) {
+  return copies_words(spec) || (spec->grouping && is_swapped(spec));
+}
+
 static inline bool can_reverse_swap(const Spec *spec) {
-  return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated;
+  return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated && !spec->grouping;
 }
 
 enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };

@@ -75,6 +75,23 @@ typedef struct gemmgen_geometry_args {
   int tail_column; /* Of D. */
 } gemmgen_geometry_args;
 
+/* See gemmgen_groups. */
+typedef struct gemmgen_groups_args {
+  const int *ends, *gather;
+  int a_rows; /* That A has in memory. */
+  int masked, zero_rest;
+} gemmgen_groups_args;
+
+/* For the launches of an expert layer besides its products. They read A and write D. B holds the
+ * routing's weights, or takes the scales of quantised rows. */
+typedef struct gemmgen_layer_args {
+  const void *index;
+  int index_bytes, top_k;
+  int *ends, *token_of_row, *row_of_slot;
+  int by_gelu, interleaved;
+  float limit, slope, offset;
+} gemmgen_layer_args;
+
 typedef struct gemmgen_args {
   long long m, n, k, batch;
   gemmgen_operand a, b, d;
@@ -98,6 +115,8 @@ typedef struct gemmgen_args {
   unsigned *guard_flags; /* GEMMGEN_GUARD_FLAGS findings of the scan, then their disjunction. */
   gemmgen_geometry_args geometry;
   gemmgen_tensor_map a_edge_map, b_edge_map; /* With a box of the lines that the last tile has. */
+  gemmgen_groups_args groups;
+  gemmgen_layer_args layer;
 } gemmgen_args;
 
 #endif

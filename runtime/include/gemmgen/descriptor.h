@@ -44,7 +44,12 @@ typedef enum gemmgen_role {
   GEMMGEN_REDUCE,  /* Runs only when the slices of K meet in scratch. */
   GEMMGEN_GUARD,   /* Scales A and B into scratch, and flags what it cannot. */
   GEMMGEN_RESCUE,  /* Does the product in FP32 instead, if anything was flagged. */
-  GEMMGEN_WIDEN /* Runs only when A or B of a TF32 product has 16 bits: copies it into scratch. */
+  GEMMGEN_WIDEN, /* Runs only when A or B of a TF32 product has 16 bits: copies it into scratch. */
+  /* The rest run only in an expert layer. */
+  GEMMGEN_SORT,
+  GEMMGEN_GATE,
+  GEMMGEN_QUANTISE,
+  GEMMGEN_COMBINE
 } gemmgen_role;
 
 /* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
@@ -131,7 +136,27 @@ struct gemmgen_descriptor {
 
   gemmgen_method method; /* Version 1 ends before this, so read it through gemmgen_method_of. */
   gemmgen_swap swap;     /* And this only if gemmgen_is_swapped. */
+  int32_t grouping;      /* And this through gemmgen_grouping_of. */
 };
+
+static inline gemmgen_grouping gemmgen_grouping_of(const gemmgen_descriptor *kernel) {
+  return kernel->version >= 2 ? (gemmgen_grouping)kernel->grouping : GEMMGEN_UNGROUPED;
+}
+
+/* A kernel for runs of rows also takes masked batches. */
+static inline bool gemmgen_takes_grouping(const gemmgen_descriptor *kernel, int grouping) {
+  return grouping == (int)gemmgen_grouping_of(kernel) ||
+         (grouping == GEMMGEN_GROUPED_MASKED && gemmgen_grouping_of(kernel) == GEMMGEN_GROUPED_ROWS);
+}
+
+static inline bool gemmgen_groups_rows(int grouping) {
+  return grouping == GEMMGEN_GROUPED_ROWS || grouping == GEMMGEN_GROUPED_MASKED;
+}
+
+static inline const char *gemmgen_grouping_name(int grouping) {
+  static const char *const names[] = {"none", "rows", "masked", "k"};
+  return grouping >= 0 && grouping <= GEMMGEN_GROUPED_K ? names[grouping] : NULL;
+}
 
 static inline bool gemmgen_is_swapped(const gemmgen_descriptor *kernel) {
   return kernel->version >= 2 && kernel->swap.min_rows;

@@ -171,7 +171,7 @@ static inline gemmgen_staging gemmgen_staging_of(const gemmgen_descriptor *kerne
                                           GEMMGEN_GROUP_ROWS * kernel->swap.consumers_m *
                                           kernel->block_n * 4;
   const int32_t all = gemmgen_pieces(kernel, geometry) * GEMMGEN_PIECE_BYTES;
-  const bool in_ring = one_tile && !kernel->swap.pingpong,
+  const bool in_ring = one_tile && !kernel->swap.pingpong && !gemmgen_grouping_of(kernel),
              wraps = !in_ring || inbox + consumers * all > ring;
   const int32_t offset = in_ring ? inbox : ring, bytes = wraps ? 2 * GEMMGEN_PIECE_BYTES : all;
   const gemmgen_staging staging = {GEMMGEN_RING_OFFSET + offset, bytes, wraps,

@@ -60,7 +60,7 @@ static inline const char *gemmgen_geometry_flaw(const gemmgen_descriptor *kernel
   const gemmgen_items items = gemmgen_items_of(kernel, work, geometry);
   const int32_t count = items.whole + items.tail;
   if (!gemmgen_is_within(geometry->clusters, gemmgen_cluster_slices(geometry) > 1 ? count : 1,
-                         count))
+                         gemmgen_grouping_of(kernel) ? 1 << 20 : count))
     return "needs geometry.clusters to be at most the number of work items, and as many where "
            "slices meet in a cluster";
   return gemmgen_staging_of(kernel, geometry, geometry->clusters == count).shared_bytes >

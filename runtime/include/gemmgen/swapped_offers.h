@@ -33,6 +33,17 @@ static inline int32_t gemmgen_band_for(const gemmgen_task *task, const gemmgen_g
                           : gemmgen_parts(items->tiles_m, gemmgen_parts(items->tiles_m, most));
 }
 
+static inline int32_t gemmgen_stages_that_fit(const gemmgen_descriptor *kernel, int32_t tile_rows,
+                                              bool one_tile) {
+  if (!kernel->swap.free_stages)
+    return kernel->stages;
+  const int32_t staging =
+                    one_tile && !kernel->swap.pingpong ? 0 : gemmgen_consumers(kernel) * 2 * GEMMGEN_PIECE_BYTES,
+                for_ring = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes - GEMMGEN_RING_OFFSET - staging;
+  return (int32_t)gemmgen_min(GEMMGEN_MAX_FREE_STAGES,
+                              for_ring / gemmgen_stage_bytes(kernel, tile_rows));
+}
+
 /* Gives the geometry as many stages as there is room for, and visits it if it fits. */
 static inline void gemmgen_offer_stages(const gemmgen_geometry_search *search,
                                         gemmgen_geometry geometry, const gemmgen_items *items) {
@@ -41,14 +52,7 @@ static inline void gemmgen_offer_stages(const gemmgen_geometry_search *search,
   const int32_t size = gemmgen_cluster_size(&geometry);
   const int32_t shared_bytes = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes;
   const bool one_tile = geometry.clusters == items->whole + items->tail;
-  if (kernel->swap.free_stages) {
-    const int32_t staging = one_tile && !kernel->swap.pingpong
-                                ? 0
-                                : gemmgen_consumers(kernel) * 2 * GEMMGEN_PIECE_BYTES;
-    geometry.stages = (int32_t)gemmgen_min(GEMMGEN_MAX_FREE_STAGES,
-                                           (shared_bytes - GEMMGEN_RING_OFFSET - staging) /
-                                               gemmgen_stage_bytes(kernel, geometry.tile_rows));
-  }
+  geometry.stages = gemmgen_stages_that_fit(kernel, geometry.tile_rows, one_tile);
   if (geometry.stages < 2 ||
       gemmgen_staging_of(kernel, &geometry, one_tile).shared_bytes > shared_bytes)
     return;

@@ -21,6 +21,7 @@ typedef struct gemmgen_waves {
 /* A work item is what one cluster does in one go. */
 typedef struct gemmgen_tile_order {
   int32_t grid;          /* gemmgen_grid */
+  bool grouped;          /* The host then knows only the most items that there can be. */
   const char *numbering; /* Its device code is templates/tile_orders/NUMBERING.in. */
   bool persistent;       /* A block goes on from one item to the next. */
   int64_t (*count_items)(gemmgen_tiling tiling);
@@ -78,16 +79,20 @@ static inline gemmgen_waves gemmgen_even_waves(int64_t blocks, int64_t places) {
 
 static inline const gemmgen_tile_order *gemmgen_tile_order_of(const gemmgen_descriptor *kernel) {
   static const gemmgen_tile_order table[] = {
-      {GEMMGEN_GRID_TILES, "bands", false, gemmgen_count_tile_slices, gemmgen_item_in_bands,
+      {GEMMGEN_GRID_TILES, false, "bands", false, gemmgen_count_tile_slices, gemmgen_item_in_bands,
        gemmgen_cluster_for_each, gemmgen_full_waves},
-      {GEMMGEN_GRID_PERSISTENT, "bands", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
+      {GEMMGEN_GRID_PERSISTENT, false, "bands", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
        gemmgen_fewest_clusters, gemmgen_even_waves},
-      {GEMMGEN_GRID_GEOMETRY, "geometry", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
+      {GEMMGEN_GRID_GEOMETRY, false, "geometry", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
+       gemmgen_fewest_clusters, gemmgen_even_waves},
+      {GEMMGEN_GRID_TILES, true, "groups", false, gemmgen_count_tile_slices, NULL,
+       gemmgen_cluster_for_each, gemmgen_full_waves},
+      {GEMMGEN_GRID_GEOMETRY, true, "groups", true, gemmgen_count_tile_slices, NULL,
        gemmgen_fewest_clusters, gemmgen_even_waves},
   };
   const int32_t grid = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid;
   for (size_t i = 0; i < sizeof table / sizeof *table; i++)
-    if (table[i].grid == grid)
+    if (table[i].grid == grid && table[i].grouped == (gemmgen_grouping_of(kernel) != GEMMGEN_UNGROUPED))
       return &table[i];
   return NULL;
 }
