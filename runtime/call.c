@@ -30,8 +30,8 @@ static bool too_large(int64_t a, int64_t b) {
   return __builtin_mul_overflow(a, b, &product) || product > MAX_ELEMENTS;
 }
 
-gemmgen_status gemmgen_copy_sized(const char *name, const char *type, const void *from, size_t least,
-                                  void *to, size_t known) {
+gemmgen_status gemmgen_copy_sized(const char *name, const char *type, const void *from,
+                                  size_t least, void *to, size_t known) {
   if (!from)
     return INVALID("%s is null", name);
   const size_t size = *(const size_t *)from;
@@ -54,7 +54,7 @@ static uint64_t address_bits(const gemmgen_operand *operand) {
 static bool is_aligned(const gemmgen_operand *operand) { return address_bits(operand) % 16 == 0; }
 
 gemmgen_status gemmgen_read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
-                                  int64_t batch, bool accessed, gemmgen_operand *operand) {
+                                   int64_t batch, bool accessed, gemmgen_operand *operand) {
   const gemmgen_dtype_info *dtype = gemmgen_dtype_lookup(tensor->dtype);
   if (!dtype)
     return INVALID("%s.dtype is %d, which is no gemmgen_dtype", name, tensor->dtype);
@@ -192,7 +192,7 @@ static gemmgen_status read_output(Call *call) {
   const gemmgen_operand *d = &call->args.d;
   TRY(require_row_major("d", &problem->d));
   TRY(gemmgen_read_tensor("d", &problem->d, (Extents){problem->m, call->summary.out_columns},
-                  problem->batch, !call->empty, &call->args.d));
+                          problem->batch, !call->empty, &call->args.d));
   if (call->empty || problem->batch == 1 || problem->groups.grouping == GEMMGEN_GROUPED_ROWS)
     return GEMMGEN_OK;
   const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->summary.out_columns;
@@ -278,7 +278,8 @@ static void summarise(Call *call) {
 
 gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   memset(call, 0, sizeof *call);
-  TRY(gemmgen_copy_sized("problem", "gemmgen_problem", given, FIRST_PROBLEM_SIZE, &call->problem, sizeof call->problem));
+  TRY(gemmgen_copy_sized("problem", "gemmgen_problem", given, FIRST_PROBLEM_SIZE, &call->problem,
+                         sizeof call->problem));
   const gemmgen_problem *problem = &call->problem;
   TRY(check_scalars(problem));
   call->empty = !problem->m || !problem->n || !problem->batch;
@@ -297,10 +298,10 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   args->device_alpha = call->summary.reads_product ? problem->device_alpha : NULL;
   args->beta = problem->beta;
   args->device_beta = problem->device_beta;
-  TRY(gemmgen_read_tensor("a", &problem->a, (Extents){call->summary.a_rows, problem->k}, problem->batch,
-                  call->summary.reads_product, &args->a));
+  TRY(gemmgen_read_tensor("a", &problem->a, (Extents){call->summary.a_rows, problem->k},
+                          problem->batch, call->summary.reads_product, &args->a));
   TRY(gemmgen_read_tensor("b", &problem->b, (Extents){problem->k, problem->n}, problem->batch,
-                  call->summary.reads_product, &args->b));
+                          call->summary.reads_product, &args->b));
   if (problem->device_beta || problem->beta != 0)
     TRY(read_input(call, "c", &problem->c, GEMMGEN_MATRIX, problem->n, GEMMGEN_ARG_C));
   TRY(read_steps(call));

@@ -8,7 +8,7 @@
 /* All of a call that a choice may depend on, and so also its key: padding is zero too. */
 typedef struct Summary {
   gemmgen_workload work; /* Of groups, a batch of typical ones. */
-  int64_t k;               /* In `work` it is 0 if the product is not read. */
+  int64_t k;             /* In `work` it is 0 if the product is not read. */
   int64_t m, batch, a_rows;
   int grouping;
   bool gathers, zero_rest;
@@ -49,8 +49,8 @@ static inline Extents stored_extents(int64_t rows, int64_t columns, bool column_
 }
 
 /* Copies a struct that starts with its size, as far as the caller's version has it. */
-gemmgen_status gemmgen_copy_sized(const char *name, const char *type, const void *from, size_t least,
-                                  void *to, size_t known);
+gemmgen_status gemmgen_copy_sized(const char *name, const char *type, const void *from,
+                                  size_t least, void *to, size_t known);
 
 gemmgen_status gemmgen_read_tensor(const char *name, const gemmgen_tensor *tensor, Extents logical,
                                    int64_t batch, bool accessed, gemmgen_operand *operand);

@@ -292,8 +292,9 @@ gemmgen_status gemmgen_choose(gemmgen_kernel *const *kernels, size_t count,
   if (gemmgen_recall(question, field, selection))
     return GEMMGEN_OK;
   const bool may_ask =
-      !call->grouping && (!count || (call->flags & GEMMGEN_MAY_SUBSTITUTE &&
-                 gemmgen_takes(kernels[0]->descriptor, call, &question->device->gpu, false)));
+      !call->grouping &&
+      (!count || (call->flags & GEMMGEN_MAY_SUBSTITUTE &&
+                  gemmgen_takes(kernels[0]->descriptor, call, &question->device->gpu, false)));
   const Advised advised =
       may_ask ? gemmgen_take_advice(question, count ? *kernels : NULL, selection) : ADVISED_NOTHING;
   if (advised != ADVISED_A_KERNEL)

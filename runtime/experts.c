@@ -87,8 +87,8 @@ static void reserve_quantised(Layer *layer, Projection *projection) {
   if (!takes_fp8(projection))
     return;
   projection->quantised = reserve(layer, GEMMGEN_E4M3, layer->rows, projection->k);
-  projection->quantised_scales =
-      reserve(layer, GEMMGEN_F32, gemmgen_ceil_div(projection->k, GEMMGEN_SCALE_BLOCK), layer->rows);
+  projection->quantised_scales = reserve(
+      layer, GEMMGEN_F32, gemmgen_ceil_div(projection->k, GEMMGEN_SCALE_BLOCK), layer->rows);
 }
 
 static void share_out_workspace(Layer *layer) {
@@ -116,9 +116,9 @@ static gemmgen_status read_layer(const gemmgen_expert_layer *from, Layer *layer)
     return INVALID("hidden is %" PRId64 " and inner %" PRId64 "; the range is 1 to 2^29",
                    given->hidden, given->inner);
   layer->rows = given->routing.tokens * given->routing.top_k;
-  layer->up = (Projection){&given->gate_up,  &given->gate_up_bias, &given->gate_up_scales,
-                           2 * given->inner, given->hidden,        .gathers = true,
-                           .gates = is_fused(given)};
+  layer->up =
+      (Projection){&given->gate_up, &given->gate_up_bias, &given->gate_up_scales,  2 * given->inner,
+                   given->hidden,   .gathers = true,      .gates = is_fused(given)};
   layer->down = (Projection){&given->down, &given->down_bias, &given->down_scales, given->hidden,
                              .k = given->inner};
   const Extents tokens = {given->routing.tokens, given->hidden};

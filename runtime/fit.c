@@ -100,6 +100,8 @@ static bool fits_scales(const gemmgen_descriptor *kernel, const Summary *call, b
 }
 
 static bool fits_groups(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
+  if (call->gathers && kernel->a_box.columns)
+    return REFUSE("%s", "loads A by TMA, which cannot follow groups.gather");
   return gemmgen_takes_grouping(kernel, call->grouping) ||
          REFUSE("needs groups.grouping '%s', not '%s'",
                 gemmgen_grouping_name(gemmgen_grouping_of(kernel)),
@@ -109,11 +111,13 @@ static bool fits_groups(const gemmgen_descriptor *kernel, const Summary *call, b
 /* Along its groups, a spec's size only says what to expect. */
 static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Summary *call,
                            const gemmgen_gpu *gpu, bool explain) {
-  return fits_groups(kernel, call, explain) && fits_tensor(kernel, "a", &call->a, kernel->a_dtype, kernel->a_layout, explain) &&
+  return fits_groups(kernel, call, explain) &&
+         fits_tensor(kernel, "a", &call->a, kernel->a_dtype, kernel->a_layout, explain) &&
          fits_tensor(kernel, "b", &call->b, kernel->b_dtype, kernel->b_layout, explain) &&
          fits_tensor(kernel, "d", &call->d, kernel->out_dtype, GEMMGEN_ANY, explain) &&
          fits_size(kernel, "n", call->work.n, kernel->n, explain) &&
-         (call->grouping == GEMMGEN_GROUPED_K || fits_size(kernel, "k", call->k, kernel->k, explain)) &&
+         (call->grouping == GEMMGEN_GROUPED_K ||
+          fits_size(kernel, "k", call->k, kernel->k, explain)) &&
          fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
          gemmgen_fits_gpu(kernel, gpu, explain);
 }
@@ -127,7 +131,8 @@ bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,
 bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                    bool explain) {
   if (!fits_all_but_m(kernel, call, gpu, explain) ||
-      !(gemmgen_groups_rows(call->grouping) || fits_size(kernel, "m", call->work.m, kernel->m, explain)))
+      !(gemmgen_groups_rows(call->grouping) ||
+        fits_size(kernel, "m", call->work.m, kernel->m, explain)))
     return false;
   const int64_t tiles = gemmgen_most_tiles(kernel->strips ? kernel->strips : kernel, call);
   if (gemmgen_is_swapped(kernel) && !call->grouping

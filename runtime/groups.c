@@ -11,7 +11,8 @@ static gemmgen_status check_gather(const gemmgen_problem *problem) {
   if ((uintptr_t)groups->gather % sizeof(int32_t))
     return INVALID("groups.gather (%p) is not aligned to an int32_t", (const void *)groups->gather);
   if (groups->gather_rows < (problem->m > 0) || groups->gather_rows > MAX_GROUPED_SIZE)
-    return INVALID("groups.gather_rows is %" PRId64 "; the range is 1 to 2^30", groups->gather_rows);
+    return INVALID("groups.gather_rows is %" PRId64 "; the range is 1 to 2^30",
+                   groups->gather_rows);
   if (problem->a.layout != GEMMGEN_ROW_MAJOR)
     return INVALID("a.layout is %d, but groups.gather needs a row-major A", problem->a.layout);
   if (problem->a_scales.kind == GEMMGEN_PER_LINE)
@@ -40,9 +41,10 @@ static gemmgen_status check_form(const gemmgen_problem *problem) {
                    groups->zero_rest);
   if (groups->grouping == GEMMGEN_GROUPED_MASKED)
     return GEMMGEN_OK;
-  if (!of_rows && (problem->a_scales.kind == GEMMGEN_PER_BLOCK ||
-                   problem->b_scales.kind == GEMMGEN_PER_BLOCK))
-    return INVALID("a_scales or b_scales is GEMMGEN_PER_BLOCK, but groups of 'k' cut across blocks");
+  if (!of_rows &&
+      (problem->a_scales.kind == GEMMGEN_PER_BLOCK || problem->b_scales.kind == GEMMGEN_PER_BLOCK))
+    return INVALID(
+        "a_scales or b_scales is GEMMGEN_PER_BLOCK, but groups of 'k' cut across blocks");
   TRY(check_shared("a", problem->a.batch_stride, problem));
   return of_rows ? check_shared("d", problem->d.batch_stride, problem)
                  : check_shared("b", problem->b.batch_stride, problem);

@@ -56,15 +56,17 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   gemmgen_args *args = &call->args;
   gemmgen_share_out_scratch(kernel, call, fit->split);
   args->split = fit->split.slices;
-  /* A device alpha may turn out to be 0, a repacked B is written by the launch before, and so may be the groups that say which B to read. */
+  /* A device alpha may turn out to be 0, a repacked B is written by the launch before, and so may
+   * be the groups that say which B to read. */
   args->early_weights = (call->problem.flags & GEMMGEN_CONSTANT_WEIGHTS) &&
-                        call->summary.reads_product && !args->device_alpha && !call->summary.grouping &&
-                        !args->unpacked_b.bytes;
-  /* Not when batch-invariant: adding in memory flushes subnormals, which other kernels keep. */
+                        call->summary.reads_product && !args->device_alpha &&
+                        !call->summary.grouping && !args->unpacked_b.bytes;
+  /* Not when batch-invariant: adding in memory flushes subnormals, which other kernels keep. Nor
+   * with groups, whose last rows threads store. */
   const gemmgen_operand *c = &args->operands[GEMMGEN_ARG_C];
   args->may_add_to_d = c->data == args->d.data && c->dtype == args->d.dtype &&
                        c->ld == args->d.ld && c->batch_stride == args->d.batch_stride &&
-                       !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
+                       !call->summary.grouping && !(call->problem.flags & GEMMGEN_BATCH_INVARIANT);
   TRY(gemmgen_read_named_inputs(call, &kernel->epilogue));
   if (gemmgen_is_swapped(kernel))
     call->shared_bytes =
@@ -172,8 +174,8 @@ gemmgen_status gemmgen_run_alone(gemmgen_role role, const gemmgen_args *args, in
     const gemmgen_launch_request request = {
         .function = loaded->functions[index],
         .info = info,
-        .blocks = gemmgen_min(gemmgen_ceil_div(threads, info->threads),
-                              loaded->resident_clusters[index]),
+        .blocks =
+            gemmgen_min(gemmgen_ceil_div(threads, info->threads), loaded->resident_clusters[index]),
         .cluster = 1,
         .overlap = loaded->hopper_code && !(flags & GEMMGEN_NO_OVERLAP),
         .args = args,

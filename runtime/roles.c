@@ -98,7 +98,8 @@ static void reserve_partial_sums(Reservation *reservation) {
 static int64_t count_runs_to_copy(const Call *call) {
   const gemmgen_args *args = &call->args;
   const int64_t lines =
-      gemmgen_max(args->unpacked_a.data ? gemmgen_max(args->m, args->groups.a_rows) : 0, args->unpacked_b.data ? args->n : 0);
+      gemmgen_max(args->unpacked_a.data ? gemmgen_max(args->m, args->groups.a_rows) : 0,
+                  args->unpacked_b.data ? args->n : 0);
   return gemmgen_ceil_div(args->batch * lines * args->k, 8);
 }
 
@@ -176,8 +177,9 @@ int64_t gemmgen_count_blocks(const gemmgen_descriptor *kernel, const gemmgen_lau
                        gemmgen_min(resident_clusters, role->most_blocks));
   const gemmgen_args *args = &call->args;
   const gemmgen_tile_order *order = gemmgen_tile_order_of(kernel);
-  const int64_t items = order->grouped ? gemmgen_most_tiles(kernel, &call->summary) :
-      order->count_items(gemmgen_tiling_of(kernel, args->m, args->n, args->batch, args->split));
+  const int64_t items = order->grouped ? gemmgen_most_tiles(kernel, &call->summary)
+                                       : order->count_items(gemmgen_tiling_of(
+                                             kernel, args->m, args->n, args->batch, args->split));
   return gemmgen_min(order->count_clusters(items, resident_clusters) * kernel->cluster_m *
                          kernel->cluster_n,
                      role->most_blocks);

@@ -102,7 +102,8 @@ gemmgen_status gemmgen_combine(const gemmgen_routing *routing, const int32_t *ro
   if (columns < 0 || columns > MAX_GROUPED_SIZE)
     return INVALID("columns is %" PRId64 "; the range is 0 to 2^30", columns);
   TRY(check_integers("row_of_slot", row_of_slot, routing->tokens));
-  TRY(gemmgen_read_narrow("rows", rows, (Extents){routing->tokens * routing->top_k, columns}, &from));
+  TRY(gemmgen_read_narrow("rows", rows, (Extents){routing->tokens * routing->top_k, columns},
+                          &from));
   TRY(gemmgen_read_narrow("out", out, (Extents){routing->tokens, columns}, &to));
   return gemmgen_run_combine(routing, row_of_slot, columns, from, to, 0, stream);
 }

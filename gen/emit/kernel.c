@@ -84,7 +84,8 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   /* With strips, the launcher gives each kernel the sizes of its own part. To undo a swap, it makes
    * M and N trade places. */
   const bool sizes_vary = plan->strips || kernel->swap.reversible;
-  const gemmgen_range m = sizes_vary || gemmgen_groups_rows(kernel->grouping) ? ANY_SIZE : kernel->m;
+  const gemmgen_range m =
+      sizes_vary || gemmgen_groups_rows(kernel->grouping) ? ANY_SIZE : kernel->m;
   const int cluster_rows = kernel->block_m * kernel->cluster_m;
   set_size(sizes, "m", m);
   set_text(values, "b_read_once",

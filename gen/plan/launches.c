@@ -33,7 +33,9 @@ static bool serves_layers(const Plan *plan) {
   return plan->spec.grouping == GEMMGEN_GROUPED_ROWS && plan->spec.a_dtype == GEMMGEN_ANY;
 }
 
-static bool opens_layers(const Plan *plan) { return serves_layers(plan) && plan->spec.epilogue.gated; }
+static bool opens_layers(const Plan *plan) {
+  return serves_layers(plan) && plan->spec.epilogue.gated;
+}
 
 static bool closes_layers(const Plan *plan) {
   return serves_layers(plan) && !plan->spec.epilogue.gated;

@@ -184,7 +184,8 @@ static void check_groups(Plan *plan) {
   const Spec *spec = &plan->spec;
   const Location at = spec->places->grouped;
   const bool along_k = spec->grouping == GEMMGEN_GROUPED_K;
-  rule_at(plan, spec->family->takes_groups, at, "the %s family takes no groups", spec->family->name);
+  rule_at(plan, spec->family->takes_groups, at, "the %s family takes no groups",
+          spec->family->name);
   rule_at(plan, !spec->compute, at, "groups take no 'compute'");
   rule_at(plan, !along_k || spec->scales != GEMMGEN_PER_BLOCK, at,
           "'grouped: k' would cut across the blocks of 'scales: block'");

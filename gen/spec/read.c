@@ -98,7 +98,8 @@ static bool read_grouped(Reader *reader, const Node *node) {
     known[i] = gemmgen_grouping_name(i);
   reader->places->grouped = node->at;
   return parse_grouping(node->text, &reader->spec->grouping) ||
-         report_unknown(reader->diagnostics, node->at, "kind of groups", shown(reader, node), known);
+         report_unknown(reader->diagnostics, node->at, "kind of groups", shown(reader, node),
+                        known);
 }
 
 static bool read_layout_word(Reader *reader, const Node *node, int *layout) {
@@ -266,7 +267,7 @@ static const struct {
     {"epilogue", NULL},          {"inputs", NULL},
     {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
     {"variants", NULL},          {"compute", read_compute},
-    {"scales", read_scales}, {"grouped", read_grouped},
+    {"scales", read_scales},     {"grouped", read_grouped},
 };
 
 static bool read_variant(Reader *reader, Variant variant) {
@@ -286,7 +287,8 @@ static bool read_variant(Reader *reader, Variant variant) {
     if (node && top_level[i].read)
       ok &= top_level[i].read(reader, node);
   }
-  /* The usual product along K is a gradient of weights, whose operands both have a row for each k. */
+  /* The usual product along K is a gradient of weights, whose operands both have a row for each k.
+   */
   if (reader->spec->grouping == GEMMGEN_GROUPED_K && !find_value(root, "layout")) {
     reader->spec->a_layout = GEMMGEN_COL_MAJOR;
     reader->spec->b_layout = GEMMGEN_ROW_MAJOR;

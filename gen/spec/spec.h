@@ -27,9 +27,9 @@ typedef struct Spec {
   const Family *family; /* NULL leaves it open. */
   ArchSet archs;        /* 0 leaves it to the build. */
   int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
-  int compute; /* gemmgen_compute */
-  int scales;  /* The finest gemmgen_scale_kind that calls may have. */
-  int grouping; /* gemmgen_grouping */
+  int compute;           /* gemmgen_compute */
+  int scales;            /* The finest gemmgen_scale_kind that calls may have. */
+  int grouping;          /* gemmgen_grouping */
   gemmgen_range m, n, k; /* Along the groups, what to expect of one. */
   Setting settings[KEY_COUNT];
   gemmgen_epilogue epilogue;

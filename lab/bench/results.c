@@ -52,7 +52,7 @@ const char *problem_label(Arena *arena, const Case *test) {
   if (test->compute)
     text_printf(&label, " %s", gemmgen_compute_lookup(test->compute)->name);
   if (test->batch > 1)
-    text_printf(&label, " batch %" PRId64, test->batch);
+    text_printf(&label, test->grouping ? " in %" PRId64 " groups" : " batch %" PRId64, test->batch);
   if (test->beta != 0)
     text_printf(&label, " beta %g", test->beta);
   if (test->epilogue.step_count)

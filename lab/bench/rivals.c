@@ -34,9 +34,25 @@ typedef struct Rival {
   cudaKernel_t generated; /* For the steps that are left, where they have an expr. */
 } Rival;
 
+/* cuBLAS cannot read sizes on the GPU, so it gets the easier task of groups that are all alike. */
+static void even_out_groups(const Case *test, gemmgen_problem *problem) {
+  problem->m = test->m;
+  problem->k = test->k;
+  problem->groups = (gemmgen_groups){0};
+  if (test->grouping == GEMMGEN_GROUPED_ROWS) {
+    problem->a.batch_stride = test->m * (problem->a.layout ? 1 : problem->a.ld);
+    problem->c.batch_stride = test->m * problem->c.ld;
+    problem->d.batch_stride = test->m * problem->d.ld;
+  } else if (test->grouping == GEMMGEN_GROUPED_K) {
+    problem->a.batch_stride = test->k * (problem->a.layout ? problem->a.ld : 1);
+    problem->b.batch_stride = test->k * (problem->b.layout ? 1 : problem->b.ld);
+  }
+}
+
 /* A gate's product is wider than D, so it goes to a buffer of its own. */
 static gemmgen_problem rival_problem(const Workbench *bench, int call) {
   gemmgen_problem problem = set_for(bench, call)->problem;
+  even_out_groups(&bench->test, &problem);
   if (bench->whole_product)
     problem.d = (gemmgen_tensor){bench->whole_product, problem.d.dtype, GEMMGEN_ROW_MAJOR,
                                  problem.n, problem.m * problem.n};
@@ -47,6 +63,7 @@ static gemmgen_problem rival_problem(const Workbench *bench, int call) {
 static const char *launch_generated(const Rival *rival, int call) {
   const Case *test = &rival->bench->test;
   gemmgen_problem problem = set_for(rival->bench, call)->problem;
+  even_out_groups(test, &problem);
   problem.c = rival_problem(rival->bench, call).d;
   problem.beta = 1;
   Call read;

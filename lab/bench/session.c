@@ -70,6 +70,8 @@ static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
   problem.b.layout = test.b_layout;
   problem.a_scales = problem.b_scales = (gemmgen_scales){
       .data = test.a_scales ? (const float *)stand_in : NULL, .kind = test.a_scales};
+  if (test.grouping)
+    problem.groups = (gemmgen_groups){test.grouping, .ends = (const int32_t *)stand_in};
   problem.steps = steps;
   problem.step_count = test.epilogue.step_count;
   problem.inputs = inputs;

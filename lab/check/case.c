@@ -37,10 +37,12 @@ static int pick_dtype(int dtype, int scales, int turn) {
 static int pick_layout(int layout, int turn) { return layout == GEMMGEN_ANY ? turn % 2 : layout; }
 
 Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn) {
-  Case test = {.m = into_range(m, kernel->m, kernel->block_m),
+  const int grouping = gemmgen_grouping_of(kernel);
+  Case test = {.m = gemmgen_groups_rows(grouping) ? m : into_range(m, kernel->m, kernel->block_m),
                .n = into_range(n, kernel->n, kernel->block_n),
-               .k = into_range(k, kernel->k, kernel->block_k),
+               .k = grouping == GEMMGEN_GROUPED_K ? k : into_range(k, kernel->k, kernel->block_k),
                .batch = 1,
+               .grouping = grouping,
                .a_dtype = pick_dtype(kernel->a_dtype, kernel->scales, turn),
                .b_dtype = pick_dtype(kernel->b_dtype, kernel->scales,
                                      turn + (turn % (kernel->scales ? 7 : 5) == 4)),
@@ -238,6 +240,64 @@ static void add_epilogue_cases(Builder *builder) {
   }
 }
 
+/* Every case that an ungrouped kernel would get is tried on a few groups. */
+static void divide_into_groups(Case *test, int turn) {
+  if (test->grouping == GEMMGEN_GROUPED_ROWS && turn % 5 == 4)
+    test->grouping = GEMMGEN_GROUPED_MASKED;
+  const bool of_rows = test->grouping == GEMMGEN_GROUPED_ROWS;
+  test->sizes = test->tile_rows || test->in_place ? SIZES_EVEN
+                : turn % 7 == 6                   ? SIZES_OUT_OF_RANGE
+                                                  : SIZES_DRAWN;
+  test->batch = gemmgen_max(test->batch, test->tile_rows ? 1 : 2 + turn % 2);
+  test->gathers = of_rows && turn % 3 != 1 && test->a_layout == GEMMGEN_ROW_MAJOR &&
+                  test->a_scales != GEMMGEN_PER_LINE;
+  test->zero_rest = of_rows && turn % 4 < 2 && !test->epilogue.step_count && test->beta == 0 &&
+                    !test->device_scalars &&
+                    gemmgen_max(test->a_scales, test->b_scales) <= GEMMGEN_PER_TENSOR;
+}
+
+static void add_group_cases(Builder *builder) {
+  static const struct {
+    int64_t groups, mean;
+    Sizes sizes;
+  } lists[] = {{1, 70, SIZES_EVEN},    {5, 41, SIZES_ALL_IN_ONE},   {6, 130, SIZES_AROUND_128},
+               {1024, 1, SIZES_DRAWN}, {33, 3, SIZES_OUT_OF_RANGE}, {64, 2, SIZES_NEAR_MEAN}};
+  const bool along_k = gemmgen_grouping_of(builder->kernel) == GEMMGEN_GROUPED_K;
+  for (int i = 0; i < COUNT_OF(lists); i++) {
+    Case *test = add(builder, along_k ? 9 : lists[i].mean, 16, along_k ? lists[i].mean : 24);
+    divide_into_groups(test, 5 * i);
+    test->batch = lists[i].groups;
+    test->sizes = lists[i].sizes;
+  }
+}
+
+static void add_further_cases(Builder *builder, Thoroughness thoroughness) {
+  const gemmgen_descriptor *kernel = builder->kernel;
+  add_size_cases(builder);
+  add_contract_cases(builder);
+  if (gemmgen_is_swapped(kernel)) {
+    add_height_cases(builder);
+    add_corner_cases(builder);
+  }
+  /* Rows that are aligned only to words, in whichever operand is the larger. */
+  for (int i = 0; i < 6 && gemmgen_method_of(kernel).loaders[0] == GEMMGEN_LOAD_BY_TMA_OR_WORDS;
+       i++)
+    add(builder, i % 2 ? 302 : 26, i % 2 ? 70 : 290, 2 + 100 * i)->strides = STRIDES_TIGHT;
+  /* Several scale blocks each way, the last ones partial. */
+  for (int i = 0; i < 4 && kernel->scales == GEMMGEN_PER_BLOCK; i++)
+    add(builder, 11, 300, 700)->batch = 1 + i / 2;
+  if (kernel->epilogue.from_call)
+    add_epilogue_cases(builder);
+  /* Several tiles for each of a real GPU's blocks, and a long K. */
+  for (int i = 0; i < 3 && thoroughness == CASES_ALL_AND_LARGE; i++) {
+    Case *test =
+        add(builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder->tile_k + 8);
+    with_scalars(test, 1, i > 0)->in_place = i == 2 && can_be_in_place(test);
+  }
+  for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
+    add(builder, 61, 1008, 16384 + 8);
+}
+
 Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness) {
   Builder builder = {arena,
                      kernel,
@@ -246,31 +306,12 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
                      (int64_t)kernel->block_n * kernel->cluster_n,
                      (int64_t)kernel->block_k * kernel->min_split};
   add_edge_cases(&builder);
-  if (thoroughness == CASES_EDGES)
-    return builder.cases;
-  add_size_cases(&builder);
-  add_contract_cases(&builder);
-  if (gemmgen_is_swapped(kernel)) {
-    add_height_cases(&builder);
-    add_corner_cases(&builder);
-  }
-  /* Rows that are aligned only to words, in whichever operand is the larger. */
-  for (int i = 0; i < 6 && gemmgen_method_of(kernel).loaders[0] == GEMMGEN_LOAD_BY_TMA_OR_WORDS;
-       i++)
-    add(&builder, i % 2 ? 302 : 26, i % 2 ? 70 : 290, 2 + 100 * i)->strides = STRIDES_TIGHT;
-  /* Several scale blocks each way, the last ones partial. */
-  for (int i = 0; i < 4 && kernel->scales == GEMMGEN_PER_BLOCK; i++)
-    add(&builder, 11, 300, 700)->batch = 1 + i / 2;
-  if (kernel->epilogue.from_call)
-    add_epilogue_cases(&builder);
-  /* Several tiles for each of a real GPU's blocks, and a long K. */
-  for (int i = 0; i < 3 && thoroughness == CASES_ALL_AND_LARGE; i++) {
-    Case *test =
-        add(&builder, 21 * kernel->block_m + 7, 27 * kernel->block_n + 16, 3 * builder.tile_k + 8);
-    with_scalars(test, 1, i > 0)->in_place = i == 2 && can_be_in_place(test);
-  }
-  for (int i = 0; i < 2 && thoroughness == CASES_ALL_AND_LARGE; i++)
-    add(&builder, 61, 1008, 16384 + 8);
+  if (thoroughness != CASES_EDGES)
+    add_further_cases(&builder, thoroughness);
+  for (int i = 0; gemmgen_grouping_of(kernel) && i < builder.cases.count; i++)
+    divide_into_groups(&builder.cases.items[i], i);
+  if (gemmgen_grouping_of(kernel) && thoroughness != CASES_EDGES)
+    add_group_cases(&builder);
   return builder.cases;
 }
 
@@ -284,6 +325,10 @@ const char *case_text(Arena *arena, const Case *test) {
               gemmgen_layout_name(test->b_layout), gemmgen_dtype_name(test->out_dtype), test->alpha,
               test->beta, (const char *[]){"integer", "normal", "NaN and Inf"}[test->data],
               (const char *[]){"aligned", "tight", "wide", "odd"}[test->strides]);
+  if (test->grouping)
+    text_printf(&text, ", grouped %s, sizes %s", gemmgen_grouping_name(test->grouping),
+                (const char *[]){"near the mean", "even", "drawn", "all in one", "around 128",
+                                 "out of range"}[test->sizes]);
   if (test->a_scales || test->b_scales)
     text_printf(&text, ", scales %s and %s", gemmgen_scales_name(test->a_scales),
                 gemmgen_scales_name(test->b_scales));
@@ -296,6 +341,8 @@ const char *case_text(Arena *arena, const Case *test) {
     const char *words;
   } traits[] = {{test->offsets, "offset pointers"},
                 {test->in_place, "in place"},
+                {test->gathers, "gathered rows"},
+                {test->zero_rest, "the rest zeroed"},
                 {test->d_scale, "a scale for D"},
                 {test->shared_weights, "shared weights"},
                 {test->device_scalars, "device scalars"},

@@ -14,8 +14,21 @@ typedef enum Strides {
 /* Which pointers are moved by one element. */
 enum { OFFSET_A = 1, OFFSET_B = 2, OFFSET_D = 4, OFFSET_INPUTS = 8, OFFSET_ALL = 15 };
 
+/* How the groups' sizes vary about their mean. */
+typedef enum Sizes {
+  SIZES_NEAR_MEAN, /* As an even routing gives them. */
+  SIZES_EVEN,
+  SIZES_DRAWN, /* Often with empty groups, and with rows left over. */
+  SIZES_ALL_IN_ONE,
+  SIZES_AROUND_128,  /* 0, 1, 127, 128, 129 and 0, as far as there is room. */
+  SIZES_OUT_OF_RANGE /* The ends are in no order. They and the gathered rows pass both limits. */
+} Sizes;
+
 typedef struct Case {
-  int64_t m, n, k, batch;
+  int64_t m, n, k, batch; /* With runs of rows or of K, that size is one group's mean. */
+  int grouping;           /* gemmgen_grouping */
+  Sizes sizes;
+  bool gathers, zero_rest;
   int a_dtype, b_dtype, out_dtype, input_dtype, a_layout, b_layout;
   int compute;            /* The least exact way in which the product may be formed. */
   int a_scales, b_scales; /* gemmgen_scale_kind */
@@ -54,6 +67,18 @@ void give_params(gemmgen_epilogue *epilogue);
 void add_step(gemmgen_epilogue *epilogue, int op);
 
 const char *case_text(Arena *arena, const Case *test);
+
+static inline int64_t all_rows(const Case *test) {
+  return test->grouping == GEMMGEN_GROUPED_ROWS ? test->m * test->batch : test->m;
+}
+
+static inline int64_t all_of_k(const Case *test) {
+  return test->grouping == GEMMGEN_GROUPED_K ? test->k * test->batch : test->k;
+}
+
+static inline int64_t rows_of_a(const Case *test) {
+  return test->gathers ? all_rows(test) / 2 + 1 : all_rows(test);
+}
 
 static inline int64_t out_columns(const Case *test) {
   return test->epilogue.gated ? test->n / 2 : test->n;

@@ -15,7 +15,7 @@ typedef struct View {
   int64_t batch_stride, row_stride, column_stride;
 } View;
 
-typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF, DATA_SCALES } Data;
+typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF, DATA_SCALES, DATA_NAN } Data;
 
 /* One scale serves 2^line_shift rows of A or columns of B, and 128 values of k. */
 typedef struct Scales {
@@ -51,7 +51,8 @@ typedef enum JobKind {
 typedef struct Job {
   View a, b, c, d; /* JOB_FILL and JOB_SWEEP act on `d`. */
   Scales a_scales, b_scales, d_scale;
-  int data; /* Data */
+  const int32_t *gather; /* For each row of D, the row of A, if they differ. */
+  int data;              /* Data */
   uint64_t seed;
 
   Window window;
@@ -84,6 +85,10 @@ JOB_FUNCTION float scale_of(const Scales *scales, int64_t batch, int64_t line, i
 
 /* The tester's scales are powers of two, so these are exact. */
 JOB_FUNCTION float a_at(const Job *job, int64_t batch, int64_t row, int64_t k) {
+  if (job->gather)
+    row = job->gather[row] < 0             ? 0
+          : job->gather[row] < job->a.rows ? job->gather[row]
+                                           : job->a.rows - 1;
   return view_at(&job->a, batch, row, k) * scale_of(&job->a_scales, batch, row, k);
 }
 
@@ -109,7 +114,8 @@ JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
   const uint64_t random = scramble(scramble(job->seed) + (uint64_t)index);
   const float u = (float)((random >> 40) + 1) / (1 << 24),
               v = (float)(random & 0xFFFFFF) / (1 << 24);
-  float value = job->data == DATA_SCALES     ? (float)(1 << random % 5) / 4
+  float value = job->data == DATA_NAN        ? NAN
+                : job->data == DATA_SCALES   ? (float)(1 << random % 5) / 4
                 : job->data == DATA_INTEGERS ? (float)(random % 7) - 3
                                              : sqrtf(-2 * logf(u)) * cosf(6.2831853F * v);
   /* About three in a matrix, so that most outputs stay finite and a stray NaN shows. */

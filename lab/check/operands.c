@@ -11,8 +11,17 @@ typedef struct Request {
 } Request;
 
 void fill_view(const Machine *machine, View view, Data data, uint64_t seed) {
-  machine->run(JOB_FILL, &(Job){.d = view, .data = data, .seed = seed},
-               view.batches * view.rows * view.columns);
+  const int64_t count = view.batches * view.rows * view.columns;
+  if (count)
+    machine->run(JOB_FILL, &(Job){.d = view, .data = data, .seed = seed}, count);
+}
+
+View part_of_view(View view, int64_t batch, Span rows, Span columns) {
+  view.data = view.data ? view_address(&view, batch, rows.start, columns.start) : NULL;
+  view.batches = 1;
+  view.rows = rows.end - rows.start;
+  view.columns = columns.end - columns.start;
+  return view;
 }
 
 static int64_t padded(int64_t length, Strides strides, int bytes) {
@@ -87,15 +96,19 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
   return true;
 }
 
+static bool shares_rows(const Case *test) { return test->grouping == GEMMGEN_GROUPED_ROWS; }
+static bool shares_k(const Case *test) { return test->grouping == GEMMGEN_GROUPED_K; }
+
 static bool make_input(Operands *operands, int index, const char *name, int extent, int64_t columns,
                        uint64_t seed) {
   const Case *test = &operands->test;
-  return make_tensor(operands, index,
-                     (Request){name, test->input_dtype, GEMMGEN_ROW_MAJOR,
-                               extent == GEMMGEN_PER_ROW || extent == GEMMGEN_MATRIX ? test->m : 0,
-                               extent >= GEMMGEN_PER_COLUMN ? columns : 0, test->shared_weights,
-                               OFFSET_INPUTS},
-                     seed);
+  const bool by_row = extent == GEMMGEN_PER_ROW || extent == GEMMGEN_MATRIX;
+  return make_tensor(
+      operands, index,
+      (Request){name, test->input_dtype, GEMMGEN_ROW_MAJOR, by_row ? all_rows(test) : 0,
+                extent >= GEMMGEN_PER_COLUMN ? columns : 0,
+                test->shared_weights || (by_row && shares_rows(test)), OFFSET_INPUTS},
+      seed);
 }
 
 /* Block scales lie as cuBLAS takes them, or with wide and odd strides the other way round. */
@@ -111,7 +124,8 @@ static bool make_scales(Operands *operands, int index, int kind, int64_t lines, 
                            : by_blocks && !of_a       ? gemmgen_ceil_div(lines, 128)
                                                       : lines,
                            by_blocks ? gemmgen_max(1, gemmgen_ceil_div(test->k, 128)) : 0,
-                           kind == GEMMGEN_PER_TENSOR || (!of_a && test->shared_weights),
+                           kind == GEMMGEN_PER_TENSOR ||
+                               (of_a ? shares_rows(test) : test->shared_weights),
                            OFFSET_INPUTS};
   return !kind || make_tensor(operands, index, request, seed);
 }
@@ -145,38 +159,87 @@ static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
   return true;
 }
 
+static const int32_t *make_integers(Operands *operands, int index, const char *name,
+                                    const int32_t *values, int64_t count) {
+  if (!make_tensor(operands, index,
+                   (Request){name, GEMMGEN_F32, GEMMGEN_ROW_MAJOR, count, 0, true, 0}, 0))
+    return NULL;
+  char *data = operands->tensors[index].view.data;
+  operands->machine->copy(data, values, (size_t)count * sizeof *values);
+  return (const int32_t *)data;
+}
+
+/* What belongs to no group must reach no output. */
+static void spoil_what_is_unused(const Operands *operands) {
+  const Case *test = &operands->test;
+  const View a = operands->tensors[TENSOR_A].view, b = operands->tensors[TENSOR_B].view;
+  const Span *spans = operands->groups.spans, rest = spans[test->batch],
+             all_k = {0, all_of_k(test)}, all_n = {0, test->n};
+  if (shares_k(test)) {
+    fill_view(operands->machine, part_of_view(a, 0, (Span){0, test->m}, rest), DATA_NAN, 0);
+    fill_view(operands->machine, part_of_view(b, 0, rest, all_n), DATA_NAN, 0);
+    return;
+  }
+  if (shares_rows(test) && !test->gathers)
+    fill_view(operands->machine, part_of_view(a, 0, rest, all_k), DATA_NAN, 0);
+  for (int64_t i = 0; i < test->batch; i++) {
+    if (!shares_rows(test))
+      fill_view(operands->machine, part_of_view(a, i, (Span){spans[i].end, test->m}, all_k),
+                DATA_NAN, 0);
+    if (spans[i].start == spans[i].end && !test->shared_weights)
+      fill_view(operands->machine, part_of_view(b, i, all_k, all_n), DATA_NAN, 0);
+  }
+}
+
+static bool make_groups(Operands *operands, uint64_t seed) {
+  const Case *test = &operands->test;
+  gemmgen_groups *given = &operands->problem.groups;
+  operands->groups = draw_groups(&operands->arena, test, seed);
+  *given = (gemmgen_groups){test->grouping, .zero_rest = test->zero_rest};
+  given->ends =
+      make_integers(operands, TENSOR_ENDS, "the ends", operands->groups.ends, test->batch);
+  if (test->gathers) {
+    given->gather = make_integers(operands, TENSOR_GATHER, "the gathered rows",
+                                  operands->groups.gather, all_rows(test));
+    given->gather_rows = rows_of_a(test);
+  }
+  spoil_what_is_unused(operands);
+  return given->ends && (given->gather || !test->gathers);
+}
+
 bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Operands *operands) {
   *operands = (Operands){.machine = machine, .test = *test};
   const Tensor *tensors = operands->tensors;
   const Request c = {"C",
                      test->in_place ? test->out_dtype : test->input_dtype,
                      GEMMGEN_ROW_MAJOR,
-                     test->m,
+                     all_rows(test),
                      test->n,
-                     false,
+                     shares_rows(test),
                      OFFSET_INPUTS};
   if (!make_tensor(operands, TENSOR_A,
-                   (Request){"A", test->a_dtype, test->a_layout, test->m, test->k, false, OFFSET_A},
+                   (Request){"A", test->a_dtype, test->a_layout, rows_of_a(test), all_of_k(test),
+                             shares_rows(test) || shares_k(test), OFFSET_A},
                    seed) ||
       !make_tensor(operands, TENSOR_B,
-                   (Request){"B", test->b_dtype, test->b_layout, test->k, test->n,
-                             test->shared_weights, OFFSET_B},
+                   (Request){"B", test->b_dtype, test->b_layout, all_of_k(test), test->n,
+                             test->shared_weights || shares_k(test), OFFSET_B},
                    seed) ||
       ((test->beta != 0 || test->device_scalars) && !make_tensor(operands, TENSOR_C, c, seed)) ||
       !make_tensor(operands, TENSOR_D,
-                   (Request){"D", test->out_dtype, GEMMGEN_ROW_MAJOR, test->m, out_columns(test),
-                             false, OFFSET_D},
+                   (Request){"D", test->out_dtype, GEMMGEN_ROW_MAJOR, all_rows(test),
+                             out_columns(test), shares_rows(test), OFFSET_D},
                    seed) ||
-      !make_scales(operands, TENSOR_A_SCALES, test->a_scales, test->m, seed) ||
+      !make_scales(operands, TENSOR_A_SCALES, test->a_scales, rows_of_a(test), seed) ||
       !make_scales(operands, TENSOR_B_SCALES, test->b_scales, test->n, seed) ||
       !make_scales(operands, TENSOR_D_SCALE, test->d_scale ? GEMMGEN_PER_TENSOR : 0, 1, seed) ||
       !make_epilogue_inputs(operands, seed))
     return false;
   operands->problem =
       (gemmgen_problem){.size = sizeof(gemmgen_problem),
-                        .m = test->m,
+                        .m = all_rows(test),
                         .n = test->n,
-                        .k = test->k,
+                        .k = all_of_k(test),
                         .batch = test->batch,
                         .a = tensors[TENSOR_A].given,
                         .b = tensors[TENSOR_B].given,
@@ -203,7 +266,7 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
     operands->problem.device_beta = operands->scalars + 1;
     operands->problem.alpha = operands->problem.beta = NAN;
   }
-  return true;
+  return !test->grouping || make_groups(operands, seed);
 }
 
 void release_operands(Operands *operands) {
@@ -212,5 +275,6 @@ void release_operands(Operands *operands) {
       operands->machine->release(operands->tensors[i].memory);
   if (operands->scalars)
     operands->machine->release(operands->scalars);
+  arena_free(&operands->arena);
   *operands = (Operands){0};
 }

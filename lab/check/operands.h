@@ -2,7 +2,7 @@
 #ifndef GEMMGEN_LAB_CHECK_OPERANDS_H
 #define GEMMGEN_LAB_CHECK_OPERANDS_H
 
-#include "lab/check/case.h"
+#include "lab/check/groups.h"
 #include "lab/check/machine.h"
 
 typedef struct Tensor {
@@ -25,7 +25,9 @@ enum {
   TENSOR_D_SCALE,
   TENSOR_STEPS,
   TENSOR_INPUTS = TENSOR_STEPS + GEMMGEN_MAX_STEPS,
-  TENSOR_COUNT = TENSOR_INPUTS + GEMMGEN_MAX_INPUTS
+  TENSOR_ENDS = TENSOR_INPUTS + GEMMGEN_MAX_INPUTS,
+  TENSOR_GATHER,
+  TENSOR_COUNT
 };
 
 /* It points into itself, so it must not be moved. */
@@ -34,6 +36,8 @@ typedef struct Operands {
   Case test;
   Tensor tensors[TENSOR_COUNT];
   float *scalars;
+  Arena arena;
+  Groups groups;
   gemmgen_step steps[GEMMGEN_MAX_STEPS];
   gemmgen_tensor inputs[GEMMGEN_MAX_INPUTS];
   gemmgen_problem problem; /* With no scratch. */
@@ -42,6 +46,9 @@ typedef struct Operands {
 /* False if the machine has no room; release_operands is due either way. */
 bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Operands *operands);
 void release_operands(Operands *operands);
+
+/* Some rows and columns of one batch. */
+View part_of_view(View view, int64_t batch, Span rows, Span columns);
 
 void fill_view(const Machine *machine, View view, Data data, uint64_t seed);
 

@@ -17,14 +17,17 @@ static double rounding_error(int compute) {
 
 /* Hopper cuts FP8 products off 13 bits below the largest term of their sum. With promotion that
  * starts afresh every 128 values of k, so the errors add up as a random walk. */
-static double fp8_error(const Case *test) {
+static double fp8_error(const Case *test, int64_t k) {
   if (!is_fp8(test->a_dtype) || !is_fp8(test->b_dtype))
     return 0;
-  return test->compute == GEMMGEN_FAST_FP8 ? 0x1p-8
-                                           : 0x1p-9 * sqrt(128 / fmax(128, (double)test->k));
+  return test->compute == GEMMGEN_FAST_FP8 ? 0x1p-8 : 0x1p-9 * sqrt(128 / fmax(128, (double)k));
 }
 
-Window whole_output(const Case *test) { return (Window){0, test->m, 0, out_columns(test)}; }
+static double inexact_error(const Case *test, int64_t k) {
+  return sum_error(k) + rounding_error(test->compute) + fp8_error(test, k);
+}
+
+Window whole_output(const Case *test) { return (Window){0, all_rows(test), 0, out_columns(test)}; }
 
 static int64_t window_size(const Job *job) {
   return job->d.batches * job->window.rows * job->window.columns;
@@ -56,6 +59,42 @@ static void describe_steps(Oracle *oracle) {
     job->inputs[i] = operands->tensors[TENSOR_INPUTS + i].view;
 }
 
+static void move_to_group(View *view, int64_t group) {
+  *view = part_of_view(*view, group, (Span){0, view->rows}, (Span){0, view->columns});
+}
+
+/* Each group is a problem of its own. Bounds that no group sets stay NaN, as those outputs must. */
+static void expect_of_group(const Oracle *oracle, int64_t group) {
+  const Operands *operands = oracle->operands;
+  const Case *test = &operands->test;
+  const Span span = operands->groups.spans[group];
+  Job job = oracle->job;
+  View *const views[] = {&job.a, &job.b, &job.c, &job.d, &job.a_scales.view, &job.b_scales.view};
+  for (int i = 0; i < COUNT_OF(views); i++)
+    move_to_group(views[i], group);
+  for (int i = 0; i < job.step_count; i++)
+    move_to_group(&job.steps[i].input, group);
+  for (int i = 0; i < GEMMGEN_MAX_INPUTS; i++)
+    move_to_group(&job.inputs[i], group);
+  job.gather = operands->problem.groups.gather;
+  job.alpha = group < test->batch ? job.alpha : 0;
+  if (test->grouping == GEMMGEN_GROUPED_K) {
+    job.a = part_of_view(job.a, 0, (Span){0, test->m}, span);
+    job.b = part_of_view(job.b, 0, span, (Span){0, test->n});
+    if (job.sum_error > 0)
+      job.sum_error = inexact_error(test, span.end - span.start);
+  } else {
+    job.window.row = span.start;
+    job.window.rows = span.end - span.start;
+  }
+  job.bounds += 2 * job.window.columns *
+                (job.window.row + (test->grouping == GEMMGEN_GROUPED_ROWS ? 0 : group * test->m));
+  if (window_size(&job) && job.alpha != 0)
+    operands->machine->run(JOB_PRODUCT, &job, window_size(&job) * job.halves);
+  if (window_size(&job))
+    operands->machine->run(JOB_EXPECT, &job, window_size(&job));
+}
+
 bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   const Machine *machine = operands->machine;
   const Case *test = &operands->test;
@@ -63,23 +102,22 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24 of their least step.
    * Block scales spread the steps 256-fold. */
   const bool by_blocks = test->a_scales == GEMMGEN_PER_BLOCK || test->b_scales == GEMMGEN_PER_BLOCK;
-  const bool exact = test->data == DATA_INTEGERS && (by_blocks ? 9 * 256 : 9) * test->k < 1 << 24;
-  *oracle = (Oracle){
-      .operands = operands,
-      .job = {
-          .a = tensors[TENSOR_A].view,
-          .b = tensors[TENSOR_B].view,
-          .c = tensors[TENSOR_C].view,
-          .d = tensors[TENSOR_D].view,
-          .a_scales = {tensors[TENSOR_A_SCALES].view, 0},
-          .b_scales = {tensors[TENSOR_B_SCALES].view, test->b_scales == GEMMGEN_PER_BLOCK ? 7 : 0},
-          .d_scale = {tensors[TENSOR_D_SCALE].view, 0},
-          .window = window,
-          .halves = test->epilogue.gated ? 2 : 1,
-          .sum_error =
-              exact ? 0 : sum_error(test->k) + rounding_error(test->compute) + fp8_error(test),
-          .alpha = test->k ? test->alpha : 0,
-          .beta = test->beta}};
+  const bool exact =
+      test->data == DATA_INTEGERS && (by_blocks ? 9 * 256 : 9) * all_of_k(test) < 1 << 24;
+  *oracle = (Oracle){.operands = operands,
+                     .job = {.a = tensors[TENSOR_A].view,
+                             .b = tensors[TENSOR_B].view,
+                             .c = tensors[TENSOR_C].view,
+                             .d = tensors[TENSOR_D].view,
+                             .a_scales = {tensors[TENSOR_A_SCALES].view, 0},
+                             .b_scales = {tensors[TENSOR_B_SCALES].view,
+                                          test->b_scales == GEMMGEN_PER_BLOCK ? 7 : 0},
+                             .d_scale = {tensors[TENSOR_D_SCALE].view, 0},
+                             .window = window,
+                             .halves = test->epilogue.gated ? 2 : 1,
+                             .sum_error = exact ? 0 : inexact_error(test, test->k),
+                             .alpha = test->k ? test->alpha : 0,
+                             .beta = test->beta}};
   Job *job = &oracle->job;
   const size_t outputs = (size_t)window_size(job), sums = outputs * (size_t)job->halves;
   job->sums = machine->allocate(sums * sizeof *job->sums);
@@ -90,6 +128,11 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   if (!job->sums || !job->magnitudes || !job->bounds || !job->tally || !oracle->exprs)
     return false;
   describe_steps(oracle);
+  if (test->grouping) {
+    for (int64_t group = 0; group < test->batch + test->zero_rest; group++)
+      expect_of_group(oracle, group);
+    return true;
+  }
   if (job->alpha != 0)
     machine->run(JOB_PRODUCT, job, (int64_t)sums);
   expect_from_sums(oracle, NULL);

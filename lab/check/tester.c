@@ -33,7 +33,7 @@ static bool too_large_to_model(const gemmgen_descriptor *kernel, const Case *tes
                           kernel->block_n * (double)test->k * (double)test->batch;
   const double slowness =
       gemmgen_uses_tma(kernel) ? 1 : 8; /* Threads that load for themselves cost the most. */
-  return products * slowness > MOST_PRODUCTS_TO_MODEL &&
+  return !test->grouping && products * slowness > MOST_PRODUCTS_TO_MODEL &&
          gemmgen_cluster_tiles(kernel, test->m, test->n) > CORNERS;
 }
 
@@ -135,9 +135,9 @@ static const char *launch_and_check(Run *run, uint64_t *fingerprint) {
 static const char *check_again(Run *run, uint64_t first_fingerprint, Score *score) {
   const Machine *machine = run->tester->machine;
   const Case *test = &run->operands.test;
-  const bool comparable = run->tester->with_cublas && test->a_dtype == test->b_dtype &&
-                          !is_fp8(test->a_dtype) && !test->a_scales && !test->b_scales &&
-                          test->k > 0 && test->alpha != 0;
+  const bool comparable = run->tester->with_cublas && !test->grouping &&
+                          test->a_dtype == test->b_dtype && !is_fp8(test->a_dtype) &&
+                          !test->a_scales && !test->b_scales && test->k > 0 && test->alpha != 0;
   float *sums = comparable
                     ? machine->allocate((size_t)(test->batch * test->m * test->n) * sizeof *sums)
                     : NULL;

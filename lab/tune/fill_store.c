@@ -64,6 +64,9 @@ static Spec settled_spec(const Target *target) {
 
 static bool write_trial(const Target *target, Trial *trial, Diagnostics *diagnostics) {
   const Spec spec = settled_spec(target);
+  if (spec.grouping)
+    return report(diagnostics, spec.places->grouped,
+                  "the store takes no groups; give -o FILE to get the fastest spec");
   if (spec.a_dtype == GEMMGEN_ANY || spec.b_dtype == GEMMGEN_ANY || spec.a_layout == GEMMGEN_ANY ||
       spec.b_layout == GEMMGEN_ANY)
     return report(diagnostics, spec.places->whole,

@@ -2,7 +2,10 @@
 
 from gemmgen._compile import Kernel, compile
 from gemmgen._epilogue_functions import kernel_for
+from gemmgen._expert_modules import register_experts
+from gemmgen._experts import Gate, experts
 from gemmgen._functions import linear, matmul
+from gemmgen._grouped import grouped_mm
 from gemmgen._library import GemmgenError, SpecError, StoreError
 from gemmgen._models import optimize, restore, swap_linear
 from gemmgen._modules import Linear
@@ -13,6 +16,7 @@ from gemmgen._tune import tune
 from gemmgen._tuning_table import Tuning
 
 __all__ = [
+    "Gate",
     "GemmgenError",
     "Kernel",
     "Linear",
@@ -23,6 +27,8 @@ __all__ = [
     "Tuning",
     "close_store",
     "compile",
+    "experts",
+    "grouped_mm",
     "kernel_for",
     "linear",
     "list_store",
@@ -30,6 +36,7 @@ __all__ = [
     "merge_stores",
     "open_store",
     "optimize",
+    "register_experts",
     "restore",
     "swap_linear",
     "tune",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from torch import nn
 
-from gemmgen import _device, _fused_modules, _layer, _modules, _settings, _source
+from gemmgen import _device, _expert_modules, _fused_modules, _layer, _modules, _settings, _source
 from gemmgen._report import Report
 
 
@@ -111,6 +111,15 @@ def _report(model: nn.Module) -> Report:
             report.left[name] = why
         else:
             report.running[name] = ways.get(layer, "alone")
+    for name, module in model.named_modules():
+        if not _expert_modules.is_experts(module):
+            continue
+        if why := _expert_modules.why_idle(module):
+            report.left[name] = why
+        elif _expert_modules.gate_of(module):
+            report.running[name] = "as one layer of experts"
+        else:
+            report.running[name] = "as grouped products, around its own gate"
     return report
 
 
@@ -120,14 +129,16 @@ def optimize(
     """Swaps a model's linear layers as `swap_linear` does, and fuses them, in place.
 
     Layers that share an input, gates and activations are fused in calls that record no gradient.
-    Under torch.compile, residuals are too. The state dict stays as it is. Print the result to see
-    what runs on gemmgen, what was left, and why.
+    Under torch.compile, residuals are too. The experts of a transformers model go to
+    gemmgen.experts. The state dict stays as it is. Print the result to see what runs on gemmgen,
+    what was left, and why.
     """
     from gemmgen import _graph_pass  # It imports Inductor, which is slow.
 
     _swap([m for _, m, why in _layers_of(model) if not why], constant_weights, batch_invariant)
     for module in model.modules():
         _fused_modules.fuse(module)
+    _expert_modules.switch(model, batch_invariant)
     _graph_pass.install()
     return _report(model)
 
@@ -136,6 +147,7 @@ def restore(model: nn.Module) -> None:
     """Undoes `optimize` and `swap_linear`, for tools that go by a layer's exact class."""
     for module in model.modules():
         _fused_modules.unfuse(module)
+        _expert_modules.switch_back(module)
         if type(module) is _modules.Linear or _modules.Conv1D in type(module).__bases__:
             module.__class__ = type(module).__bases__[-1]
             for setting in "constant_weights", "batch_invariant":

@@ -33,6 +33,17 @@ _SCHEMAS = {
     "_stacked": f"({_LAYERS}, int gate) -> Tensor",
     # The same outputs one by one. They share one allocation, so this is not for graphs.
     "_split": f"({_LAYERS}, bool contiguous) -> (Tensor, Tensor, Tensor)",
+    # Runs of a's rows by a 3-D b, or runs of K by a 2-D one. With no bias, spare rows are zero.
+    "_grouped": "(Tensor a, Tensor b, Tensor ends, Tensor? gather, Tensor? bias, int out_dtype, "
+    "int flags) -> Tensor",
+    # The groups' ends, each row's token and each slot's row.
+    "_sort": "(Tensor index, int experts) -> (Tensor, Tensor, Tensor)",
+    # The sum of each token's rows.
+    "_combine": "(Tensor rows, Tensor row_of_slot) -> Tensor",
+    # A whole layer.
+    "_experts": "(Tensor x, Tensor gate_up, Tensor? gate_up_bias, Tensor? gate_up_scale, "
+    "Tensor down, Tensor? down_bias, Tensor? down_scale, Tensor top_k_index, Tensor top_k_weights, "
+    "int gate, int interleaved, float limit, float slope, float offset, int flags) -> Tensor",
 }
 
 _operators = torch.library.Library("gemmgen", "FRAGMENT")
@@ -44,6 +55,10 @@ gemm = torch.ops.gemmgen._gemm.default
 linear = torch.ops.gemmgen._linear.default
 stacked = torch.ops.gemmgen._stacked.default
 split = torch.ops.gemmgen._split.default
+grouped = torch.ops.gemmgen._grouped.default
+sort = torch.ops.gemmgen._sort.default
+combine = torch.ops.gemmgen._combine.default
+experts = torch.ops.gemmgen._experts.default
 
 
 _warn = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(
@@ -70,6 +85,13 @@ def intended(error: RuntimeError) -> Exception:
     """C can raise only RuntimeError, so its message starts with the class that it means."""
     name, _, message = str(error).partition(": ")
     return _EXCEPTIONS[name](message) if name in _EXCEPTIONS else error
+
+
+def run(operator: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return operator(*arguments)
+    except RuntimeError as error:
+        raise intended(error) from None
 
 
 def attempt(operator: Callable[..., Any], *arguments: Any) -> Any:
@@ -115,6 +137,26 @@ def _describe_split(input: torch.Tensor, *rest: Any) -> tuple[torch.Tensor, ...]
     return tuple(each.contiguous() if rest[-1] else each for each in outputs)
 
 
+def _describe_grouped(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
+    ends, gather, _, out_dtype, _ = rest
+    sizes = ((a if gather is None else gather).shape[0], b.shape[-1])
+    dtype = list(_library.DTYPES)[out_dtype - 1]
+    return a.new_empty((ends.shape[0], *sizes) if b.dim() == 2 else sizes, dtype=dtype)
+
+
+def _describe_sort(index: torch.Tensor, count: int) -> tuple[torch.Tensor, ...]:
+    shapes = (count,), (index.numel(),), index.shape
+    return tuple(index.new_empty(shape, dtype=torch.int32) for shape in shapes)
+
+
+def _count_grouped(a: torch.Size, b: torch.Size, *rest: Any, **_: object) -> int:
+    return 2 * int((rest[1] or a)[0]) * a[1] * b[-1]
+
+
+def _count_experts(_: torch.Size, gate_up: torch.Size, *rest: Any, **__: object) -> int:
+    return 3 * int(math.prod(rest[5])) * math.prod(gate_up[1:])
+
+
 def count_product(a: torch.Size, b: torch.Size, *_: object, **__: object) -> int:
     return 2 * math.prod(a) * b[2]
 
@@ -131,6 +173,12 @@ torch.library.register_fake(gemm, _describe_gemm)
 torch.library.register_fake(linear, _describe_linear)
 torch.library.register_fake(stacked, _describe_stacked)
 torch.library.register_fake(split, _describe_split)
+torch.library.register_fake(grouped, _describe_grouped)
+torch.library.register_fake(sort, _describe_sort)
+torch.library.register_fake(combine, lambda rows, slots: rows.new_empty(slots.shape[0], rows.shape[1]))
+torch.library.register_fake(experts, lambda x, *_: x.new_empty(x.shape))
+register_flop_formula(torch.ops.gemmgen._grouped)(_count_grouped)
+register_flop_formula(torch.ops.gemmgen._experts)(_count_experts)
 register_flop_formula(torch.ops.gemmgen._gemm)(count_product)
 register_flop_formula(torch.ops.gemmgen._linear)(_count_linear)
 register_flop_formula([torch.ops.gemmgen._stacked, torch.ops.gemmgen._split])(_count_stacked)

@@ -6,6 +6,10 @@
 
 static int32_t torch_dtype(int dtype) {
   switch (dtype) {
+  case INT32:
+    return torch.dtype_int32();
+  case INT64:
+    return torch.dtype_int64();
   case GEMMGEN_F16:
     return torch.dtype_float16();
   case GEMMGEN_BF16:
@@ -23,7 +27,7 @@ static int dtype_from_torch(int32_t theirs) {
   for (int dtype = GEMMGEN_F32; dtype <= GEMMGEN_E5M2; dtype++)
     if (torch_dtype(dtype) == theirs)
       return dtype;
-  return 0;
+  return theirs == torch_dtype(INT32) ? INT32 : theirs == torch_dtype(INT64) ? INT64 : 0;
 }
 
 void begin_call(Call *call, uint64_t *stack) {
@@ -89,15 +93,38 @@ static Tensor own(Call *call, TensorHandle handle, const char *name) {
   return has_failed(call) ? (Tensor){0} : tensor;
 }
 
-Tensor take_tensor(Call *call, const char *name) { return own(call, take_pointer(call), name); }
-
-Tensor take_optional(Call *call, const char *name) {
+static Tensor own_optional(Call *call, const char *name) {
   uint64_t *slot = take_pointer(call);
   if (!slot)
     return (Tensor){0};
   const Tensor tensor = own(call, pointer_in(*slot), name);
   free_slot(slot);
   return tensor;
+}
+
+static Tensor of_kind(Call *call, Tensor tensor, bool integers) {
+  if (!tensor.handle || (tensor.dtype < 0) == integers)
+    return tensor;
+  fail(call, "TypeError",
+       integers ? "%s must hold integers" : "%s has a type that gemmgen does not take",
+       tensor.name);
+  return (Tensor){0};
+}
+
+Tensor take_tensor(Call *call, const char *name) {
+  return of_kind(call, own(call, take_pointer(call), name), false);
+}
+
+Tensor take_optional(Call *call, const char *name) {
+  return of_kind(call, own_optional(call, name), false);
+}
+
+Tensor take_indices(Call *call, const char *name) {
+  return of_kind(call, own(call, take_pointer(call), name), true);
+}
+
+Tensor take_optional_indices(Call *call, const char *name) {
+  return of_kind(call, own_optional(call, name), true);
 }
 
 int64_t take_integer(Call *call) { return (int64_t)call->stack[call->taken++]; }

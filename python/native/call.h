@@ -11,6 +11,9 @@
 /* _gemm owns the most: 17 arguments, a view and a copy of each, its output and its scratch. */
 enum { MAX_RANK = 32, MAX_OWNED = 3 * 17 + 2 };
 
+/* Beside the values of gemmgen_dtype. */
+enum { INT32 = -1, INT64 = -2 };
+
 typedef struct Tensor {
   TensorHandle handle; /* NULL for None, and after a failure. */
   const char *name;
@@ -41,6 +44,8 @@ static inline bool has_failed(const Call *call) { return call->failure[0] != 0; 
 /* The next argument. */
 Tensor take_tensor(Call *call, const char *name);
 Tensor take_optional(Call *call, const char *name);
+Tensor take_indices(Call *call, const char *name);
+Tensor take_optional_indices(Call *call, const char *name);
 int64_t take_integer(Call *call);
 double take_number(Call *call);
 void *take_pointer(Call *call);

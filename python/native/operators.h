@@ -4,7 +4,8 @@
 
 #include "python/native/product.h"
 
-BoxedKernel gemm_operator, linear_operator, stacked_operator;
+BoxedKernel gemm_operator, linear_operator, stacked_operator, grouped_operator, sort_operator,
+    combine_operator, experts_operator;
 
 /* Implements them for one dispatch key, such as "CUDA". NULL, or what went wrong. */
 GEMMGEN_API const char *gemmgen_implement_operators(const char *key, Warn *warn);

@@ -99,28 +99,41 @@ static gemmgen_status launch_on(Call *call, gemmgen_problem *problem,
                                       : ask_library(*problem, &bytes);
   if (status != GEMMGEN_OK)
     return status;
-  if (bytes) { /* PyTorch's allocator reuses it only for later work on this stream. */
-    problem->scratch =
-        new_tensor(call, GEMMGEN_F32, 1, (const int64_t[]){(int64_t)(bytes + 3) / 4}).data;
+  if (bytes) {
+    problem->scratch = new_memory(call, bytes);
     problem->scratch_bytes = bytes;
   }
   if (has_failed(call))
     return GEMMGEN_OK;
-  record(problem, kernel, kernels);
+  if (!problem->groups.grouping) /* The store takes no groups. */
+    record(problem, kernel, kernels);
   return gemmgen_launch(kernel, problem, stream);
 }
 
-void launch(Call *call, gemmgen_problem *problem, gemmgen_kernel *const *kernels) {
-  GuardHandle guard = NULL;
+Turn begin_turn(Call *call) {
+  Turn turn = {0};
   void *stream = NULL;
-  if (has_failed(call))
-    return;
-  if (call->device_type == torch.device_type_cuda() &&
-      (torch.create_cuda_guard(call->device_index, &guard) ||
+  if (!has_failed(call) && call->device_type == torch.device_type_cuda() &&
+      (torch.create_cuda_guard(call->device_index, &turn.guard) ||
        torch.get_current_cuda_stream(call->device_index, &stream)))
     fail(call, "GemmgenError", "PyTorch cannot use the GPU %d", call->device_index);
-  else if (launch_on(call, problem, kernels, stream) != GEMMGEN_OK)
+  turn.stream = stream;
+  return turn;
+}
+
+void end_turn(Call *call, Turn turn, gemmgen_status status) {
+  if (status != GEMMGEN_OK)
     fail(call, "GemmgenError", "%s", gemmgen_last_error());
-  if (guard)
-    torch.delete_cuda_guard(guard);
+  if (turn.guard)
+    torch.delete_cuda_guard(turn.guard);
+}
+
+void *new_memory(Call *call, size_t bytes) {
+  return new_tensor(call, GEMMGEN_F32, 1, (const int64_t[]){(int64_t)(bytes + 3) / 4}).data;
+}
+
+void launch(Call *call, gemmgen_problem *problem, gemmgen_kernel *const *kernels) {
+  const Turn turn = begin_turn(call);
+  end_turn(call, turn,
+           has_failed(call) ? GEMMGEN_OK : launch_on(call, problem, kernels, turn.stream));
 }

@@ -32,6 +32,17 @@ static inline uint64_t flags_for(uint64_t flags, gemmgen_tensor b, const Tensor 
   return b.data == tensor->data ? flags : flags & ~(uint64_t)GEMMGEN_CONSTANT_WEIGHTS;
 }
 
+/* The call's device is the current one from the first of these to the second. */
+typedef struct Turn {
+  GuardHandle guard;
+  gemmgen_stream stream;
+} Turn;
+Turn begin_turn(Call *call);
+void end_turn(Call *call, Turn turn, gemmgen_status status);
+
+/* After the call, PyTorch's allocator reuses it only for later work on this stream. */
+void *new_memory(Call *call, size_t bytes);
+
 /* On the current stream of the call's device, with scratch from PyTorch. `kernels` ends with NULL,
  * or is NULL for the library's own choice. */
 void launch(Call *call, gemmgen_problem *problem, gemmgen_kernel *const *kernels);

@@ -26,9 +26,19 @@ GG_DEVICE int warp_uniform(int value) { return __shfl_sync(0xffffffff, value, 0)
 GG_DEVICE float from_lane(float value, int lane) { return __shfl_sync(0xffffffff, value, lane); }
 
 // Bit i is lane i's condition.
-GG_DEVICE u32 lanes_where(bool condition) { return __ballot_sync(0xffffffff, condition); }
+GG_DEVICE u32 lanes_where(bool condition) {
+  u32 bits;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
+               : "=r"(bits)
+               : "r"(u32(condition)));
+  return bits;
+}
 
-GG_DEVICE int count_bits(u32 bits) { return __popc(bits); }
+GG_DEVICE int count_bits(u32 bits) {
+  int count;
+  asm("popc.b32 %0, %1;" : "=r"(count) : "r"(bits));
+  return count;
+}
 
 // True in one lane of the warp, the same one every time.
 GG_DEVICE bool elect_one() {

@@ -139,12 +139,12 @@ typedef enum gemmgen_grouping {
 /* The host never reads these arrays, so it cannot refuse their values. Each is clamped into range,
  * and an end to at least the one before it. */
 typedef struct gemmgen_groups {
-  int32_t grouping;  /* gemmgen_grouping */
-  int32_t zero_rest; /* 1 writes zeros to the rows after the last run, and 0 leaves them alone. */
-  const int32_t *ends;   /* For each group, where its run ends; if masked, how many rows it has. */
+  int32_t grouping;    /* gemmgen_grouping */
+  int32_t zero_rest;   /* 1 writes zeros to the rows after the last run, and 0 leaves them alone. */
+  const int32_t *ends; /* For each group, where its run ends; if masked, how many rows it has. */
   const int32_t *gather; /* Optional, with runs of rows. Row i is made from row gather[i] of A. */
   int64_t gather_rows;   /* That A then has. */
-  int64_t expected;      /* A hint: the mean size of a group. 0 stands for the most that it can be. */
+  int64_t expected; /* A hint: the mean size of a group. 0 stands for the most that it can be. */
 } gemmgen_groups;
 
 /* As in BLAS, C is not read when beta is 0, nor are A and B when alpha or K is 0. D may be C or a
@@ -195,7 +195,7 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    {NULL, 0, 0, 0, 0},
                                    NULL,
                                    {0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
-{0, 0, NULL, NULL, 0, 0}};
+                                   {0, 0, NULL, NULL, 0, 0}};
   return problem;
 }
 

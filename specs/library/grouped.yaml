@@ -14,9 +14,8 @@ variants:
       - {name: f16_col, dtype: {a: f16}}
       - {name: f16_row, dtype: {a: f16}, layout: {b: row}}
       - {name: f16_gated, dtype: {a: f16}, epilogue: any_gated}
-  - {name: 192x256, grouped: rows, tile: 192x256x64, min_rows: 48, variants: *forms}
+  - {name: 160x256, grouped: rows, tile: 160x256x64, min_rows: 48, variants: *forms}
   - name: k
     grouped: k
-    tile: 192x256x64
-    min_rows: 160
+    tile: 128x256x64
     variants: [{name: bf16}, {name: f16, dtype: {a: f16}}]

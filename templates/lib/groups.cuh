@@ -24,7 +24,8 @@ GG_DEVICE int running(int value, Join join) {
 
 // The row of A that a row of D is made from.
 GG_DEVICE int source_row(const gemmgen_groups_args &groups, int row) {
-  return groups.gather ? clamp_count(load_global<int>(groups.gather + row), groups.a_rows - 1) : row;
+  return groups.gather ? clamp_count(load_global<int>(groups.gather + row), groups.a_rows - 1)
+                       : row;
 }
 
 // Four warps do what TMA does with a box of 128-byte lines of 16-bit values, but with an end of the
@@ -33,7 +34,8 @@ GG_DEVICE void copy_box_by_chunks(Shared to, int lines, const gemmgen_operand &f
                                   int rows, int first_column, int columns) {
   const int chunk = int(threadIdx.x % 8), first_line = int(threadIdx.x % 128 / 8);
   const int bytes = 2 * count_inside(first_column + 8 * chunk, columns, 8);
-  const char *source = element_address(from, 2, 0, first_row + first_line, first_column + 8 * chunk);
+  const char *source =
+      element_address(from, 2, 0, first_row + first_line, first_column + 8 * chunk);
 #pragma unroll 4
   for (int line = first_line; line < lines; line += 16, source += 16 * 2 * from.ld)
     copy_async(to + SharedLayout<128, 7, 0>::at(line, 16 * chunk), source,
@@ -42,7 +44,8 @@ GG_DEVICE void copy_box_by_chunks(Shared to, int lines, const gemmgen_operand &f
 
 // The first `count` of eight 16-bit values, and zeros.
 GG_DEVICE Chunk load_eight(const char *from, int count, bool aligned) {
-  return aligned && count == 8 ? load_global<Chunk>(from) : UnalignedChunk<2>(from, 2 * count).get();
+  return aligned && count == 8 ? load_global<Chunk>(from)
+                               : UnalignedChunk<2>(from, 2 * count).get();
 }
 
 GG_DEVICE float widen_one(int dtype, const Chunk &chunk, int i) {

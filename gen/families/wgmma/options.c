@@ -84,9 +84,9 @@ static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
 }
 
 static bool needs_swap(const Spec *spec) {
-  return (spec->grouping && takes_swap(spec)) || setting(spec, KEY_MIN_ROWS) || setting(spec, KEY_UNALIGNED) ||
-         setting(spec, KEY_CLUSTER) == AT_LAUNCH || setting(spec, KEY_STAGES) == AT_LAUNCH ||
-         setting(spec, KEY_GROUP) == AT_LAUNCH;
+  return (spec->grouping && takes_swap(spec)) || setting(spec, KEY_MIN_ROWS) ||
+         setting(spec, KEY_UNALIGNED) || setting(spec, KEY_CLUSTER) == AT_LAUNCH ||
+         setting(spec, KEY_STAGES) == AT_LAUNCH || setting(spec, KEY_GROUP) == AT_LAUNCH;
 }
 
 /* Not swapping leaves the key out. A spec that has tiles or stages of its own means them that way.
@@ -133,7 +133,10 @@ void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Op
       offer(options, 1, 2, 0);
     break;
   case KEY_SPLIT_K:
-    offer_splits(spec, breadth, options);
+    if (spec->grouping)
+      OFFER(options, 1);
+    else
+      offer_splits(spec, breadth, options);
     break;
   case KEY_REDUCE:
     OFFER(options, REDUCE_AUTO);

@@ -8,8 +8,8 @@ static bool can_hold_output(const Spec *spec, int sums, int budget) {
   if (spec->out_dtype == GEMMGEN_F32 &&
       (spec->epilogue.step_count || setting(spec, KEY_SWIZZLE) != SWIZZLE_XOR128))
     return false;
-  return !is_pingpong(spec) && sums >= 96 && !spec->epilogue.gated && !is_guarded(spec) &&
-         may_run_in_place(&spec->epilogue) && !has_expr(&spec->epilogue) &&
+  return !is_pingpong(spec) && sums >= 96 && !spec->grouping && !spec->epilogue.gated &&
+         !is_guarded(spec) && may_run_in_place(&spec->epilogue) && !has_expr(&spec->epilogue) &&
          !is_fp8(spec->out_dtype) &&
          sums * 3 / 2 + part_registers(spec) + FEWEST_SPARE_REGISTERS <= budget;
 }

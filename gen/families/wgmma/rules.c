@@ -15,6 +15,12 @@ static bool check_warpgroups(Plan *plan) {
          "pingpong needs several tiles in a block and split_k gives it one; use 'schedule: "
          "cooperative'");
   }
+  if (spec->grouping) {
+    rule(plan, !is_pingpong(spec), KEY_SCHEDULE, "groups take only 'schedule: cooperative'");
+    rule(plan, cluster[0] == 1 && cluster[1] == 1, KEY_CLUSTER,
+         "groups take only 'cluster: [1, 1]'");
+    rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES, "groups take only 'edges: mask'");
+  }
   const int consumers = block[0] / warp[0] * (block[1] / warp[1]);
   const bool sound = rule(plan, consumers <= MAX_CONSUMERS, KEY_WARP,
                           "%dx%d warp tiles in a %dx%d block make %d warpgroups; the limit is %d",
@@ -71,7 +77,7 @@ bool check_wgmma(Plan *plan) {
   rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
        "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
        warp[1], block[1]);
-  rule(plan, !spec->grouping, KEY_SWAP, "wgmma takes groups only with 'swap: true'");
+  rule(plan, spec->grouping != GEMMGEN_GROUPED_K, KEY_SWAP, "'grouped: k' needs 'swap: true'");
   check_second_half(plan);
   sound &= check_warpgroups(plan);
   for (const Key *key = (const Key[]){KEY_MIN_ROWS, KEY_UNALIGNED, KEY_COUNT}; *key != KEY_COUNT;
@@ -114,13 +120,13 @@ static bool check_swapped_tiles(Plan *plan) {
 
 static void check_swapped_groups(Plan *plan) {
   const Spec *spec = &plan->spec;
-  const int *block = spec->settings[KEY_BLOCK].v, *cluster = spec->settings[KEY_CLUSTER].v;
-  rule(plan, !is_pingpong(spec), KEY_SCHEDULE, "groups take only 'schedule: cooperative'");
-  rule(plan, cluster[0] == 1 && cluster[1] == 1, KEY_CLUSTER, "groups take only 'cluster: [1, 1]'");
+  const int *block = spec->settings[KEY_BLOCK].v;
   rule(plan, block[2] == GEMMGEN_SLAB, KEY_BLOCK, "groups take only a block tile with a K of %d",
        GEMMGEN_SLAB);
   rule(plan, spec->settings[KEY_WARP].v[0] == block[0], KEY_WARP,
        "with groups, each warpgroup has all %d rows of a tile", block[0]);
+  rule(plan, setting(spec, KEY_STAGES) <= GEMMGEN_MAX_FREE_STAGES, KEY_STAGES,
+       "groups take at most %d stages", GEMMGEN_MAX_FREE_STAGES);
   rule(plan, !copies_words(spec), KEY_UNALIGNED, "groups take no 'unaligned: words'");
   rule(plan, setting(spec, KEY_GROUP) != AT_LAUNCH, KEY_GROUP, "groups take no 'group: auto'");
 }

@@ -52,7 +52,7 @@ static void plan_shared_memory(Plan *plan) {
     add_region(plan, needed - plan->shared_bytes, 1, "output staging");
 }
 
-static void plan_panel(Plan *plan, int side, Collection *operands) {
+static void plan_panel(Plan *plan, int side, Collection *operands, Collection *in_boxes) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   Operand *operand = &plan->operands[side];
   const gemmgen_geometry geometry = tallest(kernel);
@@ -71,8 +71,10 @@ static void plan_panel(Plan *plan, int side, Collection *operands) {
                {{{GEMMGEN_SLAB, 1, 0}, {GEMMGEN_LINE_BYTES / 16, 0, 16}}}};
 
   Collection *record = set_record(plan->values, side ? "b" : "a");
+  const Value panel = {.kind = VALUE_RECORD, .collection = record};
+  set_value(operands, NULL, panel);
   if (!by_rows)
-    set_value(operands, NULL, (Value){.kind = VALUE_RECORD, .collection = record});
+    set_value(in_boxes, NULL, panel);
   SET(record, side);
   set_text(record, "name", side ? "b" : "a");
   set_text(record, "label", side ? "B" : "A");
@@ -141,9 +143,10 @@ void plan_swapped(Plan *plan) {
   plan_registers(plan, consumers, sums, wanted);
   plan_split_k(plan);
   plan_shared_memory(plan);
-  Collection *operands = set_list(plan->values, "operands");
+  Collection *operands = set_list(plan->values, "operands"),
+             *in_boxes = set_list(plan->values, "in_boxes");
   for (int side = 0; side < SIDES; side++)
-    plan_panel(plan, side, operands);
+    plan_panel(plan, side, operands, in_boxes);
   plan_output(plan);
   const bool two_may_fit = !plan->registers && register_budget(plan->threads, 2) >= wanted;
   plan_residency(plan, wanted, two_may_fit ? 2 : 1);
@@ -186,5 +189,9 @@ void plan_swapped(Plan *plan) {
   set_number(plan->values, "free_cluster", swap.free_cluster);
   set_number(plan->values, "multicast",
              swap.free_cluster || kernel->cluster_m * kernel->cluster_n > 1);
-  set_text(plan->values, "producer", gemmgen_groups_rows(spec->grouping) ? "rows" : spec->grouping ? "runs_of_k" : copies_words(spec) ? "words" : "tma");
+  set_text(plan->values, "producer",
+           gemmgen_groups_rows(spec->grouping) ? "rows"
+           : spec->grouping                    ? "runs_of_k"
+           : copies_words(spec)                ? "words"
+                                               : "tma");
 }

@@ -3,11 +3,14 @@
 
 enum { MOST_SUMS = 192 };
 
-static bool has_one_m(const Spec *spec) { return spec->m.min == spec->m.max && !gemmgen_groups_rows(spec->grouping); }
+static bool has_one_m(const Spec *spec) {
+  return spec->m.min == spec->m.max && !gemmgen_groups_rows(spec->grouping);
+}
 
 static void offer_heights(const Spec *spec, int block_n, int most, Options *options) {
   /* A group may well have more rows than are expected. */
-  const int m = (int)gemmgen_min(spec->m.max, 1 << 20) * (1 + gemmgen_groups_rows(spec->grouping)), least = setting(spec, KEY_MIN_ROWS);
+  const int m = (int)gemmgen_min(spec->m.max, 1 << 20) * (1 + gemmgen_groups_rows(spec->grouping)),
+            least = setting(spec, KEY_MIN_ROWS);
   while (most >= gemmgen_max(least, GEMMGEN_GROUP_ROWS)) {
     const int rows = has_one_m(spec)
                          ? gemmgen_whole_groups(gemmgen_parts(m, gemmgen_parts(m, most)))
@@ -32,8 +35,9 @@ static void offer_blocks(const Spec *spec, Options *options) {
   for (int i = 0; i < (is_pingpong(spec) ? 1 : COUNT_OF(cooperative)); i++) {
     const int block_n = cooperative[i][0];
     const bool two_slabs = is_pingpong(spec) || spec->epilogue.gated;
-    /* A gate's patches and the named inputs take registers from the sums. */
-    const int room = MOST_SUMS - 32 * (spec->epilogue.gated + (spec->epilogue.input_count + 1) / 2);
+    /* A gate's patches, a group's tile and the named inputs take registers from the sums. */
+    const int room = MOST_SUMS - 32 * ((spec->epilogue.gated || spec->grouping) +
+                                       (spec->epilogue.input_count + 1) / 2);
     if (block_n % (GEMMGEN_SLAB * halves(spec)) == 0)
       offer_heights(spec, block_n, two_slabs || block_n == 256 ? room : cooperative[i][1], options);
   }
@@ -65,7 +69,11 @@ void swapped_options(const Spec *spec, Key key, Breadth breadth, Options *option
     const bool is_open =
         !spec->places->settings[KEY_BLOCK].source && !spec->places->settings[KEY_WARP].source;
     const int least = spec->m.min > 256 || is_pingpong(spec) ? 64 : GEMMGEN_GROUP_ROWS;
-    offer(options, (is_open || gemmgen_groups_rows(spec->grouping)) && !has_one_m(spec) && least < block[0] ? least : 0, 0, 0);
+    offer(options,
+          (is_open || gemmgen_groups_rows(spec->grouping)) && !has_one_m(spec) && least < block[0]
+              ? least
+              : 0,
+          0, 0);
   } else if (spec->grouping && (key == KEY_CLUSTER || key == KEY_SPLIT_K || key == KEY_GROUP)) {
     offer(options, key == KEY_GROUP ? 16 : 1, key == KEY_CLUSTER, 0);
   } else if (key == KEY_CLUSTER) {

@@ -207,7 +207,8 @@ static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
                                             const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                             gemmgen_split split) {
   if (gemmgen_is_swapped(kernel))
-    return (gemmgen_grouping_of(kernel) ? gemmgen_predict_groups : gemmgen_predict_geometry)(kernel, gpu, work, &split.geometry);
+    return (gemmgen_grouping_of(kernel) ? gemmgen_predict_groups : gemmgen_predict_geometry)(
+        kernel, gpu, work, &split.geometry);
   split.predicted_us = INFINITY;
   for (int sides = kernel->edges == GEMMGEN_SPLIT_EDGES ? 3 : 0;
        sides <= (kernel->edges == GEMMGEN_MASK_EDGES ? 0 : 3); sides++) {
@@ -264,7 +265,9 @@ static inline gemmgen_split gemmgen_best_split_under(const gemmgen_descriptor *k
                                                      int max_slices, double ceiling_us) {
   reduce &= kernel->reduce;
   if (gemmgen_is_swapped(kernel))
-    return gemmgen_grouping_of(kernel) ? gemmgen_best_for_groups(kernel, gpu, work) : gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices, ceiling_us);
+    return gemmgen_grouping_of(kernel)
+               ? gemmgen_best_for_groups(kernel, gpu, work)
+               : gemmgen_best_geometry(kernel, gpu, work, reduce, max_slices, ceiling_us);
   const double least_us = kernel->max_split > kernel->min_split
                               ? gemmgen_least_us(kernel, gpu, work, max_slices)
                               : 0,

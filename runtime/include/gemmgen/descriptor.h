@@ -146,7 +146,8 @@ static inline gemmgen_grouping gemmgen_grouping_of(const gemmgen_descriptor *ker
 /* A kernel for runs of rows also takes masked batches. */
 static inline bool gemmgen_takes_grouping(const gemmgen_descriptor *kernel, int grouping) {
   return grouping == (int)gemmgen_grouping_of(kernel) ||
-         (grouping == GEMMGEN_GROUPED_MASKED && gemmgen_grouping_of(kernel) == GEMMGEN_GROUPED_ROWS);
+         (grouping == GEMMGEN_GROUPED_MASKED &&
+          gemmgen_grouping_of(kernel) == GEMMGEN_GROUPED_ROWS);
 }
 
 static inline bool gemmgen_groups_rows(int grouping) {
@@ -188,7 +189,7 @@ static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {
  * such a kernel loads its last tile of A with a shorter box. */
 static inline bool gemmgen_has_edge_box(const gemmgen_descriptor *kernel) {
   return kernel->version >= 2 && gemmgen_loads_by_tma(kernel, 0) && !gemmgen_is_swapped(kernel) &&
-         kernel->a_layout == GEMMGEN_ROW_MAJOR && kernel->cluster_n == 1;
+         !kernel->grouping && kernel->a_layout == GEMMGEN_ROW_MAJOR && kernel->cluster_n == 1;
 }
 
 /* The launches in their order; NULL after the last. */

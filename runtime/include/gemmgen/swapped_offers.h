@@ -37,9 +37,11 @@ static inline int32_t gemmgen_stages_that_fit(const gemmgen_descriptor *kernel, 
                                               bool one_tile) {
   if (!kernel->swap.free_stages)
     return kernel->stages;
-  const int32_t staging =
-                    one_tile && !kernel->swap.pingpong ? 0 : gemmgen_consumers(kernel) * 2 * GEMMGEN_PIECE_BYTES,
-                for_ring = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes - GEMMGEN_RING_OFFSET - staging;
+  const int32_t staging = one_tile && !kernel->swap.pingpong
+                              ? 0
+                              : gemmgen_consumers(kernel) * 2 * GEMMGEN_PIECE_BYTES,
+                for_ring = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->shared_bytes -
+                           GEMMGEN_RING_OFFSET - staging;
   return (int32_t)gemmgen_min(GEMMGEN_MAX_FREE_STAGES,
                               for_ring / gemmgen_stage_bytes(kernel, tile_rows));
 }

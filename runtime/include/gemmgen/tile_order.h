@@ -65,6 +65,10 @@ static inline int64_t gemmgen_fewest_clusters(int64_t items, int64_t resident_cl
   return gemmgen_ceil_div(items, gemmgen_ceil_div(items, resident_clusters));
 }
 
+static inline int64_t gemmgen_all_that_fit(int64_t items, int64_t resident_clusters) {
+  return gemmgen_min(items, resident_clusters);
+}
+
 static inline gemmgen_waves gemmgen_full_waves(int64_t blocks, int64_t places) {
   const int64_t count = gemmgen_ceil_div(blocks, places);
   const gemmgen_waves waves = {count, places, blocks - (count - 1) * places};
@@ -81,18 +85,21 @@ static inline const gemmgen_tile_order *gemmgen_tile_order_of(const gemmgen_desc
   static const gemmgen_tile_order table[] = {
       {GEMMGEN_GRID_TILES, false, "bands", false, gemmgen_count_tile_slices, gemmgen_item_in_bands,
        gemmgen_cluster_for_each, gemmgen_full_waves},
-      {GEMMGEN_GRID_PERSISTENT, false, "bands", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
-       gemmgen_fewest_clusters, gemmgen_even_waves},
-      {GEMMGEN_GRID_GEOMETRY, false, "geometry", true, gemmgen_count_tile_slices, gemmgen_item_in_bands,
-       gemmgen_fewest_clusters, gemmgen_even_waves},
+      {GEMMGEN_GRID_PERSISTENT, false, "bands", true, gemmgen_count_tile_slices,
+       gemmgen_item_in_bands, gemmgen_fewest_clusters, gemmgen_even_waves},
+      {GEMMGEN_GRID_GEOMETRY, false, "geometry", true, gemmgen_count_tile_slices,
+       gemmgen_item_in_bands, gemmgen_fewest_clusters, gemmgen_even_waves},
       {GEMMGEN_GRID_TILES, true, "groups", false, gemmgen_count_tile_slices, NULL,
        gemmgen_cluster_for_each, gemmgen_full_waves},
+      {GEMMGEN_GRID_PERSISTENT, true, "groups", true, gemmgen_count_tile_slices, NULL,
+       gemmgen_all_that_fit, gemmgen_even_waves},
       {GEMMGEN_GRID_GEOMETRY, true, "groups", true, gemmgen_count_tile_slices, NULL,
-       gemmgen_fewest_clusters, gemmgen_even_waves},
+       gemmgen_all_that_fit, gemmgen_even_waves},
   };
   const int32_t grid = gemmgen_find_launch(kernel, GEMMGEN_PRODUCT)->grid;
   for (size_t i = 0; i < sizeof table / sizeof *table; i++)
-    if (table[i].grid == grid && table[i].grouped == (gemmgen_grouping_of(kernel) != GEMMGEN_UNGROUPED))
+    if (table[i].grid == grid &&
+        table[i].grouped == (gemmgen_grouping_of(kernel) != GEMMGEN_UNGROUPED))
       return &table[i];
   return NULL;
 }

@@ -1,0 +1,9 @@
+# Many rows to a group in FP8, on Hopper.
+family: wgmma
+grouped: rows
+dtype: {a: e4m3, out: bf16}
+scales: block
+schedule: cooperative
+variants:
+  - {name: 128x256, tile: {block: [128, 256, 128], warp: [128, 128]}, epilogue: any}
+  - {name: gated, tile: {block: [128, 128, 128]}, epilogue: any_gated}
