@@ -341,6 +341,7 @@ MACHINES = [
 OF_MODELS = ["python/test_%s.py" % name for name in [
     "distributed",
     "drop_in",
+    "expert_models",
     "graph_pass",
     "models",
     "modules",

@@ -241,7 +241,7 @@ static void add_epilogue_cases(Builder *builder) {
 }
 
 /* Every case that an ungrouped kernel would get is tried on a few groups. */
-static void divide_into_groups(Case *test, int turn) {
+static void divide_into_groups(const gemmgen_descriptor *kernel, Case *test, int turn) {
   if (test->grouping == GEMMGEN_GROUPED_ROWS && turn % 5 == 4)
     test->grouping = GEMMGEN_GROUPED_MASKED;
   const bool of_rows = test->grouping == GEMMGEN_GROUPED_ROWS;
@@ -249,7 +249,7 @@ static void divide_into_groups(Case *test, int turn) {
                 : turn % 7 == 6                   ? SIZES_OUT_OF_RANGE
                                                   : SIZES_DRAWN;
   test->batch = gemmgen_max(test->batch, test->tile_rows ? 1 : 2 + turn % 2);
-  test->gathers = of_rows && turn % 3 != 1 && test->a_layout == GEMMGEN_ROW_MAJOR &&
+  test->gathers = of_rows && turn % 3 != 1 && !kernel->a_box.columns && test->a_layout == GEMMGEN_ROW_MAJOR &&
                   test->a_scales != GEMMGEN_PER_LINE;
   test->zero_rest = of_rows && turn % 4 < 2 && !test->epilogue.step_count && test->beta == 0 &&
                     !test->device_scalars &&
@@ -265,7 +265,7 @@ static void add_group_cases(Builder *builder) {
   const bool along_k = gemmgen_grouping_of(builder->kernel) == GEMMGEN_GROUPED_K;
   for (int i = 0; i < COUNT_OF(lists); i++) {
     Case *test = add(builder, along_k ? 9 : lists[i].mean, 16, along_k ? lists[i].mean : 24);
-    divide_into_groups(test, 5 * i);
+    divide_into_groups(builder->kernel, test, 5 * i);
     test->batch = lists[i].groups;
     test->sizes = lists[i].sizes;
   }
@@ -309,7 +309,7 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
   if (thoroughness != CASES_EDGES)
     add_further_cases(&builder, thoroughness);
   for (int i = 0; gemmgen_grouping_of(kernel) && i < builder.cases.count; i++)
-    divide_into_groups(&builder.cases.items[i], i);
+    divide_into_groups(kernel, &builder.cases.items[i], i);
   if (gemmgen_grouping_of(kernel) && thoroughness != CASES_EDGES)
     add_group_cases(&builder);
   return builder.cases;

@@ -65,18 +65,25 @@ def _find_gate(module: Any) -> Gate | None:
     width = _projections(module)[0].weight.shape[1]
     values = _activations.probe().flatten()
     seeded = torch.Generator().manual_seed(0)
-    given = values[torch.randint(len(values), (1 + 4096 // width, width), generator=seeded, device="cpu")]
+    given = values[
+        torch.randint(len(values), (1 + 4096 // width, width), generator=seeded, device="cpu")
+    ]
     try:
         with torch.no_grad():
             got = module._apply_gate(given)
-        return next(gate for gate in _likely_gates(module) if torch.allclose(got, gate(given), 1e-5, 1e-5))
+        return next(
+            gate for gate in _likely_gates(module) if torch.allclose(got, gate(given), 1e-5, 1e-5)
+        )
     except Exception:  # It is some other kind of gate.
         return None
 
 
 def gate_of(module: Any) -> Gate | None:
     if "_gemmgen_gate" not in module.__dict__ and not torch.compiler.is_compiling():
-        has_own = any(not name.startswith(("gate_up_proj", "down_proj")) for name, _ in module.named_parameters())
+        has_own = any(
+            not name.startswith(("gate_up_proj", "down_proj"))
+            for name, _ in module.named_parameters()
+        )
         module._gemmgen_gate = None if has_own else _find_gate(module)
     gate: Gate | None = module.__dict__.get("_gemmgen_gate")
     return gate
@@ -103,7 +110,9 @@ def _step_aside(module: Any, *arguments: Tensor) -> Tensor:
     return out
 
 
-def _forward(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor) -> Tensor:
+def _forward(
+    module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: Tensor
+) -> Tensor:
     if (
         why_idle(module)
         or hidden_states.dtype is not module.down_proj.dtype
@@ -111,9 +120,13 @@ def _forward(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weig
         or _settings.is_transformed()
     ):
         return _step_aside(module, hidden_states, top_k_index, top_k_weights)
-    gate = gate_of(module) or (module._apply_gate if getattr(module, "has_gate", True) else module.act_fn)
+    gate = gate_of(module) or (
+        module._apply_gate if getattr(module, "has_gate", True) else module.act_fn
+    )
     flags = _general.flags_for("exact", False, module.__dict__.get("batch_invariant", False))
-    return _experts.run(hidden_states, *_projections(module), top_k_index, top_k_weights, gate, flags)
+    return _experts.run(
+        hidden_states, *_projections(module), top_k_index, top_k_weights, gate, flags
+    )
 
 
 def switch(model: nn.Module, batch_invariant: bool) -> None:

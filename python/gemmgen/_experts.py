@@ -99,7 +99,9 @@ def _in_parts(
     check_tensor("the gate's result", inner, wanted, x)
     # A slot with no expert has the row -1, which here is a spare one.
     by_row = weights.new_zeros(index.numel() + 1).index_put((order.row_of_slot,), weights)[:-1]
-    out = _grouped.routed(inner.to(x.dtype) * by_row[:, None].to(x.dtype), down.weight.mT, order, False)
+    out = _grouped.routed(
+        inner.to(x.dtype) * by_row[:, None].to(x.dtype), down.weight.mT, order, False
+    )
     if down.bias is None:
         return out
     places = torch.where(order.row_of_slot < 0, count, index.long())
@@ -125,7 +127,7 @@ def run(
             *down,
             index,
             weights,
-            _steps.CODES[_activations.GATES[gate.activation]],
+            _steps.code_of(_activations.GATES[gate.activation]),
             gate.interleaved,
             gate.limit or 0.0,
             gate.slope if gate.activation == "silu" else 0.0,
@@ -170,7 +172,9 @@ def experts(
     _check_projection("down", second, x, "E", x.shape[-1], "I")
     count, hidden, inner = down.shape
     first = Projection(gate_up, gate_up_bias, gate_up_scale)
-    _check_projection("gate_up", first, x, count, 2 * inner if isinstance(gate, Gate) else "N", hidden)
+    _check_projection(
+        "gate_up", first, x, count, 2 * inner if isinstance(gate, Gate) else "N", hidden
+    )
     check_tensor("top_k_index", top_k_index, (*leading, "k"), x)
     if top_k_index.dtype not in (torch.int32, torch.int64):
         raise TypeError(f"top_k_index is {top_k_index.dtype}; it must be int32 or int64")

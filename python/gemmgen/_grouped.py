@@ -25,7 +25,9 @@ def check_tensor(name: str, tensor: object, shape: tuple[int | str, ...], like: 
         not isinstance(wanted, str) and wanted != size
         for wanted, size in zip(shape, tensor.shape, strict=True)
     ):
-        raise ValueError(f"{name} is {list(tensor.shape)}; it must be [{', '.join(map(str, shape))}]")
+        raise ValueError(
+            f"{name} is {list(tensor.shape)}; it must be [{', '.join(map(str, shape))}]"
+        )
     if not _device.serves(tensor):
         raise ValueError(f"gemmgen needs CUDA tensors; {name} is on {tensor.device}")
     if tensor.device != like.device:
