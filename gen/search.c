@@ -99,6 +99,7 @@ static int64_t size_to_weigh(gemmgen_range range) {
 
 static double us_at(const Plan *plan, const gemmgen_gpu *gpu, int64_t m, int64_t batch) {
   const Spec *spec = &plan->spec;
+  batch = batch == 1 ? usual_batch(spec->grouping) : batch;
   const gemmgen_workload work = packed_workload(
       spec, (Product){m, size_to_weigh(spec->n), size_to_weigh(spec->k), batch, spec->a_dtype,
                       known_dtype(spec->out_dtype, spec->a_dtype), false, &spec->epilogue});

@@ -228,6 +228,9 @@ gemmgen_status gemmgen_experts(const gemmgen_expert_layer *given, gemmgen_stream
   gemmgen_step steps[2][2];
   const gemmgen_problem up = problem_of(&layer, &layer.up, steps[0]),
                         down = problem_of(&layer, &layer.down, steps[1]);
+  /* Whatever can be refused is refused before anything runs. */
+  TRY(gemmgen_prepare(NULL, &up));
+  TRY(gemmgen_prepare(NULL, &down));
   TRY(gemmgen_run_sort(&given->routing, &layer.sorted, given->flags, stream));
   TRY(project(&layer, &layer.up, &up, stream));
   if (!layer.up.gates)

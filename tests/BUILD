@@ -80,6 +80,10 @@ cc_library(
         ":no_kernels",
         ":on_machine",
     ],
+    "groups_test": [
+        ":on_machine",
+        "//:gemmgen",
+    ],
     "jit_test": [
         ":no_kernels",
         "//jit",
@@ -459,6 +463,7 @@ FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
     ("random_from_ptx_gpu_test", FROM_PTX, ":random_calls_test", "1 200 0"),
     ("stress_gpu_test", "", ":random_calls_test", "8 0 60"),
     ("low_precision_gpu_test", "", ":low_precision_test", "--gpu"),
+    ("groups_gpu_test", "", ":groups_test", "--gpu"),
     ("property_gpu_test", "", ":property_test", "--gpu 60"),
     ("released_client_gpu_test", "", ":released_client_test", "--gpu"),
 ]]

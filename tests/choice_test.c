@@ -45,6 +45,24 @@ TEST(every_mix_with_16_bits_reaches_the_tensor_cores) {
   }
 }
 
+TEST(groups_reach_the_tensor_cores_or_else_the_fallback_on_every_gpu) {
+  static const int gpus[] = {HOPPER, AMPERE, ADA, BLACKWELL, PTX_HOPPER};
+  for (int i = 0; i < COUNT_OF(gpus) * 3 * 3; i++) {
+    const int gpu = gpus[i / 9], grouping = GEMMGEN_GROUPED_ROWS + i / 3 % 3;
+    gemmgen_problem problem = problem_of(GEMMGEN_F32 + i % 3, 1024, 2048, 1024);
+    problem.batch = 8;
+    problem.groups = (gemmgen_groups){grouping, .ends = (const int32_t *)memory};
+    problem.d.batch_stride = grouping == GEMMGEN_GROUPED_ROWS ? 0 : 1024 * 2048;
+    if (grouping == GEMMGEN_GROUPED_K) {
+      problem.a.layout = GEMMGEN_COL_MAJOR;
+      problem.b.layout = GEMMGEN_ROW_MAJOR;
+    }
+    assert_string_equal(chosen(gpu, &problem)->family, problem.a.dtype == GEMMGEN_F32 ? "simt"
+                                                       : gpu == HOPPER                ? "wgmma"
+                                                                                      : "decode");
+  }
+}
+
 TEST(a_fall_to_the_scalar_kernel_is_explained) {
   gemmgen_problem problem = laid_out(GEMMGEN_BF16, (const int64_t[]){512, 768, 1024}, 2);
   assert_null(strstr(choice_for(HOPPER, &problem).reason, "scalar"));
@@ -143,6 +161,7 @@ int main(void) {
   use_recorder();
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_mix_with_16_bits_reaches_the_tensor_cores),
+      cmocka_unit_test(groups_reach_the_tensor_cores_or_else_the_fallback_on_every_gpu),
       cmocka_unit_test(a_fall_to_the_scalar_kernel_is_explained),
       cmocka_unit_test(one_row_has_no_layout),
       cmocka_unit_test(many_blocks_share_their_loads_of_columns_that_split_sectors),

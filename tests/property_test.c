@@ -14,6 +14,10 @@ TEST(a_spec_is_refused_with_a_place_or_is_right) {
   int refused = 0, cases = 0, failed = 0;
   while (subjects.count < wanted) {
     const char *errors = NULL, *yaml = draw_spec(&test_arena, subjects.count);
+    /* Every third, of the families that take groups. */
+    if (subjects.count % 3 == 2 && !strstr(yaml, "family: mma"))
+      yaml = arena_printf(&test_arena, "grouped: %s\n%s", gemmgen_grouping_name(1 + refused % 3),
+                          yaml);
     const Plans plans = try_spec(yaml, &errors);
     if (*errors) {
       assert_int_equal(fnmatch("test.yaml:[1-9]*:[1-9]*: error: *", errors, 0), 0);

@@ -33,6 +33,7 @@ static bool settle_question(const Plan *plan, Question *question, Diagnostics *d
                   "%s is for %s, and does not run on %s (%s)", spec->name,
                   archs_text(diagnostics->arena, plan->archs), question->sheet->name,
                   question->sheet->arch->name);
+  question->batch = question->batch == 1 ? usual_batch(spec->grouping) : question->batch;
   if (!settle_size(plan, "m", spec->m, &question->m, diagnostics) ||
       !settle_size(plan, "n", spec->n, &question->n, diagnostics) ||
       !settle_size(plan, "k", spec->k, &question->k, diagnostics))

@@ -139,7 +139,10 @@ void write_report(Text *out, const Analysis *analysis, const Advice *advice) {
               analysis->plan->spec.family->name, question->m, question->n, question->k,
               gemmgen_dtype_name(question->dtype));
   if (question->batch > 1)
-    text_printf(out, ", batch %" PRId64 ",", question->batch);
+    text_printf(out,
+                analysis->plan->spec.grouping ? ", in each of %" PRId64 " groups,"
+                                              : ", batch %" PRId64 ",",
+                question->batch);
   text_printf(out, " on %s\n", question->sheet->name);
   write_work(out, analysis);
   write_kernel(out, analysis);

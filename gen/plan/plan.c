@@ -197,8 +197,10 @@ static void check_groups(Plan *plan) {
           spec->places->layout, "with 'grouped: %s', the %s family needs 'layout: {%s}'",
           gemmgen_grouping_name(spec->grouping), spec->family->name,
           along_k ? "a: col, b: row" : "a: row");
-  rule(plan, setting(spec, KEY_SPLIT_K) == 0 || setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
-       "groups do not split K; use 'split_k: 1'");
+  rule(plan,
+       !spec->family->takes_groups || setting(spec, KEY_SPLIT_K) == 0 ||
+           setting(spec, KEY_SPLIT_K) == 1,
+       KEY_SPLIT_K, "groups do not split K; use 'split_k: 1'");
 }
 
 static void check_problem(Plan *plan, ArchSet build_archs) {

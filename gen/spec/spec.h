@@ -92,6 +92,9 @@ static inline bool has_fp8(const Spec *spec) {
   return is_fp8(spec->a_dtype) || is_fp8(spec->b_dtype) || is_fp8(spec->out_dtype);
 }
 
+/* To weigh, explain and time, where nothing else says how many. */
+static inline int64_t usual_batch(int grouping) { return grouping ? 16 : 1; }
+
 static inline bool is_guarded(const Spec *spec) {
   return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
 }

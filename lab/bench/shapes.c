@@ -6,7 +6,7 @@
 
 extern const EmbeddedFile embedded_suites[];
 
-enum { MAX_FILE_BYTES = 16 << 20, USUAL_GROUPS = 8 };
+enum { MAX_FILE_BYTES = 16 << 20 };
 
 Shape bare_shape(int64_t m, int64_t n, int64_t k) {
   return (Shape){.suite = "",
@@ -57,7 +57,7 @@ Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
   test.m = shape->m;
   test.n = shape->n;
   test.k = shape->k;
-  test.batch = test.grouping && shape->batch == 1 ? USUAL_GROUPS : shape->batch;
+  test.batch = shape->batch == 1 ? usual_batch(test.grouping) : shape->batch;
   test.beta = shape->beta;
   if (shape->dtype)
     test.a_dtype = test.b_dtype = shape->dtype;

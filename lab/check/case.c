@@ -249,8 +249,8 @@ static void divide_into_groups(const gemmgen_descriptor *kernel, Case *test, int
                 : turn % 7 == 6                   ? SIZES_OUT_OF_RANGE
                                                   : SIZES_DRAWN;
   test->batch = gemmgen_max(test->batch, test->tile_rows ? 1 : 2 + turn % 2);
-  test->gathers = of_rows && turn % 3 != 1 && !kernel->a_box.columns && test->a_layout == GEMMGEN_ROW_MAJOR &&
-                  test->a_scales != GEMMGEN_PER_LINE;
+  test->gathers = of_rows && turn % 3 != 1 && !kernel->a_box.columns &&
+                  test->a_layout == GEMMGEN_ROW_MAJOR && test->a_scales != GEMMGEN_PER_LINE;
   test->zero_rest = of_rows && turn % 4 < 2 && !test->epilogue.step_count && test->beta == 0 &&
                     !test->device_scalars &&
                     gemmgen_max(test->a_scales, test->b_scales) <= GEMMGEN_PER_TENSOR;
