@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import gemmgen
 import torch
-import transformers
 from benchmarks import models
 from benchmarks.llama import error_of
 from gemmgen import _timing as timing
@@ -156,9 +155,8 @@ def time_cell(name: str, tokens: int, skewed: bool, weights: Any, rounded: Any) 
 
 
 def time_layers(skewed: bool) -> None:
-    print(
-        f"{'skewed' if skewed else 'even':32}  stock us   ours us    ratio fp8/bf16  gate,up     down"
-    )
+    print(f"{'skewed' if skewed else 'even':32}  stock us   ours us    ratio fp8/bf16", end=" ")
+    print("" if skewed else " gate,up     down")
     ratios = []
     for name, sizes in LAYERS.items():
         weights = make_weights(sizes)
@@ -208,9 +206,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
-    print(
-        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, transformers {transformers.__version__}"
-    )
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
     for mode in options.modes:
         if mode == "training":
             time_training()

@@ -61,9 +61,14 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
     cost.sm_us =
         (gemmgen_terms.tma_line_ns * lines + gemmgen_terms.tma_request_ns * requests) / 1e3;
     /* TMA asks even for what is out of range, and a small operand lies in few of L2's slices. */
+    const double filled =
+        along_k
+            ? mean / (double)extent
+            : (double)work->k / (double)gemmgen_round_up(gemmgen_max(1, work->k), kernel->block_k);
     if (is_b || !gemmgen_has_edge_box(kernel))
-      cost.l2_us += gemmgen_terms.l2_outside_line_ns * (lines_in_stage - lines) / sharers / 1e3 /
-                    (1 + cost.bytes / gemmgen_terms.small_operand_bytes);
+      cost.l2_us += gemmgen_terms.l2_outside_line_ns *
+                    (lines_in_stage - gemmgen_smaller(lines, filled * lines_in_stage)) / sharers /
+                    1e3 / (1 + cost.bytes / gemmgen_terms.small_operand_bytes);
     return cost;
   }
   /* A kernel that is slow on unaligned rows has the leaner copy for aligned ones. */
@@ -138,13 +143,15 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   const int out_bytes =
       gemmgen_dtype_bytes(kernel->out_dtype == GEMMGEN_ANY ? kernel->a_dtype : kernel->out_dtype);
   /* Each wave's output is written during the next. */
-  const double write_us = outputs * out_bytes / (double)waves.count / gpu->dram_bytes_per_us;
+  const bool narrow_by_tma = by_tma && gemmgen_dtype_bytes(kernel->a_dtype) == 2,
+             splits_lines = narrow_by_tma && work->n * out_bytes % 128;
+  const double write_us = outputs * out_bytes / (double)waves.count / gpu->dram_bytes_per_us *
+                          (1 + gemmgen_terms.split_line_write_share * splits_lines);
   const double dram_us =
       a.dram_us + b.dram_us +
       gemmgen_terms.overlapped_write_share * (double)(waves.count - 1) * write_us;
   const double product_us = k_tiles * costs->k_tile_cycles / GEMMGEN_CYCLES_PER_US;
-  const bool is_paired = by_tma && costs->blocks_per_sm > 1 && blocks > sms &&
-                         gemmgen_dtype_bytes(kernel->a_dtype) == 2;
+  const bool is_paired = narrow_by_tma && costs->blocks_per_sm > 1 && blocks > sms;
   const double wait_us = gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us) +
                          is_paired * gemmgen_terms.paired_latency_us / kernel->stages;
 

@@ -111,6 +111,19 @@ static inline double gemmgen_cut_sectors_us(const gemmgen_task *task,
          1e3;
 }
 
+/* An operand with a row for each k has no shorter box for its last K tile. TMA asks for the missing
+ * rows all in one place. */
+static inline double gemmgen_past_k_us(const gemmgen_task *task, const gemmgen_spread *spread) {
+  const gemmgen_descriptor *kernel = task->kernel;
+  double lines = 0;
+  for (int side = 0; side < 2; side++)
+    lines += gemmgen_is_k_major(kernel, side) || task->by_words[side] ? 0 : spread->fetched[side];
+  const double missing = task->k_tiles - (double)task->work.k / kernel->block_k,
+               tiles = spread->mean_depth * task->gpu->sm_count / gemmgen_larger(1, task->k_tiles);
+  return gemmgen_terms.swap_past_k_line_ns * lines * missing * tiles / 1e3 /
+         (1 + (task->bytes[0] + task->bytes[1]) / gemmgen_terms.swap_past_k_bytes);
+}
+
 /* From the first load to the last product. */
 static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
                                      const gemmgen_spread *spread) {
@@ -174,12 +187,16 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
                            spread->waves;
   /* While the consumers pause between tiles, the ring fills and the chip cools. */
   const double whole[] = {
-      k_tiles_us + pauses_us, dram_us + exposed_us, energy_us + exposed_us, stores_us,
-      kernel->swap.pingpong ? 0 : (spread->waves - 1) * terms->swap_least_tile_us};
+      k_tiles_us + pauses_us, dram_us + exposed_us,
+      energy_us * (1 + terms->swap_idle_energy_share *
+                           gemmgen_larger(0, 1 - (double)spread->blocks / task->gpu->sm_count)) +
+          exposed_us,
+      stores_us, kernel->swap.pingpong ? 0 : (spread->waves - 1) * terms->swap_least_tile_us};
   return gemmgen_soft_maximum(whole, sizeof whole / sizeof *whole) +
          spread->uneven * terms->swap_uneven_dram_share *
              gemmgen_smaller(GEMMGEN_UNEVEN_US, dram_us) +
-         terms->swap_l2_exposed_share * l2_us + terms->swap_first_line_ns * landing / 1e3;
+         gemmgen_past_k_us(task, spread) + terms->swap_l2_exposed_share * l2_us +
+         terms->swap_first_line_ns * landing / 1e3;
 }
 
 /* From the last product to D. */
