@@ -132,7 +132,7 @@ def time_cell(name: str, tokens: int, skewed: bool, weights: Any, rounded: Any) 
     routings = [route(sizes, tokens, skewed) for _ in range(max(calls, 2 if tokens < 8192 else 1))]
     (gate_up, gate_up_scale), (down, down_scale) = rounded
     layers: dict[str, Callable[..., Tensor]] = {
-        "stock": lambda x, *rest: stock_layer(x, *weights, *rest),  # type: ignore[call-arg]
+        "stock": lambda x, *rest: stock_layer(x, *weights, *rest),
         "ours": lambda x, *rest: gemmgen.experts(x, *weights, *rest),
         "fp8": lambda x, *rest: gemmgen.experts(
             x, gate_up, down, *rest, gate_up_scale=gate_up_scale, down_scale=down_scale
@@ -144,7 +144,8 @@ def time_cell(name: str, tokens: int, skewed: bool, weights: Any, rounded: Any) 
     all_ends = [sort(each.index_of_expert, sizes.experts)[0] for each in routings]
     for which, matrix in zip(("up", "down"), () if skewed else weights, strict=False):
         rows = normal(tokens * sizes.top_k, matrix.shape[2])
-        check(label, *(f(rows, matrix, all_ends[0]) for f in (our_product, stock_product)), 0.01)
+        got, wanted = (f(rows, matrix, all_ends[0]) for f in (our_product, stock_product))
+        check(label, got, wanted, 0.01)
         for side, f in ("stock", stock_product), ("ours", our_product):
             works[f"{side} {which}"] = [functools.partial(f, rows, matrix, e) for e in all_ends]
     us = in_bursts(works)  # type: ignore[arg-type]

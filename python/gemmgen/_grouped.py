@@ -77,13 +77,13 @@ def learns(*tensors: Tensor | None) -> bool:
 def product(a: Tensor, b: Tensor, ends: Tensor, dtype: torch.dtype) -> Tensor:
     if not learns(a, b):
         return _bare(a, b, ends, None, dtype)
-    d: Tensor = _Product.apply(a, b, ends, dtype)  # type: ignore[no-untyped-call]
+    d: Tensor = _Product.apply(a, b, ends, dtype)
     return d
 
 
 def _across(given: Tensor, b: Tensor, order: Sorted, to_rows: bool) -> Tensor:
     d = _bare(given, b, order.ends, order.token_of_row if to_rows else None, given.dtype)
-    return d if to_rows else _native.run(_native.combine, d, order.row_of_slot)  # type: ignore[no-any-return]
+    return d if to_rows else _native.run(_native.combine, d, order.row_of_slot)
 
 
 class _Routed(torch.autograd.Function):
@@ -107,15 +107,15 @@ class _Routed(torch.autograd.Function):
             for_given = routed(grad, b.mT, order, not ctx.to_rows)
         if ctx.needs_input_grad[1]:
             gathered = (given if ctx.to_rows else grad).index_select(0, order.token_of_row)
-            pair = (gathered, grad) if ctx.to_rows else (given, gathered)
-            for_b = _weights_gradient(*pair, order.ends, b)
+            a, d = (gathered, grad) if ctx.to_rows else (given, gathered)
+            for_b = _weights_gradient(a, d, order.ends, b)
         return for_given, for_b, None, None, None, None
 
 
 def routed(given: Tensor, b: Tensor, order: Sorted, to_rows: bool) -> Tensor:
     if not learns(given, b):
         return _across(given, b, order, to_rows)
-    d: Tensor = _Routed.apply(given, b, to_rows, *order)  # type: ignore[no-untyped-call]
+    d: Tensor = _Routed.apply(given, b, to_rows, *order)
     return d
 
 
