@@ -79,6 +79,14 @@ static void list_given(gemmgen_kernel *const *kernels, size_t count, const Quest
   for (size_t i = 0; i < count; i++)
     if (gemmgen_takes(kernels[i]->descriptor, question->call, &question->device->gpu, false))
       list->places[list->count++] = (uint16_t)i;
+  if (!(question->call->flags & GEMMGEN_BATCH_INVARIANT))
+    return;
+  /* Kernels that sum in an order of their own serve only where no others were given. */
+  int in_chains = 0;
+  for (int i = 0; i < list->count; i++)
+    if (kernels[list->places[i]]->descriptor->order != GEMMGEN_OTHER_ORDER)
+      list->places[in_chains++] = list->places[i];
+  list->count = in_chains ? in_chains : list->count;
 }
 
 typedef struct Contender {

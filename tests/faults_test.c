@@ -9,6 +9,8 @@ static const char wide_output[] = "dtype: {a: bf16, out: f32}\nschedule: coopera
                                   "128x256x64\ncluster: 1x1\nsplit_k: 1";
 static const char swapped[] =
     "dtype: bf16\nswap: auto\nschedule: cooperative\ntile: 48x128x64\nmin_rows: 8";
+static const char grouped[] = "dtype: bf16\ngrouped: rows\nfamily: wgmma\ntile: 16x128x64";
+static const char along_k[] = "dtype: bf16\ngrouped: k\nfamily: wgmma\ntile: 64x64x64";
 static const char simt[] =
     "dtype: f32\ntile: {block: 32x64x8, warp: 16x32, thread: 4x4}\nstages: 2";
 static const char loaders[] =
@@ -47,6 +49,14 @@ static const Fault faults[] = {
      "outputs are wrong"},
     {"the output put in a ring that is still read", swapped,
      "sync_threads(1, CONSUMER_THREADS); // The ring is about", "{} //", ""},
+    {"a store past a group's end", grouped, "row + warp % 4 * 8 + 8 > end_row", "false", ""},
+    {"a gathered row that is not clamped", grouped,
+     "source_row(args.groups, tile.row + first_line + 16 * i)",
+     "args.groups.gather ? args.groups.gather[tile.row + first_line + 16 * i] : tile.row + "
+     "first_line + 16 * i",
+     "out of bounds"},
+    {"the next group's K in a product", along_k, "k + BLOCK_K <= tile.k_end", "true",
+     "outputs are wrong"},
     {"a staging buffer reused too soon", pingpong, "tma_store_wait<BUFFERS - 1>();", "",
      "outputs are wrong"},
     {"exit during a TMA store", wgmma, "  tma_store_wait<0>();", "", "exits while a TMA store"},

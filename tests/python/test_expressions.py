@@ -245,3 +245,10 @@ def test_steps_in_place_give_the_bits_of_the_slower_loop(integers, epilogue):
         for dtype in (torch.bfloat16, torch.float32)
     )
     assert torch.equal(in_place, looped.bfloat16())
+
+
+def test_a_function_keeps_batch_invariance():
+    x, weight = torch.randn(40, 1024).bfloat16(), torch.randn(48, 1024).bfloat16()
+    settings = {"batch_invariant": True, "out_dtype": torch.float32, "epilogue": lambda y: y * y}
+    few, all_rows = (gemmgen.linear(rows, weight, **settings) for rows in (x[:2], x))
+    assert torch.equal(few, all_rows[:2])

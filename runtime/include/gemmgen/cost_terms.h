@@ -10,7 +10,7 @@
   TERM(dram_tma_run_bytes, 5.5) /* lost on each run by TMA */ \
   TERM(dram_lone_tma_share, 1.2) /* of that time, for 16 bits outside a batch */ \
   TERM(dram_thread_run_bytes, 13) /* lost on each run by threads */ \
-  TERM(dram_thread_skew_share, 0.0354) /* more, where the runs straddle lines */ \
+  TERM(dram_thread_skew_share, 0.0356) /* more, where the runs straddle lines */ \
   TERM(l2_request_ns, 0.78) /* of an SM's share of L2 */ \
   TERM(l2_split_sector_ns, 1.7) /* for a line whose sectors are split */ \
   TERM(tma_line_ns, 1.14) /* for each line that lands */ \
@@ -22,16 +22,16 @@
   TERM(word_copy_line_ns, 5.9) /* rows aligned to words */ \
   TERM(shifted_copy_line_ns, 4.49) /* rows aligned to less */ \
   TERM(single_chunk_us, 0.5) /* the wait for each chunk, singly */ \
-  TERM(four_chunks_us, 0.0682) /* the wait for four chunks */ \
-  TERM(shifting_us, 0.776) /* for 128 lines */ \
+  TERM(four_chunks_us, 0.0625) /* the wait for four chunks */ \
+  TERM(shifting_us, 0.785) /* for 128 lines */ \
   /* A wave. */ \
   TERM(load_latency_us, 0.98) /* shared by the stages in flight */ \
-  TERM(paired_latency_us, 0.309) /* more, where two blocks on an SM load 16 bits by TMA */ \
+  TERM(paired_latency_us, 0.323) /* more, where two blocks on an SM load 16 bits by TMA */ \
   TERM(chain_share, 0.47) /* of a lone block's K tile */ \
   TERM(l2_exposed_share, 0.2) /* of L2's time that never hides */ \
   TERM(overlapped_write_share, 1.29) /* of an earlier wave's output's time */ \
   TERM(last_write_share, 1.59) /* of the last wave's output's time */ \
-  TERM(split_line_write_share, 0.0944) /* more for both, where TMA's rows of a 16-bit product split lines */ \
+  TERM(split_line_write_share, 0.0846) /* more for both, where TMA's rows of a 16-bit product split lines */ \
   /* Starting, and going from wave to wave. */ \
   TERM(tma_start_us, 1.2) /* for barriers and tensor maps */ \
   TERM(cluster_start_us, 0.7) /* for any cluster */ \
@@ -49,13 +49,13 @@
   TERM(unaligned_patch_cycles, 1100) /* where TMA cannot store */ \
   /* Other launches, and adding up slices of K. A pass moves its bytes at DRAM's rate. */ \
   TERM(cluster_reduce_us, 1) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_launch_us, 1.11) /* to start */ \
+  TERM(reduce_launch_us, 1.1) /* to start */ \
   TERM(reduce_slice_us, 0.0407) /* for each slice */ \
   TERM(partial_store_us, 0.67) /* for 10,000 outputs of an SM */ \
-  TERM(reduce_passes, 2.18) /* over the partial sums */ \
-  TERM(repack_launch_us, 2.41) /* to start */ \
-  TERM(repack_rows_us, 0.0729) /* for 10,000 rows */ \
-  TERM(repack_passes, 1.92) /* over the operand */ \
+  TERM(reduce_passes, 2.2) /* over the partial sums */ \
+  TERM(repack_launch_us, 2.42) /* to start */ \
+  TERM(repack_rows_us, 0.073) /* for 10,000 rows */ \
+  TERM(repack_passes, 1.91) /* over the operand */ \
   TERM(guard_launch_us, 6) /* to start both of its launches */ \
   TERM(guard_passes, 5) /* two reads in FP32, one write */ \
   TERM(edge_strip_launch_us, 2) /* to start */ \
@@ -63,106 +63,106 @@
   TERM(edge_strip_k_per_us, 340) /* how fast a wave walks K */ \
   /* A swapped kernel: reading. */ \
   TERM(swap_dram_share, 1.03) /* of its bytes' time at DRAM's rate */ \
-  TERM(swap_dram_run_values, 1.16) /* lost on each run of a row */ \
-  TERM(swap_dram_skew_values, 2.41) /* and where the run straddles lines */ \
-  TERM(swap_crowding_share, 0.0581) /* more, for what cannot leave L2 first */ \
-  TERM(swap_merged_crowding_share, 0.0311) /* the same, where its readers are neighbours */ \
-  TERM(swap_idle_dram_share, 0.0716) /* more, times the share of SMs that do not read */ \
-  TERM(swap_cluster_idle_dram_share, 0.0329) /* the same, in clusters */ \
+  TERM(swap_dram_run_values, 1.13) /* lost on each run of a row */ \
+  TERM(swap_dram_skew_values, 2.43) /* and where the run straddles lines */ \
+  TERM(swap_crowding_share, 0.0577) /* more, for what cannot leave L2 first */ \
+  TERM(swap_merged_crowding_share, 0.031) /* the same, where its readers are neighbours */ \
+  TERM(swap_idle_dram_share, 0.0724) /* more, times the share of SMs that do not read */ \
+  TERM(swap_cluster_idle_dram_share, 0.0335) /* the same, in clusters */ \
   TERM(swap_write_share, 1.62) /* of earlier waves' output's time */ \
-  TERM(swap_store_us, 0.544) /* for an SM to write 10,000 bytes of it */ \
-  TERM(swap_line_write_share, 0.114) /* more, where tiles or rows of D split lines */ \
-  TERM(swap_sector_write_share, 0.306) /* more, where they split sectors */ \
+  TERM(swap_store_us, 0.554) /* for an SM to write 10,000 bytes of it */ \
+  TERM(swap_line_write_share, 0.112) /* more, where tiles or rows of D split lines */ \
+  TERM(swap_sector_write_share, 0.304) /* more, where they split sectors */ \
   TERM(swap_ragged_write_share, 0.238) /* more, where rows of D are not aligned */ \
-  TERM(swap_skew_share, 0.0843) /* more requests, for the most skewed rows */ \
-  TERM(swap_sector_share, 0.218) /* and where they split sectors */ \
-  TERM(swap_port_ns, 0.124) /* of a GPC's port, for a request */ \
-  TERM(swap_gpc_line_ns, 0.00506) /* and for each line that lands */ \
-  TERM(swap_fullest_gpc_share, 0.15) /* of what the fullest GPC has beyond the mean */ \
-  TERM(swap_uneven_gpc_share, 0.503) /* of the rest of a GPC, with over half of the SMs taken */ \
-  TERM(swap_small_grid_gpc_share, 0.339) /* the same, with fewer taken, singly or in pairs */ \
-  TERM(swap_largest_gpc_share, 0.155) /* of the SMs that a GPC has beyond 16 */ \
+  TERM(swap_skew_share, 0.083) /* more requests, for the most skewed rows */ \
+  TERM(swap_sector_share, 0.217) /* and where they split sectors */ \
+  TERM(swap_port_ns, 0.126) /* of a GPC's port, for a request */ \
+  TERM(swap_gpc_line_ns, 0.00437) /* and for each line that lands */ \
+  TERM(swap_fullest_gpc_share, 0.168) /* of what the fullest GPC has beyond the mean */ \
+  TERM(swap_uneven_gpc_share, 0.501) /* of the rest of a GPC, with over half of the SMs taken */ \
+  TERM(swap_small_grid_gpc_share, 0.334) /* the same, with fewer taken, singly or in pairs */ \
+  TERM(swap_largest_gpc_share, 0.115) /* of the SMs that a GPC has beyond 16 */ \
   TERM(swap_slice_ns, 0.22) /* of one slice of L2, for a request */ \
-  TERM(swap_turned_slice_ns, 0.109) /* the same, where A runs along M */ \
-  TERM(swap_cut_sector_ns, 0.0631) /* of all of L2, for a sector in which such an A ends */ \
-  TERM(swap_cut_line_ns, 2.85) /* and of that sector's line */ \
-  TERM(swap_past_k_line_ns, 0.0104) /* of all of L2, for a line beyond K */ \
-  TERM(swap_past_k_bytes, 4.2e+06) /* of the operands, at which that is halved */ \
-  TERM(swap_placed_order_share, 0.852) /* of neighbours' requests that merge */ \
-  TERM(swap_placed_pair_order_share, 0.724) /* the same, in pairs */ \
-  TERM(swap_placed_slices_order_share, 0.714) /* the same, where a pair splits K */ \
-  TERM(swap_thin_band_share, 0.243) /* of those, lost to a thin last band */ \
-  TERM(swap_block_order_share, 0.323) /* the same, unplaced */ \
-  TERM(swap_cluster_order_share, 0.0168) /* the same, unplaced in clusters */ \
-  TERM(swap_chance_share, 0.415) /* of those that meet by chance */ \
-  TERM(swap_cluster_chance_share, 0.621) /* the same, in clusters */ \
-  TERM(swap_drift_share, 0.0664) /* fewer merge, for each 100 K tiles of a tile */ \
-  TERM(swap_wide_multicast_share, 0.847) /* of a request's time, in a multicast to over two */ \
-  TERM(swap_skew_merge_share, 13) /* fewer merge, for each further request */ \
-  TERM(swap_l2_exposed_share, 0.00401) /* of L2's time that never hides */ \
-  TERM(swap_landing_ns, 0.357) /* for a line to enter an SM */ \
-  TERM(swap_turned_line_share, 0.933) /* more, for an operand that does not run along K */ \
-  TERM(swap_landing_skew_share, 2.2) /* of its further requests that count there */ \
-  TERM(swap_request_ns, 0.421) /* for the SM to ask for one */ \
-  TERM(swap_edge_request_ns, 0.527) /* for each line of an edge beyond its share */ \
+  TERM(swap_turned_slice_ns, 0.108) /* the same, where A runs along M */ \
+  TERM(swap_cut_sector_ns, 0.0632) /* of all of L2, for a sector in which such an A ends */ \
+  TERM(swap_cut_line_ns, 2.82) /* and of that sector's line */ \
+  TERM(swap_past_k_line_ns, 0.0101) /* of all of L2, for a line beyond K */ \
+  TERM(swap_past_k_bytes, 4.39e+06) /* of the operands, at which that is halved */ \
+  TERM(swap_placed_order_share, 0.856) /* of neighbours' requests that merge */ \
+  TERM(swap_placed_pair_order_share, 0.73) /* the same, in pairs */ \
+  TERM(swap_placed_slices_order_share, 0.715) /* the same, where a pair splits K */ \
+  TERM(swap_thin_band_share, 0.247) /* of those, lost to a thin last band */ \
+  TERM(swap_block_order_share, 0.335) /* the same, unplaced */ \
+  TERM(swap_cluster_order_share, 0.0151) /* the same, unplaced in clusters */ \
+  TERM(swap_chance_share, 0.406) /* of those that meet by chance */ \
+  TERM(swap_cluster_chance_share, 0.629) /* the same, in clusters */ \
+  TERM(swap_drift_share, 0.0692) /* fewer merge, for each 100 K tiles of a tile */ \
+  TERM(swap_wide_multicast_share, 0.843) /* of a request's time, in a multicast to over two */ \
+  TERM(swap_skew_merge_share, 13.4) /* fewer merge, for each further request */ \
+  TERM(swap_l2_exposed_share, 0.00229) /* of L2's time that never hides */ \
+  TERM(swap_landing_ns, 0.356) /* for a line to enter an SM */ \
+  TERM(swap_turned_line_share, 0.916) /* more, for an operand that does not run along K */ \
+  TERM(swap_landing_skew_share, 2.16) /* of its further requests that count there */ \
+  TERM(swap_request_ns, 0.433) /* for the SM to ask for one */ \
+  TERM(swap_edge_request_ns, 0.538) /* for each line of an edge beyond its share */ \
   TERM(swap_word_line_ns, 4.12) /* for threads to copy one */ \
-  TERM(swap_latency_us, 0.736) /* shared by the stages in flight */ \
-  TERM(swap_multicast_latency_us, 0.13) /* more, with multicast */ \
-  TERM(swap_word_latency_us, 1.71) /* more, with words */ \
-  TERM(swap_busy_latency_us, 0.216) /* more, while DRAM is busy */ \
-  TERM(swap_held_stages, 1.92) /* of the ring, that are not in flight */ \
+  TERM(swap_latency_us, 0.749) /* shared by the stages in flight */ \
+  TERM(swap_multicast_latency_us, 0.129) /* more, with multicast */ \
+  TERM(swap_word_latency_us, 1.72) /* more, with words */ \
+  TERM(swap_busy_latency_us, 0.219) /* more, while DRAM is busy */ \
+  TERM(swap_held_stages, 1.9) /* of the ring, that are not in flight */ \
   /* A swapped kernel: multiplying. Energy counts as time at the power limit. */ \
-  TERM(swap_math_ns, 0.611) /* for a cycle of the tensor cores */ \
-  TERM(swap_slab_ns, 0.139) /* for each slab of a stage */ \
-  TERM(swap_read_ns, 0.154) /* for wgmma to read a line */ \
-  TERM(swap_write_ns, 0.359) /* for a line to be written */ \
-  TERM(swap_chain_us, 0.096) /* for a lone warpgroup's K tile */ \
-  TERM(swap_chain_step_us, 0.0372) /* and for each 64 of its K */ \
-  TERM(swap_chain_math_ns, 0.00164) /* and for each cycle of its products */ \
-  TERM(swap_math_energy_ns, 0.58) /* for a cycle of the tensor cores */ \
+  TERM(swap_math_ns, 0.598) /* for a cycle of the tensor cores */ \
+  TERM(swap_slab_ns, 0.132) /* for each slab of a stage */ \
+  TERM(swap_read_ns, 0.143) /* for wgmma to read a line */ \
+  TERM(swap_write_ns, 0.38) /* for a line to be written */ \
+  TERM(swap_chain_us, 0.0965) /* for a lone warpgroup's K tile */ \
+  TERM(swap_chain_step_us, 0.037) /* and for each 64 of its K */ \
+  TERM(swap_chain_math_ns, 0.0015) /* and for each cycle of its products */ \
+  TERM(swap_math_energy_ns, 0.62) /* for a cycle of the tensor cores */ \
   TERM(swap_landing_energy_ns, 0.0393) /* for a line that lands */ \
   TERM(swap_l2_energy_ns, 0.00816) /* for a request */ \
   TERM(swap_dram_energy_share, 0.138) /* of DRAM's time */ \
-  TERM(swap_idle_energy_share, 0.0558) /* more, times the share of SMs that are idle */ \
+  TERM(swap_idle_energy_share, 0.0627) /* more, times the share of SMs that are idle */ \
   /* A swapped kernel: starting and finishing. */ \
   TERM(swap_start_us, 1.73) /* for any launch */ \
-  TERM(swap_warpgroup_us, 0.0468) /* for each consumer */ \
+  TERM(swap_warpgroup_us, 0.0475) /* for each consumer */ \
   TERM(swap_heights_us, 0.156) /* for the code of each 100 rows of the kernel's tallest tile */ \
-  TERM(swap_first_step_us, 0.159) /* to fetch a step's code, once */ \
-  TERM(swap_no_room_us, 0.461) /* where the next kernel cannot start early */ \
-  TERM(swap_uneven_dram_share, 0.0812) /* of DRAM's first microseconds, where only a part can */ \
-  TERM(swap_placed_us, 0.923) /* for waiting until the GPU is idle */ \
+  TERM(swap_first_step_us, 0.165) /* to fetch a step's code, once */ \
+  TERM(swap_no_room_us, 0.462) /* where the next kernel cannot start early */ \
+  TERM(swap_uneven_dram_share, 0.0833) /* of DRAM's first microseconds, where only a part can */ \
+  TERM(swap_placed_us, 0.904) /* for waiting until the GPU is idle */ \
   TERM(swap_cluster_us, 0.107) /* for any cluster */ \
-  TERM(swap_large_cluster_us, 0.0936) /* more, for one of over four blocks */ \
-  TERM(swap_first_line_ns, 0.0222) /* for each line of the first stage */ \
-  TERM(swap_piece_us, 0.0393) /* for a piece of D */ \
-  TERM(swap_unswapped_piece_us, 0.0184) /* the same, stored by threads */ \
-  TERM(swap_last_write_share, 0.851) /* of the last wave's output's time */ \
-  TERM(swap_next_us, 0.193) /* from tile to tile */ \
-  TERM(swap_next_sums_us, 0.864) /* and for 10,000 sums */ \
+  TERM(swap_large_cluster_us, 0.094) /* more, for one of over four blocks */ \
+  TERM(swap_first_line_ns, 0.0213) /* for each line of the first stage */ \
+  TERM(swap_piece_us, 0.04) /* for a piece of D */ \
+  TERM(swap_unswapped_piece_us, 0.0173) /* the same, stored by threads */ \
+  TERM(swap_last_write_share, 0.799) /* of the last wave's output's time */ \
+  TERM(swap_next_us, 0.171) /* from tile to tile */ \
+  TERM(swap_next_sums_us, 0.898) /* and for 10,000 sums */ \
   TERM(swap_paired_next_share, 1.45) /* of that, with a second block on the SM */ \
-  TERM(swap_turn_us, 0.342) /* the same, under pingpong */ \
-  TERM(swap_exposed_next_share, 0.0462) /* of those, that the ring cannot bridge */ \
+  TERM(swap_turn_us, 0.306) /* the same, under pingpong */ \
+  TERM(swap_exposed_next_share, 0.054) /* of those, that the ring cannot bridge */ \
   TERM(swap_least_tile_us, 1.04) /* that any tile takes a block */ \
-  TERM(swap_beside_share, 2.83) /* a finish's time, beside a product */ \
-  TERM(swap_quick_step_us, 0.0237) /* for each step of a quick piece */ \
-  TERM(swap_quick_matrix_us, 0.28) /* and for its residual */ \
-  TERM(swap_curve_us, 0.118) /* for each step with an exponential, in any piece */ \
+  TERM(swap_beside_share, 2.82) /* a finish's time, beside a product */ \
+  TERM(swap_quick_step_us, 0.022) /* for each step of a quick piece */ \
+  TERM(swap_quick_matrix_us, 0.273) /* and for its residual */ \
+  TERM(swap_curve_us, 0.122) /* for each step with an exponential, in any piece */ \
   TERM(swap_far_code_us, 1) /* once, where its code lies beyond what a launch prefetches */ \
-  TERM(swap_loop_us, 0.0934) /* for a piece that is not quick */ \
-  TERM(swap_step_us, 0.421) /* and for each step */ \
-  TERM(swap_gather_us, 0.162) /* and for each input that it waits for */ \
-  TERM(swap_wide_us, 0.0263) /* and in FP32 */ \
-  TERM(swap_ragged_us, 0.138) /* and where TMA cannot store */ \
+  TERM(swap_loop_us, 0.0927) /* for a piece that is not quick */ \
+  TERM(swap_step_us, 0.422) /* and for each step */ \
+  TERM(swap_gather_us, 0.155) /* and for each input that it waits for */ \
+  TERM(swap_wide_us, 0.0253) /* and in FP32 */ \
+  TERM(swap_ragged_us, 0.142) /* and where TMA cannot store */ \
   /* A swapped kernel: adding up slices of K. */ \
-  TERM(swap_meet_us, 0.126) /* in a cluster */ \
-  TERM(swap_meet_slice_us, 0.14) /* and for each slice */ \
-  TERM(swap_inbox_us, 0.0549) /* for 10,000 sums of an SM */ \
-  TERM(swap_send_us, 1.98) /* and for those that it sends */ \
-  TERM(swap_tail_us, 1.54) /* in scratch */ \
-  TERM(swap_tail_slice_us, 0.027) /* and for each slice */ \
-  TERM(swap_tail_piece_us, 0.0404) /* and for each piece */ \
-  TERM(swap_tail_passes, 1.56) /* over the partial sums */ \
+  TERM(swap_meet_us, 0.127) /* in a cluster */ \
+  TERM(swap_meet_slice_us, 0.139) /* and for each slice */ \
+  TERM(swap_inbox_us, 0.0493) /* for 10,000 sums of an SM */ \
+  TERM(swap_send_us, 1.97) /* and for those that it sends */ \
+  TERM(swap_tail_us, 1.56) /* in scratch */ \
+  TERM(swap_tail_slice_us, 0.0268) /* and for each slice */ \
+  TERM(swap_tail_piece_us, 0.0401) /* and for each piece */ \
+  TERM(swap_tail_passes, 1.54) /* over the partial sums */ \
   /* The generator works these into a descriptor's costs, in whole cycles. */ \
   TERM(wgmma_shared_finish_cycles, 500) /* to finish through shared memory */ \
   TERM(wgmma_shared_sums_per_cycle, 16) /* how fast that goes */ \

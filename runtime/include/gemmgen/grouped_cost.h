@@ -26,7 +26,8 @@ static inline gemmgen_split gemmgen_predict_groups(const gemmgen_descriptor *ker
                                                    const gemmgen_geometry *geometry) {
   const gemmgen_task task = gemmgen_task_of(kernel, gpu, work, false);
   gemmgen_geometry typical = *geometry;
-  typical.tile_rows = gemmgen_even_height(&task, 1, geometry->tile_rows);
+  typical.tile_rows =
+      gemmgen_even_height(&task, 1, (int32_t)gemmgen_max(GEMMGEN_GROUP_ROWS, geometry->tile_rows));
   typical.clusters =
       (int32_t)gemmgen_min(geometry->clusters, gemmgen_items_of(kernel, work, &typical).whole);
   return gemmgen_split_as(work, geometry, gemmgen_geometry_us(&task, &typical));
