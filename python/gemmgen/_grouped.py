@@ -36,6 +36,9 @@ def check_tensor(name: str, tensor: object, shape: tuple[int | str, ...], like: 
 
 def _bare(a: Tensor, b: Tensor, ends: Tensor, gather: Tensor | None, dtype: torch.dtype) -> Tensor:
     code = _library.dtype_code("out_dtype", dtype)
+    if b.dim() == 2:  # The tensor cores take runs of K only with a row for each k.
+        a = a if a.stride(0) == 1 else a.mT.contiguous().mT
+        b = b if b.stride(1) == 1 else b.contiguous()
     d: Tensor = _native.run(_native.grouped, a, b, ends, gather, None, code, 0)
     return d
 

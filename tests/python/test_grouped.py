@@ -6,6 +6,7 @@ import torch
 from gemmgen import _native
 
 NAN = float("nan")
+MAY_BE_SCALAR = pytest.mark.filterwarnings("ignore:gemmgen. only the scalar kernel")
 
 
 def ends_of(*sizes):
@@ -26,11 +27,12 @@ def by_loop(a, b, ends):
     return torch.cat([*parts, a.new_zeros(len(a) - int(ends[-1]), b.shape[2])])
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+@pytest.mark.parametrize(
+    "dtype", [torch.bfloat16, torch.float16, pytest.param(torch.float32, marks=MAY_BE_SCALAR)]
+)
 @pytest.mark.parametrize(
     "shapes", [((40, 24), (4, 24, 16)), ((16, 40), (40, 24)), ((4, 16, 24), (24, 40))]
 )
-@pytest.mark.filterwarnings("ignore:gemmgen. only the scalar kernel")
 def test_each_form_and_its_gradients_match_a_loop(integers, shapes, dtype):
     ends = ends_of(0, 17, 1, 15)
     for turned in itertools.product([False, True], repeat=2):
