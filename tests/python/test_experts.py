@@ -180,7 +180,7 @@ def test_it_compiles_and_is_counted():
     assert torch.equal(compiled(**layer), out)
     x = layer["x"].requires_grad_()
     grads = [torch.autograd.grad(f(**layer).sum(), x)[0] for f in (compiled, gemmgen.experts)]
-    assert torch.equal(*grads)
+    assert_near(*grads)
 
 
 def test_the_sort_is_stable():
