@@ -140,6 +140,52 @@ TEST(a_layer_runs_in_one_call_or_names_its_mistake) {
   expect_all(down, 8 * 32 * 32, 0);
 }
 
+static ModelRegion region_of(const char *name, const void *base, size_t bytes, bool writable) {
+  return (ModelRegion){name, base, (int64_t)bytes, 1, 0, 1, 0, writable, false};
+}
+
+/* With odd sizes, slots whose expert is elsewhere, and each way through the launches. */
+TEST(a_layer_touches_only_its_own_memory) {
+  enum { EXPERTS = 3, TOKENS = 3, HIDDEN = 141, INNER = 11 };
+  static const int64_t picks[TOKENS][3] = {{2, 0, 2}, {-1, 3, INT64_MIN}, {0, 1L << 32, 2}};
+  static const float experts_here[TOKENS] = {3, 0, 2};
+  NEEDS(machine->is_model);
+  for (unsigned way = 0; way < 4; way++) {
+    const int dtype = way == 3 ? GEMMGEN_E4M3 : GEMMGEN_F16;
+    const Operands *tokens = with_ones(packed(GEMMGEN_F16, TOKENS, HIDDEN, HIDDEN)),
+                   *up = with_ones(in_groups(dtype, 0, EXPERTS, 1, 2L * INNER, HIDDEN)),
+                   *down = with_ones(in_groups(dtype, 0, EXPERTS, 1, HIDDEN, INNER));
+    fill(&tokens->tensors[TENSOR_A], NULL, 0.125F);
+    gemmgen_expert_layer layer = {
+        sizeof layer,
+        {TOKENS, 3, EXPERTS, on_machine(picks, sizeof picks), .index_bytes = 8},
+        HIDDEN,
+        INNER,
+        tokens->problem.a,
+        tokens->problem.d,
+        up->problem.b,
+        down->problem.b,
+        .gate = {GEMMGEN_SWIGLU, way == 1, .limit = way == 2 ? 99 : 0}};
+    assert_int_equal(gemmgen_experts_workspace_bytes(&layer, &layer.workspace_bytes), GEMMGEN_OK);
+    layer.workspace = machine->allocate(layer.workspace_bytes);
+    const ModelRegion regions[] = {
+        tokens->tensors[TENSOR_A].region,
+        tokens->tensors[TENSOR_D].region,
+        up->tensors[TENSOR_B].region,
+        down->tensors[TENSOR_B].region,
+        region_of("the picks", layer.routing.index, sizeof picks, false),
+        region_of("the workspace", layer.workspace, layer.workspace_bytes, true)};
+    machine->set_rules(&(ModelRules){regions, COUNT_OF(regions), .order = way}, machine->gpu.arch);
+    if (gemmgen_experts(&layer, machine->stream) != GEMMGEN_OK)
+      fail_msg("%s", gemmgen_last_error());
+    allow_all_memory(machine);
+    const View out = on_host(&tokens->tensors[TENSOR_D]);
+    const float each = INNER * (HIDDEN / 8.0F) * (HIDDEN / 8.0F);
+    for (int token = 0; token < TOKENS; token++)
+      assert_float_equal(view_at(&out, 0, token, HIDDEN - 1), each * experts_here[token], 16);
+  }
+}
+
 int main(int argc, char **argv) {
   open_machine(argc, argv);
   allow_all_memory(machine);
@@ -148,6 +194,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_rows_weight_reaches_its_bias),
       cmocka_unit_test(an_empty_run_of_k_leaves_beta_times_c),
       cmocka_unit_test(a_mistake_in_the_groups_is_named),
-      cmocka_unit_test(a_layer_runs_in_one_call_or_names_its_mistake)};
+      cmocka_unit_test(a_layer_runs_in_one_call_or_names_its_mistake),
+      cmocka_unit_test(a_layer_touches_only_its_own_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -153,7 +153,8 @@ static void plan_decode(Plan *plan) {
 static void offer_blocks(const Spec *spec, Options *options) {
   const int *warp = spec->settings[KEY_WARP].v;
   int block_m = 8;
-  while (block_m < gemmgen_min(64, typical_size(spec->m)))
+  /* FP32 fragments leave no registers for a group's tile beside 64 rows. */
+  while (block_m < gemmgen_min(spec->grouping && by_fma(spec) ? 32 : 64, typical_size(spec->m)))
     block_m *= 2;
   const int scale = step_k_of(spec) / 8;
   if (warp[0]) {

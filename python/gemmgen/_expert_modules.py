@@ -100,7 +100,7 @@ def why_idle(module: Any) -> str | None:
         return f"its weights are {weight.dtype}"
     if getattr(module, "has_post_expert_norm", False):
         return "it has a norm after each expert"
-    return None if _device.is_fast(weight) else "gemmgen's experts have run only on Hopper"
+    return None if _device.is_fast(weight) else "gemmgen's fast kernels for experts need Hopper"
 
 
 def _step_aside(module: Any, *arguments: Tensor) -> Tensor:

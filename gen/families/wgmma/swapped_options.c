@@ -11,6 +11,9 @@ static void offer_heights(const Spec *spec, int block_n, int most, Options *opti
   /* A group may well have more rows than are expected. */
   const int m = (int)gemmgen_min(spec->m.max, 1 << 20) * (1 + gemmgen_groups_rows(spec->grouping)),
             least = setting(spec, KEY_MIN_ROWS);
+  if (gemmgen_groups_rows(
+          spec->grouping)) /* The producer has registers for so many rows' indices. */
+    most = (int)gemmgen_min(most, 160);
   while (most >= gemmgen_max(least, GEMMGEN_GROUP_ROWS)) {
     const int rows = has_one_m(spec)
                          ? gemmgen_whole_groups(gemmgen_parts(m, gemmgen_parts(m, most)))
