@@ -183,7 +183,7 @@ static inline void gemmgen_offer_heights(const gemmgen_geometry_search *search, 
 /* For a kernel that leaves its cluster open, as M by N. Each is one that came before, doubled. */
 enum { GEMMGEN_CLUSTER_SHAPES = 7 };
 static const int32_t gemmgen_cluster_shapes[GEMMGEN_CLUSTER_SHAPES][2] = {
-    {1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {2, 4}};
+    {1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}, {2, 2}, {2, 4}};
 
 /* 2 if the operands may also keep their sides, and 0 if the sizes are too large for any. */
 static inline int gemmgen_count_ways(const gemmgen_descriptor *kernel,

@@ -14,7 +14,7 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
   const double deep = (double)kernel->block_k / GEMMGEN_SLAB, math = task->slabs * 2 * rows,
                a_lines = rows * deep,
                b_lines = gemmgen_smaller(kernel->block_n, (double)task->work.n) * deep;
-  const double shared = 0.55, /* What remains of the requests for a tile that others need too. */
+  const double shared = 0.5, /* What remains of the requests for a tile that others need too. */
       requests =
           a_lines * (items->tiles_n > 1 ? shared : 1) + b_lines * (items->tiles_m > 1 ? shared : 1),
                in_gpc = gemmgen_smaller(GEMMGEN_GPC_SMS, blocks * (1 / 7.5)),
@@ -46,7 +46,7 @@ static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_ge
                sums = 1e-4 * kernel->block_n * outline->tile_rows;
   double us = task->fixed_us;
   if (slices > 1)
-    us += terms->swap_meet_us + terms->swap_meet_slice_us * slices +
+    us += terms->swap_cluster_us + terms->swap_meet_us + terms->swap_meet_slice_us * slices +
           sums * (terms->swap_inbox_us + terms->swap_send_us * (1 - per_slice));
   if (items->tail)
     us += terms->swap_tail_us + terms->swap_tail_slice_us * outline->split_k +
