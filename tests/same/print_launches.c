@@ -8,9 +8,12 @@
 
 enum { CALLS_FOR_GIVEN_SIZES = 40, RANDOM_CALLS = 20000 };
 
-static const gemmgen_gpu gpus[] = {{90, 132, 227 * 1024, 3.08e6}, {90, 132, 227 * 1024, 4.4e6},
-                                   {80, 108, 163 * 1024, 1.8e6},  {89, 128, 99 * 1024, 0.9e6},
-                                   {100, 148, 227 * 1024, 7e6},   {90, 114, 227 * 1024, 1.9e6}};
+static const gemmgen_gpu gpus[] = {{90, 132, 227 * 1024, .dram_bytes_per_us = 3.08e6},
+                                   {90, 132, 227 * 1024, .dram_bytes_per_us = 4.4e6},
+                                   {80, 108, 163 * 1024, .dram_bytes_per_us = 1.8e6},
+                                   {89, 128, 99 * 1024, .dram_bytes_per_us = 0.9e6},
+                                   {100, 148, 227 * 1024, .dram_bytes_per_us = 7e6},
+                                   {90, 114, 227 * 1024, .dram_bytes_per_us = 1.9e6}};
 enum { GPU_COUNT = sizeof gpus / sizeof *gpus, ONLY_TAKES_PTX = GPU_COUNT - 1 };
 static int device;
 
