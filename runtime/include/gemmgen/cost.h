@@ -209,13 +209,10 @@ static inline gemmgen_workload gemmgen_tiled_part(const gemmgen_descriptor *kern
   return tiled;
 }
 
-/* Settles the strips of a split whose slices are set, and predicts its time. */
-static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
-                                            const gemmgen_gpu *gpu, const gemmgen_workload *work,
-                                            gemmgen_split split) {
-  if (gemmgen_is_swapped(kernel))
-    return (gemmgen_grouping_of(kernel) ? gemmgen_predict_groups : gemmgen_predict_geometry)(
-        kernel, gpu, work, &split.geometry);
+static inline gemmgen_split gemmgen_with_best_strips(const gemmgen_descriptor *kernel,
+                                                     const gemmgen_gpu *gpu,
+                                                     const gemmgen_workload *work,
+                                                     gemmgen_split split) {
   split.predicted_us = INFINITY;
   for (int sides = kernel->edges == GEMMGEN_SPLIT_EDGES ? 3 : 0;
        sides <= (kernel->edges == GEMMGEN_MASK_EDGES ? 0 : 3); sides++) {
@@ -230,6 +227,16 @@ static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
     }
   }
   return split;
+}
+
+/* Settles the strips of a split whose slices are set, and predicts its time. */
+static inline gemmgen_split gemmgen_predict(const gemmgen_descriptor *kernel,
+                                            const gemmgen_gpu *gpu, const gemmgen_workload *work,
+                                            gemmgen_split split) {
+  if (!gemmgen_is_swapped(kernel))
+    return gemmgen_with_best_strips(kernel, gpu, work, split);
+  return (gemmgen_grouping_of(kernel) ? gemmgen_predict_groups : gemmgen_predict_geometry)(
+      kernel, gpu, work, &split.geometry);
 }
 
 /* gemmgen_tiles_us as if the work spread evenly, and slices of K met at no cost. */
@@ -293,7 +300,7 @@ static inline gemmgen_split gemmgen_best_split_under(const gemmgen_descriptor *k
                                gemmgen_smaller(ceiling_us, best.predicted_us))
         continue;
     }
-    split = gemmgen_predict(kernel, gpu, work, split);
+    split = gemmgen_with_best_strips(kernel, gpu, work, split);
     if (!best.slices || split.predicted_us < best.predicted_us)
       best = split;
   }
