@@ -63,7 +63,9 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
   const int64_t a_row = !a_is_k_major(spec) ? product.m * a_bytes
                         : product.m > 1     ? product.k * a_bytes
                                             : 0,
-                b_row = (b_is_k_major(spec) ? product.k : product.n) * b_bytes,
+                b_row = (b_is_k_major(spec) ? gemmgen_stored_length(spec->b_dtype, product.k)
+                                            : product.n) *
+                        b_bytes,
                 d_row = product.n / (product.steps->gated ? 2 : 1) *
                         gemmgen_dtype_bytes(product.out_dtype);
   int curved_steps = 0;

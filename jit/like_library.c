@@ -16,7 +16,8 @@ static bool is_among_the_fastest(const gemmgen_descriptor *kernel) {
   return gemmgen_is_swapped(kernel)
              ? gemmgen_method_of(kernel).loaders[1] == GEMMGEN_LOAD_BY_TMA
              : kernel->block_m <= FEW_ROWS && kernel->costs.blocks_per_sm == 1 &&
-                   kernel->order == GEMMGEN_OTHER_ORDER && !kernel->scales;
+                   kernel->order == GEMMGEN_OTHER_ORDER &&
+                   (!kernel->scales || gemmgen_widens_weights(kernel->a_dtype, kernel->b_dtype));
 }
 
 static bool is_a_model_for(const gemmgen_descriptor *kernel, const Spec *spec) {
@@ -24,7 +25,7 @@ static bool is_a_model_for(const gemmgen_descriptor *kernel, const Spec *spec) {
          is_among_the_fastest(kernel) && kernel->epilogue.from_call &&
          kernel->epilogue.gated == spec->epilogue.gated && kernel->a_dtype == spec->a_dtype &&
          kernel->b_dtype == spec->b_dtype && kernel->a_layout == spec->a_layout &&
-         kernel->b_layout == spec->b_layout;
+         kernel->b_layout == spec->b_layout && kernel->scale_span <= spec->scale_span;
 }
 
 /* A tile that cannot take the steps is left out. */

@@ -21,6 +21,8 @@ static const char usage[] =
     "         --serving SEED           200 random layers of a model in service\n"
     "         --random SEED            200 random 16-bit problems\n"
     "         --first N                only so many of those problems\n"
+    "         --weights TYPE           with B in int4, mxfp4, e4m3 or i8, against cuBLAS in 16 "
+    "bits\n"
     "         --store FILE             also time with the kernels of that store\n"
     "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"

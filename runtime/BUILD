@@ -67,6 +67,7 @@ filegroup(
             "cuda_modules.c",
             "experts.c",
             "include/gemmgen/args.h",
+            "quantise_rows.c",
             "routing.c",
             "routing.h",
         ],

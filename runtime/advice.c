@@ -31,6 +31,8 @@ gemmgen_job gemmgen_job_of(const Question *question, const gemmgen_kernel *named
   job.a_layout = call->a.column_major;
   job.b_layout = call->b.column_major;
   job.scales = call->scales;
+  job.scale_span =
+      call->span_shift ? (int32_t)gemmgen_min(GEMMGEN_USUAL_SPAN, 1 << call->span_shift) : 0;
   job.traits = (uint32_t)(call->flags & GEMMGEN_ALLOW_ANY) |
                work->a_unaligned * GEMMGEN_A_UNALIGNED | work->b_unaligned * GEMMGEN_B_UNALIGNED |
                work->d_unaligned * GEMMGEN_D_UNALIGNED | work->reads_c * GEMMGEN_READS_C;

@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/groups.h"
+#include "runtime/quantised.h"
 #include "runtime/scales.h"
 
 #include <inttypes.h>
@@ -60,7 +61,12 @@ gemmgen_status gemmgen_read_tensor(const char *name, const gemmgen_tensor *tenso
     return INVALID("%s.dtype is %d, which is no gemmgen_dtype", name, tensor->dtype);
   if (tensor->layout != GEMMGEN_ROW_MAJOR && tensor->layout != GEMMGEN_COL_MAJOR)
     return INVALID("%s.layout is %d, which is no gemmgen_layout", name, tensor->layout);
-  const Extents stored = stored_extents(logical.rows, logical.columns, tensor->layout);
+  const bool packed = dtype->kind == GEMMGEN_PACKED;
+  if (packed && tensor->layout != GEMMGEN_COL_MAJOR)
+    return INVALID("%s.dtype is %s, which is only for weights that are column-major", name,
+                   dtype->name);
+  const Extents stored = stored_extents(gemmgen_stored_length(tensor->dtype, logical.rows),
+                                        logical.columns, tensor->layout);
   const int64_t ld = tensor->ld ? tensor->ld : stored.columns;
   const int64_t batch_stride = batch > 1 ? tensor->batch_stride : 0;
   *operand = (gemmgen_operand){.dtype = (unsigned char)tensor->dtype,
@@ -88,6 +94,9 @@ gemmgen_status gemmgen_read_tensor(const char *name, const gemmgen_tensor *tenso
   operand->ld = stored.rows > 1 ? ld : gemmgen_round_up(ld, 16 / dtype->bytes);
   operand->batch_stride = batch_stride;
   operand->aligned = is_aligned(operand);
+  if (packed && !operand->aligned)
+    return INVALID("%s is packed, so its data (%p), ld and batch_stride must be multiples of 16",
+                   name, tensor->data);
   return GEMMGEN_OK;
 }
 
@@ -107,8 +116,8 @@ static gemmgen_status read_input(Call *call, const char *name, const gemmgen_ten
   const Extents extents = {by_row ? call->problem.m : 1, by_column ? columns : 1};
   TRY(require_row_major(name, tensor));
   TRY(gemmgen_read_tensor(name, tensor, extents, call->problem.batch, !call->empty, operand));
-  if (gemmgen_dtype_is(operand->dtype, GEMMGEN_FP8))
-    return INVALID("%s.dtype is %s; only a, b and d may be FP8", name,
+  if (!gemmgen_is_plain_float(operand->dtype))
+    return INVALID("%s.dtype is %s; only a, b and d may be FP8 or integers", name,
                    gemmgen_dtype_name(tensor->dtype));
   if (!by_row)
     operand->ld = 0;
@@ -307,6 +316,7 @@ gemmgen_status gemmgen_read_call(const gemmgen_problem *given, Call *call) {
   TRY(read_steps(call));
   TRY(read_output(call));
   TRY(gemmgen_read_scales(call));
+  TRY(gemmgen_read_quantised(call));
   args->steps_in_place = !call->problem.input_count && steps_run_in_place(args);
   summarise(call);
   return GEMMGEN_OK;

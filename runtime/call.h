@@ -20,6 +20,7 @@ typedef struct Summary {
   int64_t out_columns;
   int scales; /* The least that a kernel's `scales` must be. */
   int b_scales;
+  int span_shift; /* Of a packed B. */
   bool gated, has_expr;
   bool reads_product; /* A and B may be read. */
 } Summary;

@@ -47,6 +47,7 @@ static gemmgen_order invariant_order(const Summary *call, const gemmgen_gpu *gpu
 /* Rules out most of the library, for a small part of what gemmgen_takes costs. */
 static bool may_take(const gemmgen_descriptor *kernel, const Summary *call) {
   return (kernel->a_dtype == call->a.dtype || kernel->a_dtype == GEMMGEN_ANY) &&
+         (kernel->b_dtype == call->b.dtype || kernel->b_dtype == GEMMGEN_ANY) &&
          (kernel->a_layout == call->a.column_major || kernel->a_layout == GEMMGEN_ANY) &&
          (kernel->b_layout == call->b.column_major || kernel->b_layout == GEMMGEN_ANY) &&
          kernel->epilogue.gated == call->gated && gemmgen_takes_grouping(kernel, call->grouping);
@@ -180,7 +181,8 @@ static gemmgen_status load_best(const Shortlist *list, const Question *question,
 
 /* The kernels that take every problem do so on the FMA units, converting each element. */
 static bool is_last_resort(const gemmgen_descriptor *kernel) {
-  return kernel->a_dtype == GEMMGEN_ANY && gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_FMA;
+  return (kernel->a_dtype == GEMMGEN_ANY || gemmgen_dtype_is(kernel->a_dtype, GEMMGEN_INTEGER)) &&
+         gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_FMA;
 }
 
 static bool has_more_than_last_resort(const Question *question, uint64_t flags,

@@ -2,6 +2,7 @@
 #include "runtime/error.h"
 #include "runtime/groups.h"
 #include "runtime/launch.h"
+#include "runtime/quantised.h"
 #include "runtime/routing.h"
 #include "runtime/scales.h"
 #include "runtime/scratch.h"
@@ -12,6 +13,7 @@
 typedef struct Projection {
   const gemmgen_tensor *weights, *bias;
   const gemmgen_scales *scales;
+  const gemmgen_spans *spans;
   int64_t n, k;
   gemmgen_operand from, to;
   gemmgen_operand quantised, quantised_scales; /* `from` for FP8 weights, by sorted rows. */
@@ -27,28 +29,32 @@ typedef struct Layer {
   Scratch workspace;
 } Layer;
 
+/* Any other quantised weights are widened to x's type. */
 static bool takes_fp8(const Projection *projection) {
-  return projection->weights->dtype == GEMMGEN_E4M3;
+  return projection->weights->dtype == GEMMGEN_E4M3 &&
+         projection->scales->kind == GEMMGEN_PER_BLOCK;
 }
 
 static gemmgen_status check_weights(const Layer *layer, const Projection *projection,
                                     const char *name, const char *bias_name,
-                                    const char *scales_name) {
+                                    const char *scales_name, const char *spans_name) {
   const int64_t experts = layer->given.routing.experts;
   gemmgen_operand read;
   TRY(gemmgen_read_tensor(name, projection->weights, (Extents){projection->k, projection->n},
                           experts, true, &read));
-  if (read.dtype != layer->given.x.dtype && !takes_fp8(projection))
-    return INVALID("%s.dtype is %s; it must be x's %s, or e4m3", name,
+  if (read.dtype != layer->given.x.dtype &&
+      !gemmgen_widens_weights(layer->given.x.dtype, read.dtype))
+    return INVALID("%s.dtype is %s; it must be x's %s, or have fewer bits", name,
                    gemmgen_dtype_name(read.dtype), gemmgen_dtype_name(layer->given.x.dtype));
   if (experts > 1 && !read.batch_stride)
     return INVALID("%s.batch_stride is 0; it must step from one expert to the next", name);
   TRY(gemmgen_check_scales(scales_name, projection->scales, true));
+  TRY(gemmgen_check_spans(spans_name, projection->spans, read.dtype, projection->n, true));
   if (!projection->bias->data)
     return GEMMGEN_OK;
   TRY(gemmgen_read_tensor(bias_name, projection->bias, (Extents){1, projection->n}, experts, true,
                           &read));
-  if (read.column_major || gemmgen_dtype_is(read.dtype, GEMMGEN_FP8))
+  if (read.column_major || !gemmgen_is_plain_float(read.dtype))
     return INVALID("%s must be row-major, in f32, f16 or bf16", bias_name);
   return GEMMGEN_OK;
 }
@@ -65,11 +71,12 @@ static gemmgen_status check_gate(const gemmgen_gate *gate) {
   return GEMMGEN_OK;
 }
 
-/* The built-in gated kernels for groups read weights that are stored [N, K]. */
-static bool is_fused(const gemmgen_expert_layer *given) {
+/* The built-in gated kernels for groups read weights that are stored [N, K], and widen none. */
+static bool is_fused(const gemmgen_expert_layer *given, const Projection *up) {
   const gemmgen_gate *gate = &given->gate;
   return !gate->interleaved && gate->limit == 0 && (gate->slope == 0 || gate->slope == 1) &&
-         gate->offset == 0 && given->gate_up.layout == GEMMGEN_COL_MAJOR;
+         gate->offset == 0 && given->gate_up.layout == GEMMGEN_COL_MAJOR &&
+         (takes_fp8(up) || given->gate_up.dtype == given->x.dtype);
 }
 
 static gemmgen_operand reserve(Layer *layer, int dtype, int64_t rows, int64_t columns) {
@@ -116,16 +123,18 @@ static gemmgen_status read_layer(const gemmgen_expert_layer *from, Layer *layer)
     return INVALID("hidden is %" PRId64 " and inner %" PRId64 "; the range is 1 to 2^29",
                    given->hidden, given->inner);
   layer->rows = given->routing.tokens * given->routing.top_k;
-  layer->up =
-      (Projection){&given->gate_up, &given->gate_up_bias, &given->gate_up_scales,  2 * given->inner,
-                   given->hidden,   .gathers = true,      .gates = is_fused(given)};
-  layer->down = (Projection){&given->down, &given->down_bias, &given->down_scales, given->hidden,
-                             .k = given->inner};
+  layer->up = (Projection){&given->gate_up,       &given->gate_up_bias, &given->gate_up_scales,
+                           &given->gate_up_spans, 2 * given->inner,     given->hidden,
+                           .gathers = true};
+  layer->up.gates = is_fused(given, &layer->up);
+  layer->down = (Projection){&given->down,       &given->down_bias, &given->down_scales,
+                             &given->down_spans, given->hidden,     .k = given->inner};
   const Extents tokens = {given->routing.tokens, given->hidden};
   TRY(gemmgen_read_narrow("x", &given->x, tokens, &layer->up.from));
   TRY(gemmgen_read_narrow("out", &given->out, tokens, &layer->out));
-  TRY(check_weights(layer, &layer->up, "gate_up", "gate_up_bias", "gate_up_scales"));
-  TRY(check_weights(layer, &layer->down, "down", "down_bias", "down_scales"));
+  TRY(check_weights(layer, &layer->up, "gate_up", "gate_up_bias", "gate_up_scales",
+                    "gate_up_spans"));
+  TRY(check_weights(layer, &layer->down, "down", "down_bias", "down_scales", "down_spans"));
   layer->workspace.memory = (char *)given->workspace;
   share_out_workspace(layer);
   return GEMMGEN_OK;
@@ -184,7 +193,8 @@ static gemmgen_problem problem_of(const Layer *layer, const Projection *projecti
                              .steps = steps,
                              .flags = given->flags,
                              .b_scales = *projection->scales,
-                             .groups = {GEMMGEN_GROUPED_ROWS, .ends = layer->sorted.ends}};
+                             .groups = {GEMMGEN_GROUPED_ROWS, .ends = layer->sorted.ends},
+                             .b_spans = *projection->spans};
   if (projection->bias->data)
     steps[problem.step_count++] = (gemmgen_step){GEMMGEN_BIAS, .input = *projection->bias};
   if (projection->gates)

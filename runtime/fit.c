@@ -99,6 +99,31 @@ static bool fits_scales(const gemmgen_descriptor *kernel, const Summary *call, b
                 call->work.n);
 }
 
+/* Of the kernels that leave their types open, those with scales read quantised weights. */
+static bool fits_quantised(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
+  const bool packed = gemmgen_dtype_is(call->b.dtype, GEMMGEN_PACKED),
+             by_fma = gemmgen_method_of(kernel).unit == GEMMGEN_UNIT_FMA;
+  if (gemmgen_is_swapped(kernel) && gemmgen_dtype_is(call->d.dtype, GEMMGEN_FP8))
+    return REFUSE("%s", "is swapped, and so writes no FP8");
+  if (gemmgen_dtype_is(call->a.dtype, GEMMGEN_INTEGER))
+    return kernel->a_dtype == GEMMGEN_ANY
+               ? REFUSE("%s", "sums in FP32, which an A in i8 does not allow")
+               : by_fma || call->k <= GEMMGEN_MOST_EXACT_K ||
+                     REFUSE("sums in 32 bits, and so takes k up to %d", GEMMGEN_MOST_EXACT_K);
+  if (!packed && !gemmgen_dtype_is(call->b.dtype, GEMMGEN_INTEGER))
+    return true;
+  if (kernel->b_dtype == GEMMGEN_ANY)
+    return (kernel->version >= 2 && kernel->scales) ||
+           REFUSE("takes no b.dtype %s", gemmgen_dtype_name(call->b.dtype));
+  if (packed && 1 << call->span_shift < kernel->scale_span)
+    return REFUSE("needs a b_spans.length of at least %d, not %d", kernel->scale_span,
+                  1 << call->span_shift);
+  return !packed || by_fma || !call->gated || call->out_columns % GEMMGEN_SPAN_COLUMNS == 0 ||
+         REFUSE("needs each half of a packed and gated B to be a multiple of %d columns; n is "
+                "%" PRId64,
+                GEMMGEN_SPAN_COLUMNS, call->work.n);
+}
+
 static bool fits_groups(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
   if (call->gathers && kernel->a_box.columns)
     return REFUSE("%s", "loads A by TMA, which cannot follow groups.gather");
@@ -119,7 +144,7 @@ static bool fits_all_but_m(const gemmgen_descriptor *kernel, const Summary *call
          (call->grouping == GEMMGEN_GROUPED_K ||
           fits_size(kernel, "k", call->k, kernel->k, explain)) &&
          fits_epilogue(kernel, call, explain) && fits_scales(kernel, call, explain) &&
-         gemmgen_fits_gpu(kernel, gpu, explain);
+         fits_quantised(kernel, call, explain) && gemmgen_fits_gpu(kernel, gpu, explain);
 }
 
 bool gemmgen_fits_any_m(const gemmgen_descriptor *kernel, const Summary *call,

@@ -68,7 +68,7 @@ static int32_t describe(const gemmgen_descriptor *kernel, const gemmgen_workload
     args->shares[side] = panel.share;
     args->read_once[side] = (side ? items.tiles_m : items.tiles_n) == 1;
     args->by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
-    args->landing_bytes[side] = panel.landing_lines * GEMMGEN_LINE_BYTES /
+    args->landing_bytes[side] = panel.landing_lines * gemmgen_line_bytes(kernel, side) /
                                 (gemmgen_is_k_major(kernel, side) ? 1 : panel.slabs);
   }
   args->cluster_slices = gemmgen_cluster_slices(geometry);
@@ -126,6 +126,7 @@ static void plan_finish(const gemmgen_descriptor *kernel, const gemmgen_workload
   const int matrix = gemmgen_quick_inputs_of(&kernel->epilogue).matrix_slot;
   plan->quick = gemmgen_finishes_quickly(kernel, seen, unswapped) &&
                 (kernel->out_dtype != GEMMGEN_ANY || args->d.dtype == args->a.dtype) &&
+                !args->scales[0].lines.data && !args->d_scale &&
                 (matrix < 0 || gemmgen_is_read_like_a(args, matrix));
   for (const gemmgen_step_args *step = args->steps; step < args->steps + args->step_count; step++) {
     plan->quick_steps |= 1U << step->op;

@@ -36,18 +36,20 @@ static gemmgen_status encode_operand(const gemmgen_descriptor *kernel, int side,
                        : swapped ? args->geometry.rows
                                  : kernel->block_m,
                 left_over = lines % tile / halves;
-  const Extents extents = stored_extents(lines, args->k, !gemmgen_is_k_major(kernel, side));
+  const Extents extents = stored_extents(lines, gemmgen_stored_length(operand->dtype, args->k),
+                                         !gemmgen_is_k_major(kernel, side));
   const bool has_edge =
       left_over && left_over <= GEMMGEN_MAX_BOX &&
       (swapped ? gemmgen_is_k_major(kernel, side) : !side && gemmgen_has_edge_box(kernel));
   gemmgen_box box = side ? kernel->b_box : kernel->a_box;
   if (swapped)
     box.rows = args->geometry.shares[side];
+  const bool exactly = swapped && box.swizzle_bytes == GEMMGEN_LINE_BYTES;
   if (!swapped || !has_edge || lines > tile)
-    TRY(encode_map(name, operand, extents, args->batch, box, swapped,
+    TRY(encode_map(name, operand, extents, args->batch, box, exactly,
                    side ? &args->b_map : &args->a_map));
   box.rows = (int32_t)left_over;
-  return has_edge ? encode_map(name, operand, extents, args->batch, box, swapped,
+  return has_edge ? encode_map(name, operand, extents, args->batch, box, exactly,
                                side ? &args->b_edge_map : &args->a_edge_map)
                   : GEMMGEN_OK;
 }
@@ -183,6 +185,6 @@ gemmgen_status gemmgen_run_alone(gemmgen_role role, const gemmgen_args *args, in
     return submit(&request);
   }
   return FAIL(GEMMGEN_DOES_NOT_FIT,
-              "this library lacks the launches of an expert layer on this GPU; they come with "
-              "specs/library/grouped_fallback.yaml");
+              "this library lacks that launch on this GPU; it comes with specs/library/%s.yaml",
+              role == GEMMGEN_QUANTISE_ROWS ? "int8_fallback" : "grouped_fallback");
 }

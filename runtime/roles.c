@@ -116,7 +116,7 @@ static int64_t count_runs_to_rescue(const Call *call) {
   return args->guard_flags ? gemmgen_ceil_div(args->batch * args->m * args->n, 16) : 0;
 }
 
-static int64_t only_in_a_layer(const Call *call) {
+static int64_t only_alone(const Call *call) {
   (void)call;
   return 0;
 }
@@ -131,10 +131,11 @@ static const Role roles[] = {
      GEMMGEN_GUARD_FLAGS},
     {NULL, NULL, count_runs_to_rescue, INT32_MAX},
     {reserve_wide_copies, "for an FP32 copy of a 16-bit operand", count_runs_to_copy, INT32_MAX},
-    {NULL, NULL, only_in_a_layer, 0},
-    {NULL, NULL, only_in_a_layer, 0},
-    {NULL, NULL, only_in_a_layer, 0},
-    {NULL, NULL, only_in_a_layer, 0},
+    {NULL, NULL, only_alone, 0},
+    {NULL, NULL, only_alone, 0},
+    {NULL, NULL, only_alone, 0},
+    {NULL, NULL, only_alone, 0},
+    {NULL, NULL, only_alone, 0},
 };
 
 /* Returns the use of the first launch that takes any scratch. */

@@ -67,9 +67,8 @@ gemmgen_status gemmgen_read_scales(Call *call) {
   if ((uintptr_t)problem->d_scale % sizeof(float))
     return INVALID("d_scale (%p) is not aligned to a float", (const void *)problem->d_scale);
   call->args.d_scale = problem->d_scale;
-  if (problem->d_scale || gemmgen_dtype_is(problem->a.dtype, GEMMGEN_FP8) ||
-      gemmgen_dtype_is(problem->b.dtype, GEMMGEN_FP8) ||
-      gemmgen_dtype_is(problem->d.dtype, GEMMGEN_FP8))
+  if (problem->d_scale || gemmgen_comes_with_scales(problem->a.dtype) ||
+      gemmgen_comes_with_scales(problem->b.dtype) || gemmgen_comes_with_scales(problem->d.dtype))
     call->summary.scales = (int)gemmgen_max(call->summary.scales, GEMMGEN_PER_TENSOR);
   return GEMMGEN_OK;
 }

@@ -20,7 +20,8 @@ static void write_tables(Json *json) {
   json_end(&steps);
   Json dtypes = json_object(json, "dtypes");
   for (int dtype = 1; gemmgen_dtype_lookup(dtype); dtype++)
-    json_integer(&dtypes, gemmgen_dtype_lookup(dtype)->other_names[0], dtype);
+    if (!gemmgen_dtype_is(dtype, GEMMGEN_PACKED))
+      json_integer(&dtypes, gemmgen_dtype_lookup(dtype)->other_names[0], dtype);
   json_end(&dtypes);
   Json flags = json_object(json, "compute");
   for (int i = 0; gemmgen_compute_lookup(i); i++)
@@ -34,6 +35,7 @@ static void write_constants(Json *json) {
   /* clang-format off */
   CONSTANT(CONSTANT_WEIGHTS); CONSTANT(BATCH_INVARIANT); CONSTANT(MAX_STEPS); CONSTANT(MAX_INPUTS);
   CONSTANT(NO_INPUT); CONSTANT(SCALAR); CONSTANT(PER_ROW); CONSTANT(PER_COLUMN); CONSTANT(MATRIX);
+  CONSTANT(PACKING_VERSION);
   /* clang-format on */
   json_end(&constants);
 }

@@ -63,7 +63,17 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   Collection *output = set_record(set_list(values, "outputs"), NULL);
   set_text(output, "name", "d");
   set_type(output, "type", kernel->out_dtype, "args.d.dtype");
-  set_type(values, "out_type", kernel->out_dtype, "args.d.dtype");
+  /* The bits of integer sums are stored as FP32's are. */
+  const bool writes_sums = gemmgen_dtype_is(kernel->out_dtype, GEMMGEN_INTEGER_SUM);
+  set_type(values, "out_type", writes_sums ? GEMMGEN_F32 : kernel->out_dtype, "args.d.dtype");
+  set_text(values, "writes_sums",
+           kernel->out_dtype == GEMMGEN_ANY ? "args.d.dtype == I32"
+           : writes_sums                    ? "true"
+                                            : "false");
+  set_number(values, "integers", multiplies(&plan->spec, GEMMGEN_INTEGER));
+  set_number(values, "widened", widens_weights(&plan->spec));
+  set_number(values, "packed", is_packed(kernel->b_dtype));
+  set_number(values, "span", staged_span(&plan->spec));
   set_text(values, "a_k_major",
            kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major"
            : a_is_k_major(&plan->spec)     ? "true"

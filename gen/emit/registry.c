@@ -118,6 +118,12 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
     NUMBER(swap.free_group);
     NUMBER(swap.reversible);
   }
+  if (kernel->swap.column_bytes) {
+    NUMBER(swap.column_bytes);
+    NUMBER(swap.spans_bytes);
+  }
+  if (kernel->scale_span)
+    NUMBER(scale_span);
   if (kernel->grouping)
     NUMBER(grouping);
   list_arrays(fields, kernel);

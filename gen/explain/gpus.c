@@ -119,6 +119,7 @@ double boost_cycles_per_us(const Datasheet *sheet) {
 double peak_tflops(const Datasheet *sheet, int dtype, int compute) {
   if (gemmgen_dtype_is(dtype, GEMMGEN_WIDE_FLOAT) && compute == GEMMGEN_EXACTLY)
     return sheet->fp32_tflops;
-  const bool native_fp8 = is_fp8(dtype) && sheet->arch->capability >= 89;
-  return sheet->tensor_tflops * (compute == GEMMGEN_IN_TF32 ? 0.5 : native_fp8 ? 2 : 1);
+  const bool in_8_bits =
+      gemmgen_dtype_is(dtype, GEMMGEN_INTEGER) || (is_fp8(dtype) && sheet->arch->capability >= 89);
+  return sheet->tensor_tflops * (compute == GEMMGEN_IN_TF32 ? 0.5 : in_8_bits ? 2 : 1);
 }

@@ -96,7 +96,9 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
   const double depth = batch * (double)question->k;
   const double a = m * depth * gemmgen_dtype_bytes(question->dtype),
                b = n * depth *
-                   gemmgen_dtype_bytes(known_dtype(plan->spec.b_dtype, question->dtype));
+                   (is_packed(kernel->b_dtype)
+                        ? gemmgen_bytes_of_value(kernel, SIDE_B)
+                        : gemmgen_dtype_bytes(known_dtype(kernel->b_dtype, question->dtype)));
   analysis->c_bytes = batch * m * n * gemmgen_dtype_bytes(question->out_dtype);
 
   const bool guarded = is_guarded(&plan->spec);

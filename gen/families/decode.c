@@ -11,7 +11,9 @@ enum { MAX_WARPS = 16, MAX_UNROLLED_STEPS = 512, MAX_COPIES_PER_THREAD = 32, SPA
 static bool by_fma(const Spec *spec) { return multiplies(spec, GEMMGEN_WIDE_FLOAT); }
 
 /* What one ldmatrix, or one 16-byte load, holds of a row's K. */
-static int k_unit(const Spec *spec) { return by_fma(spec) ? 4 : 2 * step_k_of(spec); }
+static int k_unit(const Spec *spec) {
+  return by_fma(spec) ? 4 : widens_weights(spec) ? 64 : 2 * step_k_of(spec);
+}
 
 static int warp_k_of(const Spec *spec) {
   return spec->settings[KEY_WARP].v[2] ? spec->settings[KEY_WARP].v[2]
@@ -43,6 +45,10 @@ static bool check_tiles(Plan *plan) {
            (!by_fma(spec) && a_is_k_major(spec) && b_is_k_major(spec)),
        KEY_BLOCK,
        "decode takes block scales only on FP8 or 16-bit operands with 'layout: {a: row, b: col}'");
+  if (is_packed(spec->b_dtype))
+    sound &= rule_multiple(plan, KEY_BLOCK, 'N', block[1],
+                           GEMMGEN_SPAN_COLUMNS * (spec->epilogue.gated ? 2 : 1),
+                           "the columns whose scales are copied together");
   check_stored_tiles(plan);
   return sound;
 }
@@ -82,7 +88,9 @@ static void plan_decode(Plan *plan) {
   const bool by_blocks = spec->scales == GEMMGEN_PER_BLOCK;
   const int group_k = by_blocks ? (int)gemmgen_min(warp_k & -warp_k, GEMMGEN_SCALE_BLOCK) : warp_k;
   const int for_scales = by_blocks ? sums + (2 + warp_k / group_k) * (warp_m / 4 + warp_n / 8) : 0;
-  const int registers = sums + (warp_m + warp_n) / 2 + for_scales + SPARE_REGISTERS;
+  const bool widens_b = widens_weights(spec);
+  const int for_weights = widens_b ? warp_m / 2 + warp_n / 2 + 8 : 0;
+  const int registers = sums + (warp_m + warp_n) / 2 + for_scales + for_weights + SPARE_REGISTERS;
   rule(plan, registers <= register_budget(plan->threads, 1), KEY_WARP,
        "a thread needs %d registers (%d of them sums), but each of %d threads can have %d",
        registers, sums, plan->threads, register_budget(plan->threads, 1));
@@ -107,13 +115,15 @@ static void plan_decode(Plan *plan) {
                                                                               : GEMMGEN_FMA_CHAIN;
 
   const int64_t products = (int64_t)kernel->block_m * kernel->block_n * kernel->block_k;
-  const int64_t fragment_bytes =
-      (int64_t)plan->threads / 32 *
-      (warp_m * plan->operands[SIDE_A].bytes + warp_n * plan->operands[SIDE_B].bytes) * warp_k *
-      (fma ? 4 : 1);
+  const int64_t fragment_bytes = (int64_t)plan->threads / 32 *
+                                 (warp_m * bytes_along_k(spec, SIDE_A, warp_k) +
+                                  warp_n * bytes_along_k(spec, SIDE_B, warp_k)) *
+                                 (fma ? 4 : 1);
   const int conflicts = (int)gemmgen_max(bank_passes(&plan->accesses[3]) / 4, 1);
+  const int widening = widens_b * (int)((double)kernel->block_n * kernel->block_k * warps_m / 256 *
+                                        gemmgen_terms.widening_instructions);
   /* By the counters, the loop round the copies and products takes each warp 125 instructions. */
-  plan->work = (TileWork){(int)(products / (fma ? 32 : 2048) + fragment_bytes / 512) +
+  plan->work = (TileWork){(int)(products / (fma ? 32 : 2048) + fragment_bytes / 512) + widening +
                               (4 * copies + 125) * plan->threads / 32,
                           (int)((stage_bytes + conflicts * fragment_bytes) / 128),
                           fragment_bytes,
@@ -121,10 +131,12 @@ static void plan_decode(Plan *plan) {
   const double products_per_cycle = fma      ? gemmgen_terms.decode_fmas_per_cycle
                                     : widens ? gemmgen_terms.decode_fp8_products_per_cycle
                                              : gemmgen_terms.decode_products_per_cycle;
-  kernel->costs.k_tile_cycles = (int)fmax((double)products / products_per_cycle,
+  kernel->costs.k_tile_cycles = (int)fmax((double)products / products_per_cycle /
+                                                  (multiplies(spec, GEMMGEN_INTEGER) ? 2 : 1) +
+                                              widening / 4.0,
                                           (double)(stage_bytes + conflicts * fragment_bytes) /
                                               gemmgen_terms.decode_shared_bytes_per_cycle);
-  const int mma_steps = warp_k / 16;
+  const int mma_steps = warp_k / (multiplies(spec, GEMMGEN_INTEGER) ? 32 : 16);
   kernel->costs.chain_cycles =
       (int)(gemmgen_terms.decode_loop_cycles + gemmgen_terms.decode_copy_cycles * copies +
             (fma ? warp_k * (4 + sums) * gemmgen_terms.decode_fma_cycles
@@ -140,7 +152,15 @@ static void plan_decode(Plan *plan) {
   set_number(plan->values, "a_bytes", tile_bytes(a));
   set_number(plan->values, "b_bytes", tile_bytes(b));
   set_number(plan->values, "k_unit", k_unit(spec));
-  set_text(plan->values, "product", widens || by_blocks ? "scaled" : fma ? "fma" : "mma");
+  set_text(plan->values, "product",
+           widens_b                                                   ? "widened"
+           : widens || by_blocks || multiplies(spec, GEMMGEN_INTEGER) ? "scaled"
+           : fma                                                      ? "fma"
+                                                                      : "mma");
+  set_number(plan->values, "spans_bytes", spans_bytes(spec));
+  /* Wherever a warp's part starts. */
+  set_number(plan->values, "scales_hold",
+             gemmgen_max(1, gemmgen_min(staged_span(spec), warp_k & -warp_k)));
   SET(plan->values, group_k);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
@@ -156,7 +176,9 @@ static void offer_blocks(const Spec *spec, Options *options) {
   /* FP32 fragments leave no registers for a group's tile beside 64 rows. */
   while (block_m < gemmgen_min(spec->grouping && by_fma(spec) ? 32 : 64, typical_size(spec->m)))
     block_m *= 2;
-  const int scale = step_k_of(spec) / 8;
+  const int scale = widens_weights(spec)
+                        ? 32 / gemmgen_dtype_bits(spec->b_dtype) / (block_m > 16 ? 2 : 1)
+                        : step_k_of(spec) / 8;
   if (warp[0]) {
     for (int warps_n = 1; warps_n <= 4; warps_n *= 2)
       offer(options, warp[0], warp[1] * warps_n, warp[2] ? warp[2] * 4 / warps_n : 64 * scale);
@@ -237,6 +259,7 @@ const Family decode_family = {
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_scales = true,
+    .takes_quantised = true,
     .takes_any_output = true,
     .takes_groups = true,
     .options = decode_options,

@@ -20,6 +20,7 @@ struct Family {
   unsigned computes; /* Bit i is set for each gemmgen_compute that it has besides the exact one. */
   bool takes_f32;
   bool takes_scales;       /* And FP8. */
+  bool takes_quantised;    /* Weights that are widened, and INT8. */
   bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
   bool takes_any_output;
   bool takes_groups;

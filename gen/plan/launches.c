@@ -41,6 +41,12 @@ static bool closes_layers(const Plan *plan) {
   return serves_layers(plan) && !plan->spec.epilogue.gated;
 }
 
+static bool quantises_rows(const Plan *plan) {
+  const Spec *spec = &plan->spec;
+  return multiplies(spec, GEMMGEN_INTEGER) && spec->a_layout == GEMMGEN_ANY && !spec->grouping &&
+         !spec->epilogue.gated;
+}
+
 /* In the order in which they run. */
 static const Role roles[] = {
     {GEMMGEN_GUARD, "guard", guards_range, HELPER_THREADS, 4 * HELPER_THREADS},
@@ -49,6 +55,8 @@ static const Role roles[] = {
     {GEMMGEN_REPACK, "repack", may_repack, HELPER_THREADS, 0},
     {GEMMGEN_SORT, "sort", opens_layers, SORTING_THREADS, SORTING_THREADS / 32 * 8},
     {GEMMGEN_QUANTISE, "quantise", closes_layers, HELPER_THREADS, 0},
+    {GEMMGEN_QUANTISE_ROWS, "quantise_rows", quantises_rows, HELPER_THREADS,
+     HELPER_THREADS / 32 * 4},
     {GEMMGEN_PRODUCT, "gemm", always, 0, 0},
     {GEMMGEN_GATE, "gate", opens_layers, HELPER_THREADS, 0},
     {GEMMGEN_COMBINE, "combine", closes_layers, HELPER_THREADS, 0},

@@ -10,7 +10,7 @@ Operand usual_operand(const Spec *spec, int side) {
                    .bytes = staged_bytes(spec, side),
                    .k_major = side == SIDE_B ? b_is_k_major(spec) : a_is_k_major(spec),
                    .scales = spec->scales,
-                   .multiplied = staged_dtype(spec, side),
+                   .multiplied = staged_dtype(spec, widens_weights(spec) ? SIDE_A : side),
                    .loader = GEMMGEN_LOAD_BY_THREADS,
                    .leads = side == SIDE_A};
 }
@@ -21,7 +21,26 @@ int staged_bytes(const Spec *spec, int side) {
 
 int unpadded_stage_bytes(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v;
-  return (block[0] * staged_bytes(spec, SIDE_A) + block[1] * staged_bytes(spec, SIDE_B)) * block[2];
+  return block[0] * bytes_along_k(spec, SIDE_A, block[2]) +
+         block[1] * bytes_along_k(spec, SIDE_B, block[2]) + spans_bytes(spec);
+}
+
+int bytes_along_k(const Spec *spec, int side, int values) {
+  return values * gemmgen_dtype_bits(staged_dtype(spec, side)) / 8;
+}
+
+int staged_span(const Spec *spec) {
+  const int block_k = spec->settings[KEY_BLOCK].v[2];
+  return (int)gemmgen_min(spec->scale_span, block_k & -block_k);
+}
+
+int spans_bytes(const Spec *spec) {
+  const int *block = spec->settings[KEY_BLOCK].v;
+  if (!is_packed(spec->b_dtype) || !block[2])
+    return 0;
+  const gemmgen_dtype_info *info = gemmgen_dtype_lookup(spec->b_dtype);
+  return block[2] / staged_span(spec) * block[1] *
+         (info->packing.scale_bytes + info->packing.zero_point_bytes);
 }
 
 bool multiplies(const Spec *spec, gemmgen_dtype_kind kind) {

@@ -28,8 +28,17 @@ int unpadded_stage_bytes(const Spec *spec);
 bool multiplies(const Spec *spec, gemmgen_dtype_kind kind);
 
 static inline bool takes_swap(const Spec *spec) {
-  return gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT) && !spec->scales && !spec->compute;
+  return gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT) && !spec->compute &&
+         !is_fp8(spec->out_dtype) &&
+         spec->scales <= (widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED);
 }
+
+/* The bytes of so many staged values, which may be packed. */
+int bytes_along_k(const Spec *spec, int side, int values);
+
+/* Of a packed B: the values of k in a stage that share a row of scales, and all those rows. */
+int staged_span(const Spec *spec);
+int spans_bytes(const Spec *spec);
 
 /* The values of k in one tensor-core instruction, and in a 128-byte row of A. */
 int step_k_of(const Spec *spec);

@@ -154,6 +154,38 @@ static void check_compute(Plan *plan) {
           "the range guard cannot have a gate");
 }
 
+static void check_quantised(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  const SpecPlaces *places = spec->places;
+  const bool on_tensor_cores = !spec->family->takes_any_operands, packed = is_packed(spec->b_dtype);
+  rule_at(plan, spec->family->takes_quantised, places->dtype, "the %s family takes no %s by %s",
+          spec->family->name, gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan,
+          (!on_tensor_cores || a_is_k_major(spec)) &&
+              (b_is_k_major(spec) || !(on_tensor_cores || packed)),
+          places->layout, "%s by %s needs 'layout: {a: row, b: col}'",
+          gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, spec->scales < GEMMGEN_PER_BLOCK || (!on_tensor_cores && widens_weights(spec)),
+          places->scales, "%s by %s takes scales no finer than 'line'",
+          gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype));
+  rule_at(plan, !packed || spec->grouping != GEMMGEN_GROUPED_K, places->grouped,
+          "'grouped: k' would cut across the blocks of packed weights");
+  rule_at(plan, !packed || has_narrow_sizes(spec), places->shape,
+          "packed weights take sizes up to 2^30");
+  rule_at(plan,
+          !packed || !on_tensor_cores || !spec->epilogue.gated || spec->n.min != spec->n.max ||
+              spec->n.min / 2 % GEMMGEN_SPAN_COLUMNS == 0,
+          places->shape,
+          "each half of a packed and gated B needs a multiple of %d columns; n is %lld",
+          GEMMGEN_SPAN_COLUMNS, (long long)spec->n.min);
+  const bool bare = gemmgen_dtype_is(spec->out_dtype, GEMMGEN_INTEGER_SUM);
+  rule_at(plan, !bare || !(spec->epilogue.step_count || spec->epilogue.from_call), places->epilogue,
+          "an output in i32 is the bare sums, and takes no epilogue");
+  rule_at(plan,
+          widens_weights(spec) || spec->k.min <= GEMMGEN_MOST_EXACT_K || !(on_tensor_cores || bare),
+          places->shape, "32-bit sums of i8 take k up to %d", GEMMGEN_MOST_EXACT_K);
+}
+
 /* Types, scales and the way to compute. */
 static void check_numbers(Plan *plan) {
   const Spec *spec = &plan->spec;
@@ -165,7 +197,10 @@ static void check_numbers(Plan *plan) {
   rule_at(plan, family->takes_scales || !spec->scales,
           places->scales.source ? places->scales : places->dtype,
           "the %s family takes neither FP8 nor scales", family->name);
-  if (family->takes_any_operands)
+  const bool quantised = widens_weights(spec) || multiplies(spec, GEMMGEN_INTEGER);
+  if (quantised)
+    check_quantised(plan);
+  if (family->takes_any_operands || quantised)
     return;
   rule_at(plan,
           fp8 || widens_operands(spec) ||
@@ -258,6 +293,7 @@ static gemmgen_descriptor describe(const Spec *spec) {
       .compute = spec->compute,
       .scales = spec->scales,
       .grouping = spec->grouping,
+      .scale_span = spec->scale_span,
       .m = spec->m,
       .n = spec->n,
       .k = spec->k,

@@ -4,7 +4,7 @@ static SharedTile swizzled_tile(const Spec *spec, int side, int swizzle) {
   const int *block = spec->settings[KEY_BLOCK].v;
   const Operand operand = usual_operand(spec, side);
   return shared_tile(operand.k_major ? block[side] : block[2],
-                     (operand.k_major ? block[2] : block[side]) * operand.bytes, swizzle);
+                     bytes_along_k(spec, side, operand.k_major ? block[2] : block[side]), swizzle);
 }
 
 SharedTile stored_tile(const Spec *spec, int side) {
@@ -30,8 +30,8 @@ void check_stored_tiles(Plan *plan) {
 
 int plan_stored_ring(Plan *plan) {
   const gemmgen_descriptor *kernel = &plan->descriptor;
-  const int stage_bytes =
-      tile_bytes(stored_tile(&plan->spec, 0)) + tile_bytes(stored_tile(&plan->spec, 1));
+  const int stage_bytes = tile_bytes(stored_tile(&plan->spec, 0)) +
+                          tile_bytes(stored_tile(&plan->spec, 1)) + spans_bytes(&plan->spec);
   add_region(plan, (int)gemmgen_min((int64_t)kernel->stages * stage_bytes, 1 << 30), 16,
              "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,
              kernel->block_m, kernel->block_k, kernel->block_n, kernel->block_k);

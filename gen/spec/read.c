@@ -69,7 +69,31 @@ static bool read_dtype(Reader *reader, const Node *node) {
   spec->out_dtype = usual_output(spec->a_dtype);
   ok &= read_dtype_word(reader, find_value(node, "b"), &spec->b_dtype);
   ok &= read_dtype_word(reader, find_value(node, "out"), &spec->out_dtype);
-  return ok;
+  spec->scale_span = usual_span(spec->b_dtype);
+  const char *flaw =
+      ok ? gemmgen_flaw_of_types(spec->a_dtype, spec->b_dtype, spec->out_dtype) : NULL;
+  return flaw ? report(reader->diagnostics, node->at, "A is %s, B %s and the output %s, but %s",
+                       gemmgen_dtype_name(spec->a_dtype), gemmgen_dtype_name(spec->b_dtype),
+                       gemmgen_dtype_name(spec->out_dtype), flaw)
+              : ok;
+}
+
+static bool read_scale_span(Reader *reader, const Node *node) {
+  Spec *spec = reader->spec;
+  int64_t span = 0;
+  reader->places->scale_span = node->at;
+  if (!is_packed(spec->b_dtype))
+    return report(reader->diagnostics, node->at,
+                  "'scale_span' is for packed weights, as with 'dtype: {a: bf16, b: int4}'");
+  if (!parse_count(node->text, &span) || (span != 32 && span != 64 && span != 128))
+    return report(reader->diagnostics, node->at,
+                  "'scale_span' takes 32, 64 or 128, not '%s'; a kernel also takes longer spans",
+                  shown(reader, node));
+  spec->scale_span = (int)span;
+  const int only = gemmgen_dtype_lookup(spec->b_dtype)->packing.only_span;
+  return !only || span == only ||
+         report(reader->diagnostics, node->at, "the spans of %s are %d long",
+                gemmgen_dtype_name(spec->b_dtype), only);
 }
 
 static bool read_compute(Reader *reader, const Node *node) {
@@ -87,9 +111,9 @@ static bool read_scales(Reader *reader, const Node *node) {
   if (!parse_scales(node->text, &reader->spec->scales))
     return report_unknown(reader->diagnostics, node->at, "kind of scales", shown(reader, node),
                           (const char *const[]){"none", "tensor", "line", "block", NULL});
-  return reader->spec->scales || !has_fp8(reader->spec) ||
+  return reader->spec->scales || !needs_scales(reader->spec) ||
          report(reader->diagnostics, node->at,
-                "an FP8 kernel takes at least 'tensor' scales; a call may leave them out");
+                "an 8-bit kernel takes at least 'tensor' scales; a call may leave them out");
 }
 
 static bool read_grouped(Reader *reader, const Node *node) {
@@ -260,14 +284,23 @@ static const struct {
   const char *key;
   bool (*read)(Reader *, const Node *); /* NULL for a key that is read elsewhere. */
 } top_level[] = {
-    {"version", read_version},   {"name", NULL},
-    {"arch", read_arch},         {"family", read_family},
-    {"dtype", read_dtype},       {"layout", read_layout},
-    {"shape", read_shape},       {"tile", read_tile},
-    {"epilogue", NULL},          {"inputs", NULL},
-    {"dispatch", read_dispatch}, {"tuned_on", read_tuned_on},
-    {"variants", NULL},          {"compute", read_compute},
-    {"scales", read_scales},     {"grouped", read_grouped},
+    {"version", read_version},
+    {"name", NULL},
+    {"arch", read_arch},
+    {"family", read_family},
+    {"dtype", read_dtype},
+    {"layout", read_layout},
+    {"shape", read_shape},
+    {"tile", read_tile},
+    {"epilogue", NULL},
+    {"inputs", NULL},
+    {"dispatch", read_dispatch},
+    {"tuned_on", read_tuned_on},
+    {"variants", NULL},
+    {"compute", read_compute},
+    {"scales", read_scales},
+    {"grouped", read_grouped},
+    {"scale_span", read_scale_span},
 };
 
 static bool read_variant(Reader *reader, Variant variant) {
@@ -293,7 +326,7 @@ static bool read_variant(Reader *reader, Variant variant) {
     reader->spec->a_layout = GEMMGEN_COL_MAJOR;
     reader->spec->b_layout = GEMMGEN_ROW_MAJOR;
   }
-  if (has_fp8(reader->spec) && !reader->spec->scales)
+  if (needs_scales(reader->spec) && !reader->spec->scales)
     reader->spec->scales = GEMMGEN_PER_TENSOR;
   ok &= read_settings(reader, root, false);
   const Node *epilogue = find_value(root, "epilogue");

@@ -19,6 +19,7 @@ const char *family_name(const Family *family);
 /* Where each key's value stands; `source` is NULL for a key that was left out. */
 typedef struct SpecPlaces {
   Location whole, name, family, arch, dtype, compute, scales, layout, shape, epilogue, grouped;
+  Location scale_span;
   Location settings[KEY_COUNT];
 } SpecPlaces;
 
@@ -29,6 +30,7 @@ typedef struct Spec {
   int a_dtype, b_dtype, out_dtype, a_layout, b_layout;
   int compute;           /* gemmgen_compute */
   int scales;            /* The finest gemmgen_scale_kind that calls may have. */
+  int scale_span;        /* Of a packed B: the shortest that calls may have. */
   int grouping;          /* gemmgen_grouping */
   gemmgen_range m, n, k; /* Along the groups, what to expect of one. */
   Setting settings[KEY_COUNT];
@@ -92,6 +94,21 @@ static inline bool has_fp8(const Spec *spec) {
   return is_fp8(spec->a_dtype) || is_fp8(spec->b_dtype) || is_fp8(spec->out_dtype);
 }
 
+static inline bool needs_scales(const Spec *spec) {
+  return has_fp8(spec) || gemmgen_comes_with_scales(spec->b_dtype);
+}
+
+static inline bool is_packed(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_PACKED); }
+
+static inline int usual_span(int dtype) {
+  const int only = is_packed(dtype) ? gemmgen_dtype_lookup(dtype)->packing.only_span : 0;
+  return only ? only : is_packed(dtype) ? GEMMGEN_USUAL_SPAN : 0;
+}
+
+static inline bool widens_weights(const Spec *spec) {
+  return gemmgen_widens_weights(spec->a_dtype, spec->b_dtype);
+}
+
 /* To weigh, explain and time, where nothing else says how many. */
 static inline int64_t usual_batch(int grouping) { return grouping ? 16 : 1; }
 
@@ -111,7 +128,7 @@ static inline bool leaves_method_open(const Spec *spec) {
 }
 
 static inline bool widens_operands(const Spec *spec) {
-  return spec->compute == GEMMGEN_IN_TF32 && !has_fp8(spec) &&
+  return spec->compute == GEMMGEN_IN_TF32 && !needs_scales(spec) && !is_packed(spec->b_dtype) &&
          (spec->a_dtype != GEMMGEN_F32 || spec->b_dtype != GEMMGEN_F32);
 }
 

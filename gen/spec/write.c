@@ -69,6 +69,8 @@ const char *spec_text(Arena *arena, const Spec *spec) {
     text_printf(&out, "compute: %s\n", gemmgen_compute_lookup(spec->compute)->name);
   if (spec->scales)
     text_printf(&out, "scales: %s\n", gemmgen_scales_name(spec->scales));
+  if (spec->scale_span)
+    text_printf(&out, "scale_span: %d\n", spec->scale_span);
   if (spec->grouping)
     text_printf(&out, "grouped: %s\n", gemmgen_grouping_name(spec->grouping));
   text_printf(&out, "layout: {a: %s, b: %s}\n", gemmgen_layout_name(spec->a_layout),

@@ -21,6 +21,8 @@ static const char *what_of(Arena *arena, const gemmgen_job *job) {
               gemmgen_layout_name(job->b_layout));
   if (job->scales)
     text_printf(&text, ", scales: %s", gemmgen_scales_name(job->scales));
+  if (job->scale_span)
+    text_printf(&text, ", scale_span: %d", job->scale_span);
   if (job->epilogue.step_count)
     text_printf(&text, ", epilogue: %s", epilogue_text(arena, &job->epilogue));
   if (job->epilogue.input_count)
@@ -53,6 +55,7 @@ gemmgen_job job_of_spec(const Spec *spec, int64_t m, int64_t batch, uint32_t tra
                        .a_layout = spec->a_layout,
                        .b_layout = spec->b_layout,
                        .scales = spec->scales,
+                       .scale_span = spec->scale_span,
                        .traits = traits,
                        .epilogue = spec->epilogue};
 }

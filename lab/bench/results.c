@@ -43,6 +43,8 @@ const char *problem_label(Arena *arena, const Case *test) {
   Text label = text_new(arena);
   text_printf(&label, "%" PRId64 "x%" PRId64 "x%" PRId64 " %s", test->m, test->n, test->k,
               gemmgen_dtype_name(test->a_dtype));
+  if (gemmgen_widens_weights(test->a_dtype, test->b_dtype))
+    text_printf(&label, "*%s", gemmgen_dtype_name(test->b_dtype));
   if (test->out_dtype != test->a_dtype)
     text_printf(&label, ">%s", gemmgen_dtype_name(test->out_dtype));
   text_printf(&label, " %s,%s", gemmgen_layout_name(test->a_layout),
@@ -155,7 +157,7 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
                     "ours_us,cublas_us,ratio,noise,"
                     "constant_us,constant_ratio,invariant_us,invariant_ratio,read_only_us,tflops,"
                     "gb_per_s,host_us,cublas_host_us,split_k,peak_tflops,peak_gb_per_s,rival,gpu,"
-                    "compute,error,geometry,tuned_us,tuned_ratio\n");
+                    "compute,error,geometry,tuned_us,tuned_ratio,weights\n");
   for (const Result *result = results; result < results + count; result++) {
     const Case *test = &result->test;
     const Timing *t = result->timings;
@@ -189,7 +191,12 @@ const char *results_csv(Arena *arena, const Result *results, int count, const ch
     csv_write(&out, result->error ? result->error : "", ',');
     csv_write(&out, geometry_cell(arena, &result->geometry), ',');
     const bool tuned = !result->error && t[TUNED].us > 0;
-    text_printf(&out, tuned ? "%.5g,%.5g\n" : ",\n", t[TUNED].us, t[TUNED].ratio);
+    text_printf(&out, tuned ? "%.5g,%.5g," : ",,", t[TUNED].us, t[TUNED].ratio);
+    csv_write(&out,
+              gemmgen_widens_weights(test->a_dtype, test->b_dtype)
+                  ? gemmgen_dtype_name(test->b_dtype)
+                  : "",
+              '\n');
   }
   return out.data;
 }

@@ -160,9 +160,29 @@ static const char *choose_rival(Workbench *bench) {
   return diagnostics.errors ? diagnostics.items[0].message : error;
 }
 
+/* Quantised weights and INT8 are set against the 16-bit product that they replace. */
+static const char *make_dense_rival(Workbench *bench, double burst_us) {
+  Case dense = bench->test;
+  dense.a_dtype = dense.b_dtype = usual_output(dense.a_dtype);
+  dense.out_dtype = gemmgen_is_plain_float(dense.out_dtype) ? dense.out_dtype : dense.a_dtype;
+  dense.input_dtype = dense.out_dtype;
+  dense.a_scales = dense.b_scales = GEMMGEN_UNSCALED;
+  bench->dense = NEW(&bench->arena, Workbench);
+  const char *error = make_workbench(bench->machine, &dense, burst_us, bench->dense);
+  bench->rival = bench->dense->rival;
+  bench->rival_us = bench->dense->rival_us;
+  bench->rival_name = error ? ""
+                            : arena_printf(&bench->arena, "%s in %s", bench->dense->rival_name,
+                                           gemmgen_dtype_name(dense.a_dtype));
+  return error;
+}
+
 const char *make_workbench(const Machine *machine, const Case *test, double burst_us,
                            Workbench *bench) {
   const char *error = make_bare_workbench(machine, test, burst_us, bench);
+  if (!error && (gemmgen_widens_weights(test->a_dtype, test->b_dtype) ||
+                 gemmgen_dtype_is(test->a_dtype, GEMMGEN_INTEGER)))
+    return make_dense_rival(bench, burst_us);
   if (!error && test->epilogue.gated) {
     bench->whole_product = machine->allocate(
         (size_t)(test->batch * test->m * test->n * gemmgen_dtype_bytes(test->out_dtype)));
@@ -180,7 +200,7 @@ static const char *enqueue_read_only(void *context, int call) {
   const ReadOnly *read = context;
   const Case *test = &read->bench->test;
   const void *weights = set_for(read->bench, call)->problem.b.data, *nowhere = NULL;
-  int64_t chunks = test->batch * test->n * test->k * gemmgen_dtype_bytes(test->b_dtype) / 16;
+  int64_t chunks = (int64_t)weight_bytes(test) / 16;
   launch_lab_kernel("read_only", (int64_t)read->blocks_per_sm * read->bench->machine->gpu.sm_count,
                     read->threads, (void *[]){&weights, &chunks, &nowhere},
                     read->bench->machine->stream);
@@ -222,6 +242,7 @@ const char *time_host(Workbench *bench, gemmgen_kernel *kernel, double *ours_us,
                       double *cublas_us) {
   const char *error =
       time_calls(bench->machine, enqueue_ours, &(Ours){bench, {.kernel = kernel}}, ours_us);
+  bench = bench->dense ? bench->dense : bench;
   return error || only_lt_takes(&bench->sets->problem)
              ? error
              : time_calls(bench->machine, enqueue_bare_cublas, bench, cublas_us);

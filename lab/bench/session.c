@@ -36,6 +36,10 @@ int read_session_option(Session *session, int option) {
     return -1;
   case 'F':
     return count_argument("--first", optarg, 1, &session->first) ? -1 : 2;
+  case 'W':
+    return parse_weights(optarg, &session->weights)
+               ? -1
+               : bad_usage("--weights takes int4, mxfp4, e4m3, e5m2 or i8, not '%s'", optarg);
   case 'l':
     session->ladder = true;
     return -1;
@@ -68,8 +72,12 @@ static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
   problem.d.dtype = test.out_dtype;
   problem.a.layout = test.a_layout;
   problem.b.layout = test.b_layout;
-  problem.a_scales = problem.b_scales = (gemmgen_scales){
-      .data = test.a_scales ? (const float *)stand_in : NULL, .kind = test.a_scales};
+  problem.a_scales = (gemmgen_scales){.data = test.a_scales ? (const float *)stand_in : NULL,
+                                      .kind = test.a_scales};
+  problem.b_scales = (gemmgen_scales){.data = test.b_scales ? (const float *)stand_in : NULL,
+                                      .kind = test.b_scales};
+  if (is_packed(test.b_dtype))
+    problem.b_spans = (gemmgen_spans){stand_in, .length = test.span};
   if (test.grouping)
     problem.groups = (gemmgen_groups){test.grouping, .ends = (const int32_t *)stand_in};
   problem.steps = steps;
@@ -146,6 +154,15 @@ int open_session(Session *session, char *const *paths, int count) {
     return !report(diagnostics, (Location){0}, "%s", unusable);
   if (session->first)
     session->shapes.count = (int)gemmgen_min(session->shapes.count, session->first);
+  for (Shape *shape = session->shapes.items;
+       session->weights && shape < session->shapes.items + session->shapes.count; shape++) {
+    shape->weights = shape->weights ? shape->weights : session->weights;
+    if (flaw_of_row(shape)) /* Drawn problems are in either 16-bit type. */
+      shape->dtype = session->by_bands ? GEMMGEN_BF16 : shape->dtype;
+    if (flaw_of_row(shape))
+      return bad_usage("--weights does not fit %lldx%lldx%lld: %s", (long long)shape->m,
+                       (long long)shape->n, (long long)shape->k, flaw_of_row(shape));
+  }
   if (session->ladder && count)
     return bad_usage("--ladder takes the built-in rungs, and no spec");
   if (!session->ladder && !count && !session->shapes.count)

@@ -18,6 +18,7 @@ typedef struct Session {
   Diagnostics *diagnostics;
   Shapes shapes;
   int64_t first; /* Of the shapes; 0 for all. */
+  int weights;   /* For the shapes that name none; or 0. */
   const char *csv, *store;
   bool ladder, constant_weights, batch_invariant;
   bool by_bands; /* The summary also goes by M. */
@@ -37,7 +38,8 @@ typedef struct Session {
   {"shape", required_argument, NULL, 's'}, {"ladder", no_argument, NULL, 'l'}, \
   {"csv", required_argument, NULL, 'c'}, {"seconds", required_argument, NULL, 't'}, \
   {"random", required_argument, NULL, 'd'}, {"serving", required_argument, NULL, 'v'}, \
-  {"first", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}
+  {"first", required_argument, NULL, 'F'}, {"weights", required_argument, NULL, 'W'}, \
+  {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
 /* These two return an exit status, or -1 to go on. */

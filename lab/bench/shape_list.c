@@ -20,12 +20,13 @@ typedef enum Column {
   EPILOGUE,
   SCALES,
   COMPUTE,
+  WEIGHTS,
   COLUMN_COUNT
 } Column;
 
 static const char *const headings[] = {"m",        "n",      "k",        "batch",    "suite",
                                        "dtype",    "out",    "a_layout", "b_layout", "beta",
-                                       "epilogue", "scales", "compute",  NULL};
+                                       "epilogue", "scales", "compute",  "weights",  NULL};
 
 typedef struct List {
   Table table;
@@ -60,9 +61,11 @@ static const char *parse_cell(Arena *arena, Column column, const char *cell, Sha
                ? NULL
                : "a whole number above 0, with no separators";
   if (column == DTYPE || column == OUT)
-    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY
-               ? NULL
-               : "bf16, f16, f32, e4m3 or e5m2";
+    return parse_dtype(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL
+           : column == OUT ? "bf16, f16, f32, e4m3, e5m2 or i32"
+                           : "bf16, f16, f32, e4m3, e5m2 or i8";
+  if (column == WEIGHTS)
+    return parse_weights(cell, &shape->weights) ? NULL : "int4, mxfp4, e4m3, e5m2 or i8";
   if (column == A_LAYOUT || column == B_LAYOUT)
     return parse_layout(cell, words[column]) && *words[column] != GEMMGEN_ANY ? NULL : "row or col";
   if (column == BETA)
@@ -234,6 +237,8 @@ static bool read_shape(const List *list, const CsvRow *row, Shape *shape) {
     if (remedy)
       add_note(diagnostics, "%s", remedy);
   }
+  if (flaw_of_row(shape))
+    return report(diagnostics, row->at, "this row's types make no product: %s", flaw_of_row(shape));
   return !shape->epilogue.gated || shape->n % 2 == 0 ||
          report(diagnostics, row->at, "a gate pairs the two halves of N, so n cannot be odd");
 }

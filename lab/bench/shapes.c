@@ -48,6 +48,21 @@ void add_suite(const char *name, Shapes *shapes, Diagnostics *diagnostics) {
   report_unknown(diagnostics, (Location){0}, "suite", name, known);
 }
 
+const char *flaw_of_row(const Shape *shape) {
+  if (!shape->dtype && !shape->weights) /* They come from a spec. */
+    return NULL;
+  const int a = shape->dtype ? shape->dtype : GEMMGEN_BF16;
+  if (is_packed(shape->weights) && shape->b_layout == GEMMGEN_ROW_MAJOR)
+    return "packed weights need a b_layout of col";
+  if (shape->weights && !gemmgen_widens_weights(a, shape->weights))
+    return "such weights need an A in bf16 or f16";
+  return gemmgen_flaw_of_types(a, shape->weights ? shape->weights : a, shape->out_dtype);
+}
+
+bool parse_weights(const char *text, int *dtype) {
+  return parse_dtype(text, dtype) && gemmgen_widens_weights(GEMMGEN_BF16, *dtype);
+}
+
 Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
   static const gemmgen_descriptor usual = {.a_dtype = GEMMGEN_BF16,
                                            .b_dtype = GEMMGEN_BF16,
@@ -59,8 +74,11 @@ Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
   test.k = shape->k;
   test.batch = shape->batch == 1 ? usual_batch(test.grouping) : shape->batch;
   test.beta = shape->beta;
+  if (shape->dtype && !(gemmgen_widens_weights(test.a_dtype, test.b_dtype) &&
+                        gemmgen_widens_weights(shape->dtype, test.b_dtype)))
+    test.b_dtype = shape->dtype;
   if (shape->dtype)
-    test.a_dtype = test.b_dtype = shape->dtype;
+    test.a_dtype = shape->dtype;
   if (shape->dtype || !kernel || kernel->out_dtype == GEMMGEN_ANY)
     test.out_dtype = usual_output(test.a_dtype);
   if (shape->out_dtype)
@@ -71,6 +89,16 @@ Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel) {
     test.b_layout = shape->b_layout;
   if (shape->scales != UNSET)
     test.a_scales = test.b_scales = shape->scales;
+  if (shape->weights && shape->weights != test.b_dtype) {
+    give_weights(&test, shape->weights, usual_span(shape->weights), 0);
+    test.b_scales = shape->scales != UNSET      ? shape->scales
+                    : is_packed(shape->weights) ? GEMMGEN_UNSCALED
+                                                : GEMMGEN_PER_LINE;
+  }
+  if (gemmgen_widens_weights(test.a_dtype, test.b_dtype))
+    test.a_scales = GEMMGEN_UNSCALED;
+  if (test.out_dtype == GEMMGEN_I32)
+    test.a_scales = test.b_scales = GEMMGEN_UNSCALED;
   if (shape->compute != UNSET)
     test.compute = shape->compute;
   /* A row names only the steps, so a spec with the same ones keeps its own constants. */

@@ -12,6 +12,7 @@ typedef struct Shape {
   const char *suite;
   int64_t m, n, k, batch;
   int dtype, out_dtype, a_layout, b_layout, scales, compute;
+  int weights; /* B's type, where it has fewer bits than A's; or 0. */
   float beta;
   bool has_epilogue;
   gemmgen_epilogue epilogue;
@@ -28,6 +29,12 @@ void add_shapes(const Source *source, const char *only_suite, Shapes *shapes,
                 Diagnostics *diagnostics);
 void add_shapes_file(const char *path, Shapes *shapes, Diagnostics *diagnostics);
 void add_suite(const char *name, Shapes *shapes, Diagnostics *diagnostics);
+
+/* Why the types that a row names make no product, or NULL. */
+const char *flaw_of_row(const Shape *shape);
+
+/* Reads the type of --weights or of that column. */
+bool parse_weights(const char *text, int *dtype);
 
 /* Packed, with normal data. With no kernel, the defaults are BF16 and a PyTorch weight. */
 Case case_for_shape(const Shape *shape, const gemmgen_descriptor *kernel);

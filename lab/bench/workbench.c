@@ -8,12 +8,17 @@ double operations(const Case *test) {
   return 2.0 * (double)test->batch * (double)test->m * (double)test->n * (double)test->k;
 }
 
+double weight_bytes(const Case *test) {
+  return (double)test->batch * (double)test->n *
+         (double)gemmgen_stored_length(test->b_dtype, test->k) * gemmgen_dtype_bytes(test->b_dtype);
+}
+
 double least_bytes(const Case *test) {
   const double m = (double)test->m, n = (double)test->n, k = (double)test->k;
-  return (double)test->batch *
-         (m * k * gemmgen_dtype_bytes(test->a_dtype) + k * n * gemmgen_dtype_bytes(test->b_dtype) +
-          m * ((double)out_columns(test) + (test->beta != 0 ? n : 0)) *
-              gemmgen_dtype_bytes(test->out_dtype));
+  return weight_bytes(test) +
+         (double)test->batch * (m * k * gemmgen_dtype_bytes(test->a_dtype) +
+                                m * ((double)out_columns(test) + (test->beta != 0 ? n : 0)) *
+                                    gemmgen_dtype_bytes(test->out_dtype));
 }
 
 bool is_compute_bound(const Case *test) {
@@ -47,7 +52,10 @@ const char *make_bare_workbench(const Machine *machine, const Case *test, double
 }
 
 void release_workbench(Workbench *bench) {
-  release_burst(&bench->rival);
+  if (bench->dense)
+    release_workbench(bench->dense);
+  else
+    release_burst(&bench->rival);
   if (bench->oracle.operands)
     release_oracle(&bench->oracle);
   for (int i = 0; i < bench->set_count; i++)

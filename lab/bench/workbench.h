@@ -18,6 +18,7 @@ typedef struct Workbench {
   Oracle oracle; /* For the first set. */
   int calls;     /* In a burst. */
   Burst rival;
+  struct Workbench *dense; /* The rival's operands, where it cannot take ours. */
   const char *rival_name;
   double rival_us;
   void *scratch, *whole_product;
@@ -54,6 +55,7 @@ const char *check_and_record(Workbench *bench, Entrant entrant, gemmgen_choice *
                              Burst *burst);
 
 double operations(const Case *test);
+double weight_bytes(const Case *test); /* Without their scales. */
 double least_bytes(const Case *test);
 bool is_compute_bound(const Case *test);
 

@@ -36,6 +36,18 @@ static int pick_dtype(int dtype, int scales, int turn) {
 }
 static int pick_layout(int layout, int turn) { return layout == GEMMGEN_ANY ? turn % 2 : layout; }
 
+void give_weights(Case *test, int dtype, int span, int turn) {
+  const gemmgen_dtype_info *info = gemmgen_dtype_lookup(dtype);
+  test->b_dtype = dtype;
+  if (info->kind != GEMMGEN_PACKED)
+    return;
+  test->b_layout = GEMMGEN_COL_MAJOR;
+  test->span = info->packing.only_span || turn % 5 < 3 ? span
+               : turn % 5 == 3                         ? span << (1 + turn % 3)
+                                                       : 0;
+  test->zero_points = info->packing.zero_point_bytes && turn % 3;
+}
+
 Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn) {
   const int grouping = gemmgen_grouping_of(kernel);
   Case test = {.m = gemmgen_groups_rows(grouping) ? m : into_range(m, kernel->m, kernel->block_m),
@@ -46,7 +58,9 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
                .a_dtype = pick_dtype(kernel->a_dtype, kernel->scales, turn),
                .b_dtype = pick_dtype(kernel->b_dtype, kernel->scales,
                                      turn + (turn % (kernel->scales ? 7 : 5) == 4)),
-               .out_dtype = pick_dtype(kernel->out_dtype, kernel->scales, turn + turn / 3),
+               .out_dtype =
+                   pick_dtype(kernel->out_dtype, kernel->scales && !gemmgen_is_swapped(kernel),
+                              turn + turn / 3),
                .input_dtype = pick_dtype(GEMMGEN_ANY, 0, turn),
                .a_layout = pick_layout(kernel->a_layout, turn / 2),
                .b_layout = pick_layout(kernel->b_layout, turn / 4),
@@ -57,6 +71,8 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
   test.a_scales = turn % 5 == 3 ? turn / 5 % (kernel->scales + 1) : kernel->scales;
   test.b_scales = turn % 7 == 2 ? turn / 7 % (kernel->scales + 1) : kernel->scales;
   test.d_scale = kernel->scales && turn % 4 == 1;
+  if (gemmgen_widens_weights(kernel->a_dtype, kernel->b_dtype) && turn % 3 != 1)
+    test.a_scales = GEMMGEN_UNSCALED;
   if (!kernel->epilogue.from_call)
     test.epilogue = kernel->epilogue;
   else if (kernel->epilogue.gated)
@@ -67,6 +83,11 @@ Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t 
     test.n = gemmgen_min(gemmgen_round_up(test.n, 256), kernel->n.max);
   if (test.epilogue.gated && test.n % 2)
     test.n += test.n < kernel->n.max ? 1 : -1;
+  if (!is_packed(kernel->b_dtype))
+    return test;
+  give_weights(&test, kernel->b_dtype, kernel->scale_span, turn);
+  if (test.epilogue.gated && turn % 9 != 8)
+    test.n = gemmgen_min(gemmgen_round_up(test.n, 2L * GEMMGEN_SPAN_COLUMNS), kernel->n.max);
   return test;
 }
 
@@ -240,6 +261,35 @@ static void add_epilogue_cases(Builder *builder) {
   }
 }
 
+/* For a kernel that leaves its types open. */
+static void add_weight_cases(Builder *builder) {
+  static const int pairs[][2] = {{GEMMGEN_BF16, GEMMGEN_INT4},
+                                 {GEMMGEN_F16, GEMMGEN_INT4},
+                                 {GEMMGEN_BF16, GEMMGEN_MXFP4},
+                                 {GEMMGEN_F16, GEMMGEN_I8}};
+  for (int turn = 0; turn < 3 * COUNT_OF(pairs); turn++) {
+    const int *pair = pairs[turn / 3];
+    if (is_packed(pair[1]) && (builder->kernel->b_layout == GEMMGEN_ROW_MAJOR ||
+                               gemmgen_grouping_of(builder->kernel) == GEMMGEN_GROUPED_K))
+      continue;
+    Case *test = add(builder, 7, 38, 77 + 30 * turn);
+    test->a_dtype = pair[0];
+    give_weights(test, pair[1], GEMMGEN_PACKED_BLOCK, turn);
+  }
+}
+
+/* An output in I32 takes nothing but the sums. */
+static void ask_for_sums(const gemmgen_descriptor *kernel, Case *test, int turn) {
+  const bool is_bare = test->alpha == 1 && test->beta == 0 && !test->epilogue.step_count;
+  if (kernel->out_dtype != GEMMGEN_I32 &&
+      (kernel->out_dtype != GEMMGEN_ANY || !is_bare || turn % 3))
+    return;
+  test->out_dtype = GEMMGEN_I32;
+  test->a_scales = test->b_scales = GEMMGEN_UNSCALED;
+  test->d_scale = test->device_scalars = test->in_place = false;
+  with_scalars(test, 1, 0);
+}
+
 /* Every case that an ungrouped kernel would get is tried on a few groups. */
 static void divide_into_groups(const gemmgen_descriptor *kernel, Case *test, int turn) {
   if (test->grouping == GEMMGEN_GROUPED_ROWS && turn % 5 == 4)
@@ -286,6 +336,8 @@ static void add_further_cases(Builder *builder, Thoroughness thoroughness) {
   /* Several scale blocks each way, the last ones partial. */
   for (int i = 0; i < 4 && kernel->scales == GEMMGEN_PER_BLOCK; i++)
     add(builder, 11, 300, 700)->batch = 1 + i / 2;
+  if (kernel->scales && kernel->a_dtype == GEMMGEN_ANY && kernel->b_dtype == GEMMGEN_ANY)
+    add_weight_cases(builder);
   if (kernel->epilogue.from_call)
     add_epilogue_cases(builder);
   /* Several tiles for each of a real GPU's blocks, and a long K. */
@@ -312,6 +364,8 @@ Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness tho
     divide_into_groups(kernel, &builder.cases.items[i], i);
   if (gemmgen_grouping_of(kernel) && thoroughness != CASES_EDGES)
     add_group_cases(&builder);
+  for (int i = 0; kernel->a_dtype == GEMMGEN_I8 && i < builder.cases.count; i++)
+    ask_for_sums(kernel, &builder.cases.items[i], i);
   return builder.cases;
 }
 
@@ -332,6 +386,8 @@ const char *case_text(Arena *arena, const Case *test) {
   if (test->a_scales || test->b_scales)
     text_printf(&text, ", scales %s and %s", gemmgen_scales_name(test->a_scales),
                 gemmgen_scales_name(test->b_scales));
+  if (is_packed(test->b_dtype))
+    text_printf(&text, ", spans of %" PRId64, test->span ? test->span : test->k);
   if (test->compute)
     text_printf(&text, ", %s", gemmgen_compute_lookup(test->compute)->name);
   if (test->epilogue.step_count)
@@ -343,6 +399,7 @@ const char *case_text(Arena *arena, const Case *test) {
                 {test->in_place, "in place"},
                 {test->gathers, "gathered rows"},
                 {test->zero_rest, "the rest zeroed"},
+                {test->zero_points, "zero points"},
                 {test->d_scale, "a scale for D"},
                 {test->shared_weights, "shared weights"},
                 {test->device_scalars, "device scalars"},

@@ -33,6 +33,8 @@ typedef struct Case {
   int compute;            /* The least exact way in which the product may be formed. */
   int a_scales, b_scales; /* gemmgen_scale_kind */
   bool d_scale;
+  int64_t span; /* Of a packed B, as gemmgen_spans has its length. */
+  bool zero_points;
   float alpha, beta;
   gemmgen_epilogue epilogue; /* Every step has its parameters. */
   Data data;
@@ -57,6 +59,10 @@ typedef enum Thoroughness { CASES_EDGES, CASES_ALL, CASES_ALL_AND_LARGE } Thorou
 /* The plain problem of this size that the kernel accepts. `turn` picks among what it leaves open.
  */
 Case plain_case(const gemmgen_descriptor *kernel, int64_t m, int64_t n, int64_t k, int turn);
+
+/* Gives the case such weights, with spans no shorter than `span`. `turn` picks what is left open.
+ */
+void give_weights(Case *test, int dtype, int span, int turn);
 
 Cases cases_for(Arena *arena, const gemmgen_descriptor *kernel, Thoroughness thoroughness);
 

@@ -47,7 +47,20 @@ JOB_FUNCTION Format format_of(int dtype) {
                                  : bf16;
 }
 
-JOB_FUNCTION int bytes_of(int dtype) { return format_of(dtype).bytes; }
+/* A view of such a type holds bytes, each of two weights. */
+JOB_FUNCTION bool has_nibbles(int dtype) { return dtype == GEMMGEN_INT4 || dtype == GEMMGEN_MXFP4; }
+
+JOB_FUNCTION int bytes_of(int dtype) {
+  return dtype == GEMMGEN_I32                        ? 4
+         : dtype == GEMMGEN_I8 || has_nibbles(dtype) ? 1
+                                                     : format_of(dtype).bytes;
+}
+
+JOB_FUNCTION double decode_mxfp4(int code, int scale) {
+  const double magnitudes[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+  return scale == 255 ? NAN
+                      : ldexp(code & 8 ? -magnitudes[code & 7] : magnitudes[code & 7], scale - 127);
+}
 
 /* The nearest value of the type, ties to even. */
 JOB_FUNCTION float round_to(int dtype, double value) {
@@ -89,6 +102,8 @@ JOB_FUNCTION uint8_t encode_fp8(int dtype, double value) {
 JOB_FUNCTION float decode_element(int dtype, const void *address) {
   if (dtype == GEMMGEN_F32)
     return *(const float *)address;
+  if (dtype == GEMMGEN_I8 || dtype == GEMMGEN_I32)
+    return dtype == GEMMGEN_I8 ? (float)*(const int8_t *)address : (float)*(const int32_t *)address;
   if (bytes_of(dtype) == 1)
     return decode_fp8(dtype, *(const uint8_t *)address);
   const uint32_t bits = *(const uint16_t *)address, exponent = bits >> 10 & 31,

@@ -15,13 +15,28 @@ typedef struct View {
   int64_t batch_stride, row_stride, column_stride;
 } View;
 
-typedef enum Data { DATA_INTEGERS, DATA_NORMAL, DATA_WITH_NAN_AND_INF, DATA_SCALES, DATA_NAN } Data;
+typedef enum Data {
+  DATA_INTEGERS,
+  DATA_NORMAL,
+  DATA_WITH_NAN_AND_INF,
+  DATA_SCALES,
+  DATA_NAN,
+  /* For views of bytes. */
+  DATA_EXPONENTS,
+  DATA_ZERO_POINTS
+} Data;
 
 /* One scale serves 2^line_shift rows of A or columns of B, and 128 values of k. */
 typedef struct Scales {
   View view; /* [line][block of K]; with no data, all are 1. */
   int line_shift;
 } Scales;
+
+/* Of a packed B, as [span][column]. */
+typedef struct Spans {
+  View scales, zero_points;
+  int64_t length;
+} Spans;
 
 /* A part of D, in every batch. With a gate, each of its columns stands for two of the product. */
 typedef struct Window {
@@ -51,6 +66,7 @@ typedef enum JobKind {
 typedef struct Job {
   View a, b, c, d; /* JOB_FILL and JOB_SWEEP act on `d`. */
   Scales a_scales, b_scales, d_scale;
+  Spans spans;
   const int32_t *gather; /* For each row of D, the row of A, if they differ. */
   int data;              /* Data */
   uint64_t seed;
@@ -65,7 +81,8 @@ typedef struct Job {
   ReferenceStep steps[GEMMGEN_MAX_STEPS];
   int step_count, gate_step;
   View inputs[GEMMGEN_MAX_INPUTS];
-  float *bounds; /* For each output its least and greatest right value; both NaN if NaN is right. */
+  float *bounds; /* For each output its least and greatest right value; both NaN if NaN is right. In
+                    I32, two parts of the one right value. */
   Tally *tally;
 } Job;
 
@@ -92,8 +109,31 @@ JOB_FUNCTION float a_at(const Job *job, int64_t batch, int64_t row, int64_t k) {
   return view_at(&job->a, batch, row, k) * scale_of(&job->a_scales, batch, row, k);
 }
 
+JOB_FUNCTION int byte_at(const View *view, int64_t batch, int64_t row, int64_t column) {
+  return *(const uint8_t *)view_address(view, batch, row, column);
+}
+
+JOB_FUNCTION float packed_at(const Job *job, int64_t batch, int64_t k, int64_t column) {
+  /* The values of k in a word's nibbles, less twice the word's place among four. */
+  const int order[] = {0, 8, 16, 24, 1, 9, 17, 25}, word = (int)(k % 8 / 2);
+  int nibble = 0;
+  while (order[nibble] + 2 * word != k % 32)
+    nibble++;
+  const int code =
+      byte_at(&job->b, batch, k / 32 * 16 + 4L * word + nibble / 2, column) >> nibble % 2 * 4 & 15;
+  const Spans *spans = &job->spans;
+  const int64_t span = spans->length ? k / spans->length : 0;
+  if (job->b.dtype == GEMMGEN_MXFP4)
+    return round_to(job->a.dtype, decode_mxfp4(code, byte_at(&spans->scales, batch, span, column)));
+  const int zero = spans->zero_points.data ? byte_at(&spans->zero_points, batch, span, column) : 8;
+  return round_to(job->a.dtype,
+                  (double)(code - zero) * view_at(&spans->scales, batch, span, column));
+}
+
 JOB_FUNCTION float b_at(const Job *job, int64_t batch, int64_t k, int64_t column) {
-  return view_at(&job->b, batch, k, column) * scale_of(&job->b_scales, batch, column, k);
+  return (has_nibbles(job->b.dtype) ? packed_at(job, batch, k, column)
+                                    : view_at(&job->b, batch, k, column)) *
+         scale_of(&job->b_scales, batch, column, k);
 }
 
 /* SplitMix64's finaliser. */
@@ -104,6 +144,14 @@ JOB_FUNCTION uint64_t scramble(uint64_t x) {
   return x ^ x >> 31;
 }
 
+JOB_FUNCTION uint8_t draw_byte(const Job *job, uint64_t random) {
+  return (uint8_t)(job->data == DATA_NAN                                      ? 255
+                   : job->data == DATA_EXPONENTS                              ? 125 + random % 5
+                   : job->data == DATA_ZERO_POINTS                            ? random % 16
+                   : job->data == DATA_INTEGERS && !has_nibbles(job->d.dtype) ? random % 7 - 3
+                                                                              : random);
+}
+
 JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
   const View *view = &job->d;
   /* Walk in memory order, which a GPU needs for speed. */
@@ -112,6 +160,11 @@ JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
                 outer = by_rows ? view->rows : view->columns;
   const int64_t i = index % inner, o = index / inner % outer, batch = index / inner / outer;
   const uint64_t random = scramble(scramble(job->seed) + (uint64_t)index);
+  char *address = view_address(view, batch, by_rows ? o : i, by_rows ? i : o);
+  if (view->dtype == GEMMGEN_I8 || has_nibbles(view->dtype)) {
+    *(uint8_t *)address = draw_byte(job, random);
+    return;
+  }
   const float u = (float)((random >> 40) + 1) / (1 << 24),
               v = (float)(random & 0xFFFFFF) / (1 << 24);
   float value = job->data == DATA_NAN        ? NAN
@@ -121,7 +174,7 @@ JOB_FUNCTION void fill_element(const Job *job, int64_t index) {
   /* About three in a matrix, so that most outputs stay finite and a stray NaN shows. */
   if (job->data == DATA_WITH_NAN_AND_INF && scramble(random) % (uint64_t)(inner * outer + 12) < 3)
     value = random % 3 == 0 ? NAN : random % 3 == 1 ? INFINITY : -INFINITY;
-  encode_element(view->dtype, view_address(view, batch, by_rows ? o : i, by_rows ? i : o), value);
+  encode_element(view->dtype, address, value);
 }
 
 /* The column of the product that a window's column `j` of `halves * columns` stands for. */
@@ -148,7 +201,10 @@ JOB_FUNCTION uint64_t compare_element(const Job *job, int64_t index) {
               high = job->bounds[2 * index + 1];
   const bool anything_goes = low == -INFINITY && high == INFINITY;
   const int bytes = bytes_of(job->d.dtype);
-  if (!(isnan(low) ? isnan(got) : anything_goes || (got >= low && got <= high))) {
+  if (!(job->d.dtype == GEMMGEN_I32
+            ? *(const int32_t *)address == (isnan(low) ? -1 : (double)low + high)
+        : isnan(low) ? isnan(got)
+                     : anything_goes || (got >= low && got <= high))) {
     tally_add(&job->tally->wrong, 1);
 #ifdef __CUDACC__
     atomicMin(&job->tally->first_wrong, (unsigned long long)index);

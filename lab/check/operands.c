@@ -1,5 +1,7 @@
 #include "lab/check/operands.h"
 
+#include "gen/spec/spec.h"
+
 enum { GUARD_BYTES = 256 };
 
 typedef struct Request {
@@ -32,6 +34,16 @@ static int64_t padded(int64_t length, Strides strides, int bytes) {
                                    : aligned;
 }
 
+static Data data_for(const Case *test, int index) {
+  if (index == TENSOR_SPAN_SCALES)
+    return test->b_dtype == GEMMGEN_MXFP4 ? DATA_EXPONENTS
+           : test->data == DATA_INTEGERS  ? DATA_SCALES
+                                          : DATA_NORMAL;
+  return index == TENSOR_ZERO_POINTS                           ? DATA_ZERO_POINTS
+         : index >= TENSOR_A_SCALES && index <= TENSOR_D_SCALE ? DATA_SCALES
+                                                               : test->data;
+}
+
 static bool make_tensor(Operands *operands, int index, Request request, uint64_t seed) {
   const Case *test = &operands->test;
   const int bytes = gemmgen_dtype_bytes(request.dtype);
@@ -42,11 +54,16 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
   /* cuBLAS wants the rows of block scales padded. */
   const Strides strides =
       is_scale && test->strides == STRIDES_TIGHT ? STRIDES_ALIGNED : test->strides;
-  const int64_t ld = request.columns ? padded(length, strides, bytes) : 1;
+  const bool in_chunks = is_packed(request.dtype) || index >= TENSOR_SPAN_SCALES;
+  const int64_t ld = in_chunks         ? length + (strides >= STRIDES_WIDE ? 48 : 0)
+                     : request.columns ? padded(length, strides, bytes)
+                                       : 1;
   if ((double)batches * (double)lines * (double)ld > 1e12)
     return false;
-  const int64_t batch_stride = batches > 1 ? padded(lines * ld, test->strides, bytes) : 0;
-  const int64_t offset = test->offsets & request.offset_bit ? bytes : 0;
+  const int64_t batch_stride = batches == 1 ? 0
+                               : in_chunks  ? lines * ld
+                                            : padded(lines * ld, test->strides, bytes);
+  const int64_t offset = !(test->offsets & request.offset_bit) ? 0 : in_chunks ? 16 : bytes;
   const int64_t trailing_guard =
       test->strides == STRIDES_TIGHT && index != TENSOR_D ? 0 : GUARD_BYTES;
 
@@ -73,26 +90,27 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
                         : request.layout ? ld
                                          : 1};
   tensor->given = (gemmgen_tensor){data, request.dtype, request.layout, ld, batch_stride};
-  tensor->region = (ModelRegion){request.name,
-                                 data,
-                                 length * bytes,
-                                 lines,
-                                 ld * bytes,
-                                 batches,
-                                 batch_stride * bytes,
-                                 index == TENSOR_D,
-                                 index == TENSOR_B && (test->flags & GEMMGEN_CONSTANT_WEIGHTS)};
+  tensor->region =
+      (ModelRegion){request.name,
+                    data,
+                    length * bytes,
+                    lines,
+                    ld * bytes,
+                    batches,
+                    batch_stride * bytes,
+                    index == TENSOR_D,
+                    (index == TENSOR_B || in_chunks) && (test->flags & GEMMGEN_CONSTANT_WEIGHTS)};
   if (!request.columns) { /* Adjacent values, which may be read together. */
     tensor->region.row_bytes = tensor->region.row_pitch = lines * bytes;
     tensor->region.rows = 1;
   }
   /* What the contract says is not read stays NaN, and off limits to the model. */
-  const bool unread =
-      index <= TENSOR_B ? test->alpha == 0 || test->k == 0 : index == TENSOR_C && test->beta == 0;
+  const bool unread = index <= TENSOR_B || in_chunks ? test->alpha == 0 || test->k == 0
+                                                     : index == TENSOR_C && test->beta == 0;
   if (unread)
     tensor->region = (ModelRegion){0};
   else if (index != TENSOR_D)
-    fill_view(operands->machine, tensor->view, is_scale ? DATA_SCALES : test->data, tensor->seed);
+    fill_view(operands->machine, tensor->view, data_for(test, index), tensor->seed);
   return true;
 }
 
@@ -137,6 +155,33 @@ static gemmgen_scales given_scales(const Tensor *tensor, int kind) {
                           by_blocks * view->column_stride, view->batch_stride};
 }
 
+static bool make_spans(Operands *operands, uint64_t seed) {
+  const Case *test = &operands->test;
+  Request request = {"the scales of B's spans",
+                     test->b_dtype == GEMMGEN_MXFP4 ? GEMMGEN_I8 : test->a_dtype,
+                     GEMMGEN_ROW_MAJOR,
+                     test->span && test->k ? gemmgen_ceil_div(test->k, test->span) : 1,
+                     gemmgen_round_up(test->n, GEMMGEN_SPAN_COLUMNS),
+                     test->shared_weights,
+                     OFFSET_B};
+  if (!make_tensor(operands, TENSOR_SPAN_SCALES, request, seed))
+    return false;
+  request.name = "the zero points";
+  request.dtype = GEMMGEN_I8;
+  if (test->zero_points && !make_tensor(operands, TENSOR_ZERO_POINTS, request, seed))
+    return false;
+  const Tensor *scales = &operands->tensors[TENSOR_SPAN_SCALES];
+  for (int64_t batch = 0; batch < scales->view.batches; batch++)
+    fill_view(operands->machine,
+              part_of_view(scales->view, batch, (Span){0, request.rows},
+                           (Span){test->n, request.columns}),
+              DATA_NAN, 0);
+  operands->problem.b_spans =
+      (gemmgen_spans){scales->given.data, operands->tensors[TENSOR_ZERO_POINTS].given.data,
+                      test->span, scales->given.ld, scales->given.batch_stride};
+  return true;
+}
+
 static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
   const Case *test = &operands->test;
   int64_t columns = test->n;
@@ -172,7 +217,8 @@ static const int32_t *make_integers(Operands *operands, int index, const char *n
 /* What belongs to no group must reach no output. */
 static void spoil_what_is_unused(const Operands *operands) {
   const Case *test = &operands->test;
-  const View a = operands->tensors[TENSOR_A].view, b = operands->tensors[TENSOR_B].view;
+  const View a = operands->tensors[TENSOR_A].view,
+             b = operands->tensors[is_packed(test->b_dtype) ? TENSOR_SPAN_SCALES : TENSOR_B].view;
   const Span *spans = operands->groups.spans, rest = spans[test->batch],
              all_k = {0, all_of_k(test)}, all_n = {0, test->n};
   if (shares_k(test)) {
@@ -187,7 +233,7 @@ static void spoil_what_is_unused(const Operands *operands) {
       fill_view(operands->machine, part_of_view(a, i, (Span){spans[i].end, test->m}, all_k),
                 DATA_NAN, 0);
     if (spans[i].start == spans[i].end && !test->shared_weights)
-      fill_view(operands->machine, part_of_view(b, i, all_k, all_n), DATA_NAN, 0);
+      fill_view(operands->machine, part_of_view(b, i, (Span){0, b.rows}, all_n), DATA_NAN, 0);
   }
 }
 
@@ -222,8 +268,9 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
                              shares_rows(test) || shares_k(test), OFFSET_A},
                    seed) ||
       !make_tensor(operands, TENSOR_B,
-                   (Request){"B", test->b_dtype, test->b_layout, all_of_k(test), test->n,
-                             test->shared_weights || shares_k(test), OFFSET_B},
+                   (Request){"B", test->b_dtype, test->b_layout,
+                             gemmgen_stored_length(test->b_dtype, gemmgen_max(1, all_of_k(test))),
+                             test->n, test->shared_weights || shares_k(test), OFFSET_B},
                    seed) ||
       ((test->beta != 0 || test->device_scalars) && !make_tensor(operands, TENSOR_C, c, seed)) ||
       !make_tensor(operands, TENSOR_D,
@@ -266,6 +313,8 @@ bool make_operands(const Machine *machine, const Case *test, uint64_t seed, Oper
     operands->problem.device_beta = operands->scalars + 1;
     operands->problem.alpha = operands->problem.beta = NAN;
   }
+  if (is_packed(test->b_dtype) && !make_spans(operands, seed))
+    return false;
   return !test->grouping || make_groups(operands, seed);
 }
 

@@ -69,7 +69,14 @@ static void expect_of_group(const Oracle *oracle, int64_t group) {
   const Case *test = &operands->test;
   const Span span = operands->groups.spans[group];
   Job job = oracle->job;
-  View *const views[] = {&job.a, &job.b, &job.c, &job.d, &job.a_scales.view, &job.b_scales.view};
+  View *const views[] = {&job.a,
+                         &job.b,
+                         &job.c,
+                         &job.d,
+                         &job.a_scales.view,
+                         &job.b_scales.view,
+                         &job.spans.scales,
+                         &job.spans.zero_points};
   for (int i = 0; i < COUNT_OF(views); i++)
     move_to_group(views[i], group);
   for (int i = 0; i < job.step_count; i++)
@@ -100,24 +107,28 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   const Case *test = &operands->test;
   const Tensor *tensors = operands->tensors;
   /* Sums of integers up to 3 are exact in FP32 while they stay under 2^24 of their least step.
-   * Block scales spread the steps 256-fold. */
+   * Block scales spread the steps 256-fold. Packed weights reach 15, and their scales vary 16-fold.
+   */
   const bool by_blocks = test->a_scales == GEMMGEN_PER_BLOCK || test->b_scales == GEMMGEN_PER_BLOCK;
   const bool exact =
-      test->data == DATA_INTEGERS && (by_blocks ? 9 * 256 : 9) * all_of_k(test) < 1 << 24;
-  *oracle = (Oracle){.operands = operands,
-                     .job = {.a = tensors[TENSOR_A].view,
-                             .b = tensors[TENSOR_B].view,
-                             .c = tensors[TENSOR_C].view,
-                             .d = tensors[TENSOR_D].view,
-                             .a_scales = {tensors[TENSOR_A_SCALES].view, 0},
-                             .b_scales = {tensors[TENSOR_B_SCALES].view,
-                                          test->b_scales == GEMMGEN_PER_BLOCK ? 7 : 0},
-                             .d_scale = {tensors[TENSOR_D_SCALE].view, 0},
-                             .window = window,
-                             .halves = test->epilogue.gated ? 2 : 1,
-                             .sum_error = exact ? 0 : inexact_error(test, test->k),
-                             .alpha = test->k ? test->alpha : 0,
-                             .beta = test->beta}};
+      test->data == DATA_INTEGERS &&
+      (by_blocks ? 256 : 1) * (is_packed(test->b_dtype) ? 45 * 16 : 9) * all_of_k(test) < 1 << 24;
+  *oracle = (Oracle){
+      .operands = operands,
+      .job = {
+          .a = tensors[TENSOR_A].view,
+          .b = tensors[TENSOR_B].view,
+          .c = tensors[TENSOR_C].view,
+          .d = tensors[TENSOR_D].view,
+          .a_scales = {tensors[TENSOR_A_SCALES].view, 0},
+          .b_scales = {tensors[TENSOR_B_SCALES].view, test->b_scales == GEMMGEN_PER_BLOCK ? 7 : 0},
+          .d_scale = {tensors[TENSOR_D_SCALE].view, 0},
+          .spans = {tensors[TENSOR_SPAN_SCALES].view, tensors[TENSOR_ZERO_POINTS].view, test->span},
+          .window = window,
+          .halves = test->epilogue.gated ? 2 : 1,
+          .sum_error = exact ? 0 : inexact_error(test, test->k),
+          .alpha = test->k ? test->alpha : 0,
+          .beta = test->beta}};
   Job *job = &oracle->job;
   const size_t outputs = (size_t)window_size(job), sums = outputs * (size_t)job->halves;
   job->sums = machine->allocate(sums * sizeof *job->sums);
@@ -177,6 +188,13 @@ const char *check_window(const Oracle *oracle, Arena *arena, uint64_t *fingerpri
   machine->copy(bounds, job->bounds + 2 * index, sizeof bounds);
   machine->copy(&element, view_address(&job->d, batch, row, column),
                 (size_t)gemmgen_dtype_bytes(job->d.dtype));
+  if (job->d.dtype == GEMMGEN_I32) {
+    int32_t got = 0;
+    memcpy(&got, &element, sizeof got);
+    return arena_printf(
+        arena, "%llu sums are wrong; D[%" PRId64 "][%" PRId64 ", %" PRId64 "] is %d, not %.0f",
+        tally.wrong, batch, row, column, got, (double)bounds[0] + bounds[1]);
+  }
   return arena_printf(arena,
                       "%llu of %" PRId64 " outputs are wrong; D[%" PRId64 "][%" PRId64 ", %" PRId64
                       "] is %.9g, but %s allows %.9g to %.9g",

@@ -191,6 +191,12 @@ JOB_FUNCTION void expect_element(const Job *job, int64_t index) {
   const Window *window = &job->window;
   const int64_t line = index / window->columns, j = index % window->columns;
   const int64_t batch = line / window->rows, row = window->row + line % window->rows;
+  if (job->d.dtype == GEMMGEN_I32) {
+    const double sum = job->alpha != 0 ? job->sums[index] : 0;
+    job->bounds[2 * index] = (float)sum;
+    job->bounds[2 * index + 1] = (float)(sum - (float)sum);
+    return;
+  }
   Estimate halves[2] = {{0, 0}, {0, 0}};
   for (int half = 0; half < job->halves; half++) {
     const int64_t at = (line * job->halves + half) * window->columns + j,

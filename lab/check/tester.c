@@ -136,7 +136,7 @@ static const char *check_again(Run *run, uint64_t first_fingerprint, Score *scor
   const Machine *machine = run->tester->machine;
   const Case *test = &run->operands.test;
   const bool comparable = run->tester->with_cublas && !test->grouping &&
-                          test->a_dtype == test->b_dtype && !is_fp8(test->a_dtype) &&
+                          test->a_dtype == test->b_dtype && gemmgen_is_plain_float(test->a_dtype) &&
                           !test->a_scales && !test->b_scales && test->k > 0 && test->alpha != 0;
   float *sums = comparable
                     ? machine->allocate((size_t)(test->batch * test->m * test->n) * sizeof *sums)

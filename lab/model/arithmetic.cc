@@ -71,11 +71,22 @@ void add_16_bit_products(float *__restrict sums, const Panel &a, int row, const 
   }
 }
 
+void add_integer_products(float *sums, const Panel &a, int row, const Panel &b, int n) {
+  for (int column = 0; column < n; column++) {
+    float exact = 0;
+    for (int k = 0; k < 32; k++)
+      exact += a[k][row] * b[k][column];
+    add_product(gg::I8, sums[column], exact);
+  }
+}
+
 } // namespace
 
 float model::decode(gg::Dtype type, u32 word, int i) {
   if (type == gg::F32)
     return gg::as_float(word & ~0x1FFFU);
+  if (type == gg::I8)
+    return int8_t(word >> 8 * i);
   if (gg::is_fp8(type))
     return gg::f16_to_float(u16(gg::fp8_to_f16(type, word >> 8 * i & 0xFF)));
   const u16 bits = u16(word >> 16 * i);
@@ -85,6 +96,7 @@ float model::decode(gg::Dtype type, u32 word, int i) {
 void model::decode_chunk(gg::Dtype type, const char *chunk, float *to, size_t step) {
   const auto decoder = type == gg::BF16   ? decode_as<gg::BF16>
                        : type == gg::F16  ? decode_as<gg::F16>
+                       : type == gg::I8   ? decode_as<gg::I8>
                        : type == gg::E4M3 ? decode_as<gg::E4M3>
                                           : decode_as<gg::E5M2>;
   decoder(chunk, to, step);
@@ -92,7 +104,9 @@ void model::decode_chunk(gg::Dtype type, const char *chunk, float *to, size_t st
 
 void model::add_products(gg::Dtype type, float *sums, const Panel &a, int row, const Panel &b,
                          int n) {
-  (gg::is_fp8(type) ? add_fp8_products : add_16_bit_products)(sums, a, row, b, n);
+  (type == gg::I8     ? add_integer_products
+   : gg::is_fp8(type) ? add_fp8_products
+                      : add_16_bit_products)(sums, a, row, b, n);
 }
 
 float gg::f16_to_float(u16 bits) {
@@ -103,6 +117,14 @@ float gg::f16_to_float(u16 bits) {
 
 gg::u32 gg::pack(int dtype, float low, float high) {
   return encode(dtype, low) | u32(encode(dtype, high)) << 16;
+}
+
+// Kernels use it only where FP32 holds the result exactly, so it is rounded once here too.
+gg::u32 gg::twin::fma_pairs(Dtype type, u32 a, u32 b, u32 c) {
+  const auto half = [=](int i) {
+    return std::fma(decode(type, a, i), decode(type, b, i), decode(type, c, i));
+  };
+  return pack(type, half(0), half(1));
 }
 
 gg::u32 gg::fp8_to_f16(int dtype, u16 pair) {

@@ -90,6 +90,7 @@ struct Product {
   u64 a, b;
   bool accumulate;
   std::array<float *, 32> registers;
+  std::array<const u32 *, 32> held; // A, if it comes from registers. They too are read at the wait.
   bool multiplied = false;
 };
 

@@ -43,7 +43,8 @@ void set_registers(int registers, bool grow);
 void load_matrices(u32 *to, Shared row, bool transpose);
 void mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 narrow_k8);
 void wgmma(Dtype a_type, Dtype b_type, Major a_major, Major b_major, int n, float *sums, u64 a,
-           u64 b, bool accumulate);
+           u64 b, bool accumulate, const u32 *held = nullptr);
+u32 fma_pairs(Dtype type, u32 a, u32 b, u32 c);
 
 template <class To, class From>
 To bit_cast(From from) {
@@ -71,6 +72,18 @@ inline u16 pack_fp8(int dtype, float low, float high) {
   return u16(round_to_fp8(dtype, as_bits(low)) | round_to_fp8(dtype, as_bits(high)) << 8);
 }
 u32 fp8_to_f16(int dtype, u16 pair);
+template <Dtype TYPE>
+u32 fma_pairs(u32 a, u32 b, u32 c) {
+  return twin::fma_pairs(TYPE, a, b, c);
+}
+inline u32 and_or(u32 word, u32 mask, u32 bits) { return (word & mask) | bits; }
+inline u32 pick_bytes(u32 low, u32 high, u32 places) {
+  u32 picked = 0;
+  for (int i = 0; i < 4; i++)
+    picked |= u32((u64(high) << 32 | low) >> 8 * (places >> 4 * i & 7) & 0xFF) << 8 * i;
+  return picked;
+}
+inline int round_to_int(float x) { return __builtin_isnan(x) ? 0 : int(__builtin_rintf(x)); }
 
 Shared shared_base();
 template <class T>
@@ -151,6 +164,7 @@ void grow_registers_to() {
 inline void tma_prefetch_map(const gemmgen_tensor_map &) {}
 void tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
               Shared barrier, CachePolicy policy);
+void tma_load_bytes(Shared to, const void *from, int bytes, Shared barrier);
 void tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row, int batch,
                    Shared barrier, CachePolicy policy, u16 ranks);
 void tma_store(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from);
@@ -187,13 +201,25 @@ template <int PENDING>
 void wgmma_wait() {
   twin::wgmma_wait(PENDING);
 }
-template <int COUNT>
-void pin_registers(float (&)[COUNT]) {}
+template <class Word, int COUNT>
+void pin_registers(Word (&)[COUNT]) {}
 template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, Dtype B_TYPE = TYPE, int COUNT>
 void wgmma(float (&sums)[COUNT], u64 a, u64 b, bool accumulate) {
   static_assert(COUNT % 4 == 0 && COUNT <= 128, "N is a multiple of 8 up to 256");
   static_assert(!is_fp8(TYPE) || (A_MAJOR == K_MAJOR && B_MAJOR == K_MAJOR), "FP8 is K-major");
   twin::wgmma(TYPE, B_TYPE, A_MAJOR, B_MAJOR, 2 * COUNT, sums, a, b, accumulate);
+}
+template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, int COUNT>
+void wgmma(int (&sums)[COUNT], u64 a, u64 b, bool accumulate) {
+  static_assert(COUNT % (COUNT > 16 ? 8 : 4) == 0 && COUNT <= 128, "N goes in 16s beyond 32");
+  static_assert(TYPE == I8 && A_MAJOR == K_MAJOR && B_MAJOR == K_MAJOR, "INT8 is K-major");
+  twin::wgmma(I8, I8, K_MAJOR, K_MAJOR, 2 * COUNT, reinterpret_cast<float *>(sums), a, b,
+              accumulate);
+}
+template <Dtype TYPE, Major B_MAJOR, int COUNT>
+void wgmma_from_registers(float (&sums)[COUNT], const u32 (&a)[4], u64 b) {
+  static_assert(COUNT % 4 == 0 && COUNT <= 128, "N is a multiple of 8 up to 256");
+  twin::wgmma(TYPE, TYPE, K_MAJOR, B_MAJOR, 2 * COUNT, sums, 0, b, true, a);
 }
 
 } // namespace gg

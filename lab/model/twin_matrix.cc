@@ -46,24 +46,31 @@ struct Mma {
   std::array<u32, 2> narrow;
 };
 
+// Calls take(row, k, value) for a lane's part of a 16-row operand.
+template <class Take>
+void read_tall(gg::Dtype type, const u32 *registers, int lane, Take take) {
+  const int count = per_register(type);
+  for (int r = 0; r < 4; r++)
+    for (int i = 0; i < count; i++)
+      take(lane / 4 + r % 2 * 8, (r / 2 * 4 + lane % 4) * count + i, decode(type, registers[r], i));
+}
+
 void run_mma(const Lanes &lanes) {
   float tall[16][32], narrow[8][32];
   const gg::Dtype type = operands<Mma>(lanes, 0).type;
   const int count = per_register(type), half_k = 4 * count;
-  for (int lane = 0; lane < 32; lane++)
-    for (int i = 0; i < count; i++) {
-      const Mma &mma = operands<Mma>(lanes, lane);
-      const int k = lane % 4 * count + i;
-      for (int r = 0; r < 4; r++)
-        tall[lane / 4 + r % 2 * 8][r / 2 * half_k + k] = decode(type, mma.tall[r], i);
+  for (int lane = 0; lane < 32; lane++) {
+    const Mma &mma = operands<Mma>(lanes, lane);
+    read_tall(type, mma.tall, lane, [&](int row, int k, float value) { tall[row][k] = value; });
+    for (int i = 0; i < count; i++)
       for (int r = 0; r < 2; r++)
-        narrow[lane / 4][r * half_k + k] = decode(type, mma.narrow[r], i);
-    }
+        narrow[lane / 4][r * half_k + lane % 4 * count + i] = decode(type, mma.narrow[r], i);
+  }
   for (int lane = 0; lane < 32; lane++)
     for (int i = 0; i < 4; i++) {
       float &sum = operands<Mma>(lanes, lane).sums[i];
       for (int k = 0; k < 2 * half_k; k++)
-        sum += tall[sum_row(lane, i)][k] * narrow[sum_column(lane, i)][k];
+        add_product(type, sum, tall[sum_row(lane, i)][k] * narrow[sum_column(lane, i)][k]);
     }
 }
 
@@ -94,7 +101,11 @@ void multiply_once(Product &product, int warp) {
   if (std::exchange(product.multiplied, true))
     return;
   const int n = product.n;
-  read_operand(product.a, product.a_type, product.a_major, warp % 4 * 16, 16, a);
+  for (int lane = 0; lane < 32 && product.held[0]; lane++)
+    read_tall(product.a_type, product.held[lane], lane,
+              [](int row, int k, float value) { a[k][row] = value; });
+  if (!product.held[0])
+    read_operand(product.a, product.a_type, product.a_major, warp % 4 * 16, 16, a);
   read_operand(product.b, product.b_type, product.b_major, 0, n, b);
   HiddenSums &hidden = self->block->warps[warp].hidden[product.registers[0]];
   if (!product.accumulate)
@@ -115,6 +126,7 @@ void deliver_sums(const Product &product) {
 struct Wgmma {
   const Product *product;
   float *sums;
+  const u32 *held;
 };
 
 void start_product(const Lanes &lanes) {
@@ -124,6 +136,7 @@ void start_product(const Lanes &lanes) {
     if (issued.product->a != product.a || issued.product->b != product.b)
       fault("the lanes of its warp give wgmma different descriptors");
     product.registers[lane] = issued.sums;
+    product.held[lane] = issued.held;
   }
   HiddenSums &hidden = self->warp->hidden[product.registers[0]];
   if (hidden.products++ == 0) {
@@ -161,9 +174,9 @@ void gg::twin::mma(Dtype type, float *sums, const u32 *tall, u32 narrow_k0, u32 
 }
 
 void gg::twin::wgmma(Dtype a_type, Dtype b_type, Major a_major, Major b_major, int n, float *sums,
-                     u64 a, u64 b, bool accumulate) {
-  const Product product{a_type, b_type, a_major, b_major, n, a, b, accumulate, {}};
-  Wgmma mine{&product, sums};
+                     u64 a, u64 b, bool accumulate, const u32 *held) {
+  const Product product{a_type, b_type, a_major, b_major, n, a, b, accumulate, {}, {}};
+  Wgmma mine{&product, sums, held};
   collective("wgmma", &mine, start_product);
 }
 

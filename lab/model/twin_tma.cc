@@ -95,6 +95,16 @@ void gg::tma_load(Shared to, const gemmgen_tensor_map &map, int column, int row,
   tma_multicast(to, map, column, row, batch, barrier, policy, u16(1 << self->block->rank));
 }
 
+void gg::tma_load_bytes(Shared to, const void *from, int bytes, Shared barrier) {
+  if (bytes <= 0 || bytes % 16)
+    fault("has TMA load %d bytes, which is no multiple of 16", bytes);
+  char *shared = shared_of(*self->block, to, bytes, 16);
+  mbarrier_at(*self->block, barrier);
+  twin::global(from, bytes, 16, false);
+  memset(shared, POISON, bytes);
+  cluster->loads.push_back({self->block, barrier, bytes, 0, [=] { memcpy(shared, from, bytes); }});
+}
+
 void gg::tma_store(const gemmgen_tensor_map &map, int column, int row, int batch, Shared from) {
   if (column < 0 || row < 0 || batch < 0)
     fault("starts a TMA store at a negative coordinate");

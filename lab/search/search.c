@@ -64,8 +64,9 @@ static Case case_of(const Hunt *hunt) {
                .a_layout = spec->a_layout,
                .b_layout = spec->b_layout,
                .compute = spec->compute,
-               .a_scales = spec->scales,
+               .a_scales = widens_weights(spec) ? GEMMGEN_UNSCALED : spec->scales,
                .b_scales = spec->scales,
+               .span = spec->scale_span,
                .alpha = 1,
                .beta = packed->reads_c,
                .epilogue = spec->epilogue,
@@ -73,6 +74,8 @@ static Case case_of(const Hunt *hunt) {
                .strides = STRIDES_TIGHT,
                .flags = hunt->quest->flags | (traits & GEMMGEN_ALLOW_ANY)};
   give_params(&test.epilogue);
+  if (gemmgen_dtype_is(spec->out_dtype, GEMMGEN_INTEGER_SUM))
+    test.a_scales = test.b_scales = GEMMGEN_UNSCALED;
   const struct {
     bool as_packed, wanted;
     unsigned offset;

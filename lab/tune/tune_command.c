@@ -140,14 +140,24 @@ static int parse_options(int argc, char **argv, Command *command) {
 /* The row's own types, layouts and steps replace the spec's. */
 static void apply_row(Spec *spec, const Shape *shape) {
   if (shape->dtype) {
-    spec->a_dtype = spec->b_dtype = shape->dtype;
+    spec->b_dtype = widens_weights(spec) && gemmgen_widens_weights(shape->dtype, spec->b_dtype)
+                        ? spec->b_dtype
+                        : shape->dtype;
+    spec->a_dtype = shape->dtype;
     spec->out_dtype = usual_output(shape->dtype);
   }
+  if (shape->weights && shape->weights != spec->b_dtype) {
+    spec->b_dtype = shape->weights;
+    spec->scales = is_packed(shape->weights) ? GEMMGEN_UNSCALED : GEMMGEN_PER_LINE;
+    spec->scale_span = 0;
+  }
+  if (!spec->scale_span || !is_packed(spec->b_dtype))
+    spec->scale_span = usual_span(spec->b_dtype);
   if (shape->out_dtype)
     spec->out_dtype = shape->out_dtype;
   if (shape->scales != UNSET)
     spec->scales = shape->scales;
-  if (has_fp8(spec) && !spec->scales)
+  if (needs_scales(spec) && !spec->scales)
     spec->scales = GEMMGEN_PER_TENSOR;
   if (shape->compute != UNSET)
     spec->compute = shape->compute;

@@ -9,6 +9,10 @@ from gemmgen._grouped import grouped_mm
 from gemmgen._library import GemmgenError, SpecError, StoreError
 from gemmgen._models import optimize, restore, swap_linear
 from gemmgen._modules import Linear
+from gemmgen._packed import Packed
+from gemmgen._quantize import load_quantized, pack, quantize
+from gemmgen._quantized_layer import quantize_rows
+from gemmgen._quantized_modules import QuantizedLinear
 from gemmgen._report import Report
 from gemmgen._store import close_store, list_store, merge_stores, open_store
 from gemmgen._trace import TraceError
@@ -20,6 +24,8 @@ __all__ = [
     "GemmgenError",
     "Kernel",
     "Linear",
+    "Packed",
+    "QuantizedLinear",
     "Report",
     "SpecError",
     "StoreError",
@@ -32,10 +38,14 @@ __all__ = [
     "kernel_for",
     "linear",
     "list_store",
+    "load_quantized",
     "matmul",
     "merge_stores",
     "open_store",
     "optimize",
+    "pack",
+    "quantize",
+    "quantize_rows",
     "register_experts",
     "restore",
     "swap_linear",

@@ -21,7 +21,8 @@ class Operands(NamedTuple):
     """All of a call but its epilogue that decides the kernels."""
 
     a: torch.dtype
-    b: torch.dtype
+    b: str
+    span: int
     out: torch.dtype
     b_layout: str
     has_bias: bool
@@ -31,12 +32,14 @@ class Operands(NamedTuple):
 
 
 def _dtype_name(dtype: torch.dtype) -> str:
-    return ("f32", "f16", "bf16", "e4m3", "e5m2")[_library.dtype_code("an operand", dtype) - 1]
+    return ("f32", "f16", "bf16", "e4m3", "e5m2", "i8", "i32")[
+        _library.dtype_code("an operand", dtype) - 1
+    ]
 
 
 @functools.cache
 def _compiled(traced: _trace.Traced, operands: Operands) -> _compile.Kernel:
-    a, b, out = map(_dtype_name, operands[:3])
+    a, b, out = _dtype_name(operands.a), operands.b, _dtype_name(operands.out)
     step = f"{'gate_expr' if traced.gated else 'expr'}: {json.dumps(_trace.expr_of(traced.nodes))}"
     inputs = ", ".join(f"in_{i}: {_EXTENTS[extent]}" for i, extent in enumerate(traced.extents))
     lines = [
@@ -44,6 +47,7 @@ def _compiled(traced: _trace.Traced, operands: Operands) -> _compile.Kernel:
         f"dtype: {{a: {a}, b: {b}, out: {out}}}",
         f"layout: {{a: row, b: {operands.b_layout}}}",
         *[f"scales: {operands.scales}"] * bool(operands.scales),
+        *[f"scale_span: {operands.span}"] * bool(operands.span),
         *[f"compute: {operands.compute}"] * (operands.compute != "exact"),
         *[f"inputs: {{{inputs}}}"] * bool(inputs),
         f"epilogue: [{'bias, ' * operands.has_bias}{{{step}}}]\n",
@@ -59,6 +63,8 @@ def _compiled(traced: _trace.Traced, operands: Operands) -> _compile.Kernel:
 
 
 def _scales_of(call: _general.Call, dtypes: tuple[torch.dtype, ...]) -> str:
+    if call.packed:
+        return "" if call.packed.has_spans else "line"
     given = [scale for scale in (call.a_scale, call.b_scale) if scale is not None]
     if call.b_scale is not None and call.b_scale.dim() == 2 and call.b_scale.shape[1] > 1:
         return "block"
@@ -71,7 +77,7 @@ def _scales_of(call: _general.Call, dtypes: tuple[torch.dtype, ...]) -> str:
 def _compute_of(flags: int, dtype: torch.dtype) -> str:
     """A way to compute is a permission, which means nothing for operands of other types."""
     name = next((name for name, flag in _library.COMPUTE_FLAGS.items() if flag & flags), "exact")
-    applies = dtype.itemsize == (1 if name == "fast_fp8" else 4)
+    applies = dtype.is_floating_point and dtype.itemsize == (1 if name == "fast_fp8" else 4)
     return name if applies and not flags & _library.BATCH_INVARIANT else "exact"
 
 
@@ -91,7 +97,8 @@ def prepare(
     out = call.out_dtype or traced.dtype
     operands = Operands(
         a.dtype,
-        b.dtype,
+        call.packed.format if call.packed else _dtype_name(b.dtype),
+        min(call.packed.span or 128, 128) if call.packed and call.packed.has_spans else 0,
         out,
         "col" if b.stride(-2) == 1 or b.stride(-1) != 1 else "row",
         bool(call.steps.codes),
@@ -121,6 +128,8 @@ def multiply(
         """For PyTorch to differentiate or to compile."""
         out_dtype, out_scale = call.out_dtype, call.out_scale
         call.out_dtype = call.out_scale = None
+        if a.dtype is torch.int8:
+            call.out_dtype = torch.bfloat16
         result: torch.Tensor = function(_general.multiply(a, b, call))
         result = result if out_scale is None else result * out_scale.reshape(())
         return result if out_dtype is None else result.to(out_dtype)

@@ -96,7 +96,7 @@ def why_idle(module: Any) -> str | None:
         return f"it is on {weight.device}, and waits for a GPU"
     if not _settings.is_ordinary(weight):
         return "its weights are a subclass of Tensor"
-    if weight.dtype not in _experts.NARROW:
+    if weight.dtype not in _settings.NARROW:
         return f"its weights are {weight.dtype}"
     if getattr(module, "has_post_expert_norm", False):
         return "it has a norm after each expert"

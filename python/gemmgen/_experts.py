@@ -2,15 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from gemmgen import _activations, _device, _general, _grouped, _native, _settings, _steps
+from gemmgen import (
+    _activations,
+    _device,
+    _general,
+    _grouped,
+    _native,
+    _quantized_layer,
+    _settings,
+    _steps,
+)
 from gemmgen._grouped import check_tensor
-
-NARROW = (torch.bfloat16, torch.float16)
+from gemmgen._packed import Packed
 
 
 @dataclass(frozen=True)
@@ -52,19 +60,33 @@ SWIGLU = Gate()
 
 
 class Projection(NamedTuple):
-    weight: Tensor
+    weight: Tensor | Packed
     bias: Tensor | None = None
     scale: Tensor | None = None
 
+    def arguments(self) -> tuple[Any, ...]:
+        """For the operator. The last is no tensor."""
+        weight = self.weight
+        if isinstance(weight, Packed):
+            return weight.codes, self.bias, None, weight.scales, weight.zero_points, weight.span
+        return *self, None, None, 0
+
+    def dense(self, dtype: torch.dtype) -> Tensor:
+        return self.weight.dequantize(dtype) if isinstance(self.weight, Packed) else self.weight
+
 
 def _check_projection(name: str, given: Projection, x: Tensor, *shape: int | str) -> None:
-    check_tensor(name, given.weight, shape, x)
-    count, n, k = given.weight.shape
+    weight = given.weight
+    if isinstance(weight, Packed):  # Its sizes and its type are then checked as a plain one's.
+        _quantized_layer.check(x, weight, name)
+        weight = x.new_empty(()).expand(weight.shape)
+    check_tensor(name, weight, shape, x)
+    count, n, k = weight.shape
     if not count * n * k:
         raise ValueError(f"{name} is {[count, n, k]}, which is empty")
-    if given.weight.dtype not in (x.dtype, torch.float8_e4m3fn):
-        raise TypeError(f"{name} is {given.weight.dtype}; it must be x's {x.dtype}, or E4M3")
-    if (given.scale is None) == (given.weight.dtype != x.dtype):
+    if weight.dtype not in (x.dtype, torch.float8_e4m3fn):
+        raise TypeError(f"{name} is {weight.dtype}; it must be x's {x.dtype}, E4M3, or packed")
+    if (given.scale is None) == (weight.dtype != x.dtype):
         raise TypeError(f"{name}_scale is for a {name} in E4M3, which needs one")
     for part, tensor, sizes in (
         ("bias", given.bias, (count, n)),
@@ -91,7 +113,7 @@ def _in_parts(
     """The routing's weights go in before `down`, whose rows then need only be added up."""
     count = up.weight.shape[0]
     order = _grouped.Sorted(*_native.run(_native.sort, index, count))
-    inner = _grouped.routed(x, up.weight.mT, order, True)
+    inner = _grouped.routed(x, up.dense(x.dtype).mT, order, True)
     if up.bias is not None:
         inner = _grouped.add_bias(inner, up.bias, order.ends)
     inner = gate(inner)
@@ -100,7 +122,7 @@ def _in_parts(
     # A slot with no expert has the row -1, which here is a spare one.
     by_row = weights.new_zeros(index.numel() + 1).index_put((order.row_of_slot,), weights)[:-1]
     out = _grouped.routed(
-        inner.to(x.dtype) * by_row[:, None].to(x.dtype), down.weight.mT, order, False
+        inner.to(x.dtype) * by_row[:, None].to(x.dtype), down.dense(x.dtype).mT, order, False
     )
     if down.bias is None:
         return out
@@ -119,12 +141,13 @@ def run(
     flags: int,
 ) -> Tensor:
     """For arguments that are sound, with one row of `x` for each token."""
-    if isinstance(gate, Gate) and not _grouped.learns(x, weights, *up, *down):
+    first, second = up.arguments(), down.arguments()
+    if isinstance(gate, Gate) and not _settings.learns(x, weights, *first[:3], *second[:3]):
         out: Tensor = _native.run(
             _native.experts,
             x,
-            *up,
-            *down,
+            *first,
+            *second,
             index,
             weights,
             _steps.code_of(_activations.GATES[gate.activation]),
@@ -142,8 +165,8 @@ def run(
 
 def experts(
     x: Tensor,
-    gate_up: Tensor,
-    down: Tensor,
+    gate_up: Tensor | Packed,
+    down: Tensor | Packed,
     top_k_index: Tensor,
     top_k_weights: Tensor,
     *,
@@ -158,13 +181,18 @@ def experts(
 
     `x` is [..., H], `gate_up` [E, 2 * I, H] and `down` [E, H, I], with any strides. The indices and
     their weights are [..., k]; an index outside 0 to E - 1 adds nothing. `gate` is a gemmgen.Gate,
-    or any function of [rows, N]. Weights in E4M3 come with a scale for each 128 x 128.
+    or any function of [rows, N]. Weights in E4M3 come with a scale for each 128 x 128. Others
+    come from gemmgen.pack.
     """
     if isinstance(x, Tensor) and torch.is_autocast_enabled(_device.KIND):
-        x, gate_up, down = map(_settings.autocast, (x, gate_up, down))
+        x = _settings.autocast(x)
+        gate_up, down = (
+            each.to(dtype=x.dtype) if isinstance(each, Packed) else _settings.autocast(each)
+            for each in (gate_up, down)
+        )
     leading = x.shape[:-1] if isinstance(x, Tensor) else ()
     check_tensor("x", x, (*leading, "H"), x)
-    if x.dtype not in NARROW:
+    if x.dtype not in _settings.NARROW:
         raise TypeError(f"x is {x.dtype}; it must be bfloat16 or float16")
     if not callable(gate):
         raise TypeError(f"gate is {gate!r}; it must be a gemmgen.Gate, or a function")

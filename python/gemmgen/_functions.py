@@ -2,9 +2,19 @@
 
 import torch
 
-from gemmgen import _device, _epilogue_functions, _layer, _library, _native, _settings, _steps
+from gemmgen import (
+    _device,
+    _epilogue_functions,
+    _layer,
+    _library,
+    _native,
+    _quantized_layer,
+    _settings,
+    _steps,
+)
 from gemmgen._epilogue_functions import Function
 from gemmgen._general import Call, by_columns, flags_for, multiply
+from gemmgen._packed import Packed
 
 
 def _autocast(
@@ -48,6 +58,35 @@ def _by_general_way(
     return multiply(a, b, call)
 
 
+def _with_packed(
+    input: torch.Tensor,
+    weight: Packed,
+    bias: torch.Tensor | None,
+    epilogue: _steps.Epilogue | Function,
+    call: Call,
+) -> torch.Tensor:
+    if torch.is_autocast_enabled(_device.KIND):
+        input = _settings.autocast(input)
+        weight = weight.to(dtype=input.dtype)
+    _quantized_layer.check(input, weight)
+    steps = _steps.Steps()
+    steps.extend(() if callable(epilogue) else epilogue)
+    learns = _settings.learns(input, bias, *(given.tensor for given in steps.inputs))
+    if learns and steps.codes:
+        raise NotImplementedError(
+            "gemmgen has no gradient for steps on quantised weights; "
+            "apply them outside the call, or run under torch.no_grad()"
+        )
+    if learns or not (callable(epilogue) or steps.codes or call.out_dtype):
+        output = _quantized_layer.run(input, weight, bias, call.flags)
+        output = epilogue(output) if callable(epilogue) else output
+        return output.to(call.out_dtype or output.dtype)
+    if bias is not None:
+        call.steps.add("bias", bias)
+    call.packed = weight
+    return _by_general_way(input, input.new_empty(weight.shape, device="meta").mT, epilogue, call)
+
+
 def matmul(
     a: torch.Tensor,
     b: torch.Tensor,
@@ -81,7 +120,7 @@ def matmul(
 
 def linear(
     input: torch.Tensor,
-    weight: torch.Tensor,
+    weight: torch.Tensor | Packed,
     bias: torch.Tensor | None = None,
     *,
     epilogue: _steps.Epilogue | Function = (),
@@ -94,11 +133,16 @@ def linear(
     batch_invariant: bool = False,
 ) -> torch.Tensor:
     """epilogue(input @ weight.T + bias), with the shapes of torch.nn.functional.linear."""
-    if weight.dim() != 2:
+    if len(weight.shape) != 2:
         raise ValueError(
             f"weight has the shape {tuple(weight.shape)}, not (out_features, in_features)"
         )
     flags = flags_for(compute, constant_weights, batch_invariant)
+    if isinstance(weight, Packed):
+        if input_scale is not None or weight_scale is not None or out_scale is not None:
+            raise TypeError("a packed weight has its own scales, and takes no others")
+        call = Call(_steps.Steps(), out_dtype, flags=flags)
+        return _with_packed(input, weight, bias, epilogue, call)
     if torch.is_autocast_enabled(_device.KIND):
         input, weight, flags = _autocast(input, weight, flags)
     if out_dtype is None and input_scale is None and weight_scale is None and out_scale is None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -10,8 +11,10 @@ from gemmgen import (
     _broadcast,
     _derivatives,
     _library,
+    _op,
     _steps,
 )
+from gemmgen._packed import Packed
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Call:
     out_scale: torch.Tensor | None = None
     flags: int = 0
     spec: str = ""
+    packed: Packed | None = None  # B then has its sizes, but no data.
 
 
 def flags_for(compute: str, constant_weights: bool, batch_invariant: bool) -> int:
@@ -45,6 +49,20 @@ def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.T
             f"which must start with {leading}"
         )
     return scale.reshape(math.prod(leading), 1 if scale.shape == leading else scale.shape[-1])
+
+
+def _usual_output(a: torch.Tensor, call: Call) -> torch.dtype:
+    scaled = any(each is not None for each in (call.a_scale, call.b_scale, call.out_scale))
+    if a.dtype is torch.int8 and not (scaled or call.steps.codes or call.alpha != 1):
+        return torch.int32
+    return torch.bfloat16 if a.element_size() == 1 else a.dtype
+
+
+def _run(a: torch.Tensor, b: torch.Tensor, packed: Packed | None, *rest: Any) -> torch.Tensor:
+    if packed is None:
+        return _derivatives.call(a, b, *rest)
+    spans = {"b_scales": packed.scales, "b_zero_points": packed.zero_points, "b_span": packed.span}
+    return _op.launch(a, packed.codes, *rest, **spans)
 
 
 def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
@@ -77,7 +95,7 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
         call.steps.params,
         [given.extent for given in inputs],
         [given.after_gate for given in inputs],
-        call.out_dtype or (torch.bfloat16 if a.element_size() == 1 else a.dtype),
+        call.out_dtype or _usual_output(a, call),
         float(call.alpha),
         call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
         call.spec,
@@ -90,7 +108,7 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
             else given.tensor.expand(weights.shape[0], 1, -1)
             for given in inputs
         ]
-        outputs.append(_derivatives.call(rows, weights, tensors, *for_every_call))
+        outputs.append(_run(rows, weights, call.packed, tensors, *for_every_call))
     d = batches.join(outputs)
     return d.squeeze(-1) if squeezed else d
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from gemmgen import _device, _library, _native
 from gemmgen._functions import matmul
+from gemmgen._settings import learns
 
 
 class Sorted(NamedTuple):
@@ -71,10 +72,6 @@ class _Product(torch.autograd.Function):
             for_a = product(b, grad.mT, ends, a.dtype).mT if of_a else None
             for_b = product(a.mT, grad, ends, b.dtype) if of_b else None
         return for_a, for_b, None, None
-
-
-def learns(*tensors: Tensor | None) -> bool:
-    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
 
 
 def product(a: Tensor, b: Tensor, ends: Tensor, dtype: torch.dtype) -> Tensor:

@@ -15,8 +15,11 @@ DTYPES = {
     torch.bfloat16: 3,
     torch.float8_e4m3fn: 4,
     torch.float8_e5m2: 5,
+    torch.int8: 6,
+    torch.int32: 7,
 }
 MAX_STEPS, MAX_INPUTS = 8, 4
+PACKING_VERSION = 1
 CONSTANT_WEIGHTS, BATCH_INVARIANT, MAY_SUBSTITUTE = 1, 2, 128
 COMPUTE_FLAGS = {"exact": 0, "tf32": 8, "guarded_f16": 16, "guarded_bf16": 32, "fast_fp8": 64}
 

@@ -4,11 +4,23 @@ from collections.abc import Iterator, Sequence
 
 from torch import nn
 
-from gemmgen import _device, _expert_modules, _fused_modules, _layer, _modules, _settings, _source
+from gemmgen import (
+    _device,
+    _expert_modules,
+    _fused_modules,
+    _layer,
+    _modules,
+    _quantizing,
+    _settings,
+    _source,
+)
+from gemmgen._quantized_modules import Quantized
 from gemmgen._report import Report
 
 
 def _is_layer(module: nn.Module) -> bool:
+    if isinstance(module, Quantized) or _quantizing.stored_in(module):
+        return False
     return isinstance(module, (nn.Linear, _modules.Conv1D)) or _modules.is_conv1d(module)
 
 
@@ -30,7 +42,7 @@ def _bypassed_layers(parent: nn.Module) -> dict[str, str]:
     return dict.fromkeys(_source.layers_only_read(base), why)
 
 
-def _layers_of(model: nn.Module) -> Iterator[tuple[str, nn.Module, str | None]]:
+def layers_of(model: nn.Module) -> Iterator[tuple[str, nn.Module, str | None]]:
     """Each layer once, with any reason not to swap it."""
     bypassed = {
         parent._modules.get(name): why
@@ -71,7 +83,7 @@ def swap_linear(
     `constant_weights` is your promise that no kernel writes a layer's weight shortly before the
     layer runs.
     """
-    layers = [m for _, m, why in _layers_of(model) if not why and isinstance(m, nn.Linear)]
+    layers = [m for _, m, why in layers_of(model) if not why and isinstance(m, nn.Linear)]
     _swap(layers, constant_weights, batch_invariant)
     return len(layers)
 
@@ -94,8 +106,8 @@ def _why_idle(layer: nn.Module) -> str | None:
     return "gemmgen is known to match cuBLAS only on Hopper"
 
 
-def _report(model: nn.Module) -> Report:
-    report = Report({}, {})
+def _report(model: nn.Module, left: dict[str, str]) -> Report:
+    report = Report({}, left)
     ways: dict[nn.Module, str] = {}
     for module in model.modules():
         for fusion in module._gemmgen_fusions if isinstance(module, _fused_modules.Fused) else ():
@@ -106,12 +118,15 @@ def _report(model: nn.Module) -> Report:
             )
             for name in fusion.layers:
                 ways.setdefault(getattr(module, name), way)
-    for name, layer, not_swapped in _layers_of(model):
+    for name, layer, not_swapped in layers_of(model):
         if why := not_swapped or _why_idle(layer):
             report.left[name] = why
         else:
             report.running[name] = ways.get(layer, "alone")
     for name, module in model.named_modules():
+        if isinstance(module, Quantized):
+            why = module.why_idle()
+            (report.left if why else report.running)[name] = why or module.describe()
         if not _expert_modules.is_experts(module):
             continue
         if why := _expert_modules.why_idle(module):
@@ -130,22 +145,29 @@ def optimize(
 
     Layers that share an input, gates and activations are fused in calls that record no gradient.
     Under torch.compile, residuals are too. The experts of a transformers model go to
-    gemmgen.experts. The state dict stays as it is. Print the result to see what runs on gemmgen,
-    what was left, and why.
+    gemmgen.experts. The state dict stays as it is, except that layers from a quantised checkpoint
+    are repacked. Print the result to see what runs on gemmgen, what was left, and why.
     """
     from gemmgen import _graph_pass  # It imports Inductor, which is slow.
 
-    _swap([m for _, m, why in _layers_of(model) if not why], constant_weights, batch_invariant)
+    left = _quantizing.adopt(model)
+    layers = [m for _, m, why in layers_of(model) if not why]
+    layers += [m for m in model.modules() if isinstance(m, Quantized)]
+    _swap(layers, constant_weights, batch_invariant)
     for module in model.modules():
         _fused_modules.fuse(module)
     _expert_modules.switch(model, batch_invariant)
     _graph_pass.install()
-    return _report(model)
+    return _report(model, left)
 
 
 def restore(model: nn.Module) -> None:
-    """Undoes `optimize` and `swap_linear`, for tools that go by a layer's exact class."""
+    """Undoes `optimize` and `swap_linear`, for tools that go by a layer's exact class.
+
+    Quantised weights become 16-bit ones of the same values.
+    """
     for module in model.modules():
+        _quantizing.dequantize(module)
         _fused_modules.unfuse(module)
         _expert_modules.switch_back(module)
         if type(module) is _modules.Linear or _modules.Conv1D in type(module).__bases__:

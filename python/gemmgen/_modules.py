@@ -13,9 +13,14 @@ _MANAGED = frozenset({"_is_fsdp_managed_module", "_hf_hook"})
 
 
 def flags_of(layer: nn.Module, weight: torch.Tensor) -> int:
+    # A cast or a parametrisation is written afresh.
+    return flags_for(layer, type(weight) is nn.Parameter)
+
+
+def flags_for(layer: nn.Module, is_own_weight: bool) -> int:
     constant = (
         layer.constant_weights
-        and type(weight) is nn.Parameter  # A cast or a parametrisation is written afresh.
+        and is_own_weight
         and not layer._forward_pre_hooks
         and not any(mark in layer.__dict__ for mark in _MANAGED)
     )
@@ -56,10 +61,13 @@ class Linear(nn.Linear):
         return nn.functional.linear(input, self.weight, self.bias)
 
 
-def is_conv1d(module: nn.Module) -> bool:
+def is_conv1d_class(kind: type) -> bool:
     """transformers' layer for GPT-2 and its kin: x @ weight + bias."""
-    kind = type(module)
     return kind.__name__ == "Conv1D" and kind.__module__.startswith("transformers.")
+
+
+def is_conv1d(module: nn.Module) -> bool:
+    return is_conv1d_class(type(module))
 
 
 class Conv1D(nn.Module):

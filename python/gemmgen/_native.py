@@ -21,14 +21,26 @@ _LAYERS = (
     "Tensor input, Tensor weight_0, Tensor? bias_0, Tensor weight_1, Tensor? bias_1, "
     "Tensor? weight_2, Tensor? bias_2, int flags"
 )
+
+
+def _quantised(name: str, default: bool = False) -> str:
+    """What comes with a weight's codes."""
+    none, zero = ("=None", "=0") if default else ("", "")
+    return f"Tensor? {name}_scales{none}, Tensor? {name}_zero_points{none}, int {name}_span{zero}"
+
+
 _SCHEMAS = {
     # All that the library does.
     "_gemm": "(Tensor a, Tensor b, Tensor? a_scale, Tensor? b_scale, Tensor? out_scale, int ops, "
-    f"int extents, int out_dtype, float alpha, int flags, int kernels, {_INPUTS}, {_PARAMS})"
-    " -> Tensor",
+    f"int extents, int out_dtype, float alpha, int flags, int kernels, {_INPUTS}, {_PARAMS}, "
+    f"{_quantised('b', default=True)}) -> Tensor",
     # activation(input @ weight.T + bias) + residual. With by_rows, the weight is [K, N].
     "_linear": "(Tensor input, Tensor weight, Tensor? bias, Tensor? residual, int activation, "
     "bool by_rows, int flags) -> Tensor",
+    "_quantised_linear": f"(Tensor input, Tensor? bias, Tensor codes, {_quantised('weight')}, "
+    "int flags) -> Tensor",
+    # INT8, and a scale for each row.
+    "_quantise_rows": "(Tensor input) -> (Tensor, Tensor)",
     # The outputs of several layers, side by side or through a gate.
     "_stacked": f"({_LAYERS}, int gate) -> Tensor",
     # The same outputs one by one. They share one allocation, so this is not for graphs.
@@ -42,7 +54,8 @@ _SCHEMAS = {
     "_combine": "(Tensor rows, Tensor row_of_slot) -> Tensor",
     # A whole layer.
     "_experts": "(Tensor x, Tensor gate_up, Tensor? gate_up_bias, Tensor? gate_up_scale, "
-    "Tensor down, Tensor? down_bias, Tensor? down_scale, Tensor top_k_index, Tensor top_k_weights, "
+    f"{_quantised('gate_up')}, Tensor down, Tensor? down_bias, Tensor? down_scale, "
+    f"{_quantised('down')}, Tensor top_k_index, Tensor top_k_weights, "
     "int gate, int interleaved, float limit, float slope, float offset, int flags) -> Tensor",
 }
 
@@ -53,6 +66,8 @@ for _name, _schema in _SCHEMAS.items():
 
 gemm = torch.ops.gemmgen._gemm.default
 linear = torch.ops.gemmgen._linear.default
+quantised_linear = torch.ops.gemmgen._quantised_linear.default
+quantise_rows = torch.ops.gemmgen._quantise_rows.default
 stacked = torch.ops.gemmgen._stacked.default
 split = torch.ops.gemmgen._split.default
 grouped = torch.ops.gemmgen._grouped.default
@@ -114,9 +129,19 @@ def _width(weight: torch.Tensor | None) -> int:
     return 0 if weight is None else weight.shape[0]
 
 
+def _columns_of(b: torch.Size) -> int:
+    """Only the codes of quantised weights are a matrix."""
+    return b[0 if len(b) == 2 else 2]
+
+
+def _describe_rows(input: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    scales = input.new_empty((*input.shape[:-1], 1), dtype=torch.float32)
+    return input.new_empty(input.shape, dtype=torch.int8), scales
+
+
 def _describe_gemm(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
     ops, _, out_dtype = rest[3:6]
-    output = _new_output(a, b.shape[2], list(ops.to_bytes(_library.MAX_STEPS, "little")))
+    output = _new_output(a, _columns_of(b.shape), list(ops.to_bytes(_library.MAX_STEPS, "little")))
     return output.to(list(_library.DTYPES)[out_dtype - 1])
 
 
@@ -153,12 +178,12 @@ def _count_grouped(a: torch.Size, b: torch.Size, *rest: Any, **_: object) -> int
     return 2 * int((rest[1] or a)[0]) * a[1] * b[-1]
 
 
-def _count_experts(_: torch.Size, gate_up: torch.Size, *rest: Any, **__: object) -> int:
-    return 3 * int(math.prod(rest[5])) * math.prod(gate_up[1:])
+def _count_experts(x: torch.Size, gate_up: torch.Size, *rest: Any, **_: object) -> int:
+    return 3 * int(math.prod(rest[11])) * gate_up[1] * x[1]
 
 
 def count_product(a: torch.Size, b: torch.Size, *_: object, **__: object) -> int:
-    return 2 * math.prod(a) * b[2]
+    return 2 * math.prod(a) * _columns_of(b)
 
 
 def _count_linear(input: torch.Size, weight: torch.Size, *_: object, **__: object) -> int:
@@ -171,6 +196,13 @@ def _count_stacked(input: torch.Size, *rest: Any, **_: object) -> int:
 
 torch.library.register_fake(gemm, _describe_gemm)
 torch.library.register_fake(linear, _describe_linear)
+torch.library.register_fake(
+    quantised_linear, lambda input, _, codes, *rest: _new_output(input, codes.shape[0], [])
+)
+torch.library.register_fake(quantise_rows, _describe_rows)
+register_flop_formula(torch.ops.gemmgen._quantised_linear)(
+    lambda input, _, codes, *rest, **keywords: 2 * math.prod(input) * codes[0]
+)
 torch.library.register_fake(stacked, _describe_stacked)
 torch.library.register_fake(split, _describe_split)
 torch.library.register_fake(grouped, _describe_grouped)

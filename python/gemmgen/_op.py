@@ -49,10 +49,19 @@ def run(
     spec: str,
 ) -> torch.Tensor:
     """The operator with none of its rules."""
+    _library.dtype_code("b", b.dtype)
+    scales = a_scale, b_scale, out_scale
+    return launch(
+        a, b, inputs, *scales, codes, params, extents, after_gate, out_dtype, alpha, flags, spec
+    )
+
+
+def launch(a: torch.Tensor, b: torch.Tensor, *rest: Any, **quantised: Any) -> torch.Tensor:
+    """As `run`. With `quantised`, b is the codes of such weights."""
+    inputs, *scales, codes, params, extents, after_gate, out_dtype, alpha, flags, spec = rest
     if not _device.serves(a):
         raise ValueError(f"gemmgen needs CUDA tensors; a is on {a.device}")
     _library.dtype_code("a", a.dtype)
-    _library.dtype_code("b", b.dtype)
     if spec and spec not in _compiled:
         raise _library.GemmgenError("this process has not compiled the spec that the call needs")
     if len(codes) > _library.MAX_STEPS or len(inputs) > _native.MAX_TENSORS:
@@ -65,7 +74,7 @@ def run(
         d: torch.Tensor = _native.gemm(
             a,
             b,
-            *map(_widened, (a_scale, b_scale, out_scale)),
+            *map(_widened, scales),
             int.from_bytes(bytes(codes), "little"),
             sum((extent + _native.AFTER_GATE * after) << 4 * i for i, (extent, after) in places),
             _library.dtype_code("the output", out_dtype),
@@ -75,6 +84,7 @@ def run(
             *inputs,
             *[None] * (_native.MAX_TENSORS - len(inputs)),
             *params,
+            **quantised,
         )
     except RuntimeError as error:
         raise _native.intended(error) from None

@@ -6,12 +6,17 @@ from torch.autograd import forward_ad
 from gemmgen import _device
 
 _ORDINARY = (torch.Tensor, torch.nn.Parameter)
-LAYER_DTYPES = (torch.bfloat16, torch.float16, torch.float32)
+NARROW = (torch.bfloat16, torch.float16)
+LAYER_DTYPES = (*NARROW, torch.float32)
 
 
 def is_ordinary(tensor: torch.Tensor) -> bool:
     """Not a subclass, a tracer's stand-in, sparse or nested."""
     return type(tensor) in _ORDINARY and tensor.layout is torch.strided and not tensor.is_nested
+
+
+def learns(*tensors: torch.Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
 
 
 def _is_exporting() -> bool:

@@ -10,6 +10,10 @@ static int32_t torch_dtype(int dtype) {
     return torch.dtype_int32();
   case INT64:
     return torch.dtype_int64();
+  case BYTES:
+    return torch.dtype_uint8();
+  case GEMMGEN_I8:
+    return torch.dtype_int8();
   case GEMMGEN_F16:
     return torch.dtype_float16();
   case GEMMGEN_BF16:
@@ -24,10 +28,10 @@ static int32_t torch_dtype(int dtype) {
 }
 
 static int dtype_from_torch(int32_t theirs) {
-  for (int dtype = GEMMGEN_F32; dtype <= GEMMGEN_E5M2; dtype++)
+  for (int dtype = GEMMGEN_F32; dtype <= GEMMGEN_I32; dtype++)
     if (torch_dtype(dtype) == theirs)
       return dtype;
-  return theirs == torch_dtype(INT32) ? INT32 : theirs == torch_dtype(INT64) ? INT64 : 0;
+  return theirs == torch_dtype(BYTES) ? BYTES : theirs == torch_dtype(INT64) ? INT64 : 0;
 }
 
 void begin_call(Call *call, uint64_t *stack) {
@@ -103,7 +107,7 @@ static Tensor own_optional(Call *call, const char *name) {
 }
 
 static Tensor of_kind(Call *call, Tensor tensor, bool integers) {
-  if (!tensor.handle || (tensor.dtype < 0) == integers)
+  if (!tensor.handle || (tensor.dtype == INT32 || tensor.dtype == INT64) == integers)
     return tensor;
   fail(call, "TypeError",
        integers ? "%s must hold integers" : "%s has a type that gemmgen does not take",

@@ -8,11 +8,11 @@
 #include "gemmgen.h"
 #include "python/native/shim.h"
 
-/* _gemm owns the most: 17 arguments, a view and a copy of each, its output and its scratch. */
-enum { MAX_RANK = 32, MAX_OWNED = 3 * 17 + 2 };
+/* _gemm owns the most: 19 arguments, a view and a copy of each, its output and its scratch. */
+enum { MAX_RANK = 32, MAX_OWNED = 3 * 19 + 2 };
 
 /* Beside the values of gemmgen_dtype. */
-enum { INT32 = -1, INT64 = -2 };
+enum { INT32 = GEMMGEN_I32, INT64 = -1, BYTES = -2 };
 
 typedef struct Tensor {
   TensorHandle handle; /* NULL for None, and after a failure. */

@@ -1,28 +1,11 @@
 /* The operators for groups and expert layers. The Python functions name a user's mistakes; the
  * checks here only keep a direct call inside its tensors. */
 #include "python/native/operators.h"
-
-enum { ANY = -1 };
-
-/* An absent tensor passes. */
-static void expect_sizes(Call *call, const Tensor *tensor, int rank, const int64_t *sizes) {
-  bool fits = !tensor->handle || tensor->rank == rank;
-  for (int i = 0; fits && tensor->handle && i < rank; i++)
-    fits = sizes[i] == ANY || sizes[i] == tensor->sizes[i];
-  if (!fits)
-    fail(call, "ValueError", "%s has a shape that does not fit the other arguments", tensor->name);
-}
+#include "python/native/quantised.h"
 
 #define EXPECT(call, tensor, ...)                                                                  \
   expect_sizes(call, tensor, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t),                   \
                (const int64_t[]){__VA_ARGS__})
-
-static const void *packed_data(Call *call, const Tensor *tensor) {
-  bool packed = true;
-  for (int64_t i = tensor->rank - 1, stride = 1; i >= 0; stride *= tensor->sizes[i--])
-    packed &= tensor->sizes[i] == 1 || tensor->strides[i] == stride;
-  return packed ? tensor->data : packed_copy(call, tensor, false).data;
-}
 
 static const int32_t *packed_int32(Call *call, const Tensor *tensor) {
   if (tensor->handle && tensor->dtype != INT32)
@@ -147,34 +130,39 @@ void combine_operator(uint64_t *stack, uint64_t input_count, uint64_t output_cou
   end_call(&call, &out, 1);
 }
 
-/* As a checkpoint has them: [experts, N, K], and a scale for each 128 x 128. */
-typedef struct Weights {
+/* As a checkpoint has them: [experts, N, K], and a scale for each 128 x 128. Or else quantised. */
+typedef struct Projection {
   Tensor matrix, bias, scale;
-} Weights;
+  Quantised quantised;
+} Projection;
 
-static Weights take_weights(Call *call, const char *name, const char *bias, const char *scale) {
-  Weights weights = {.matrix = take_tensor(call, name)};
+static Projection take_weights(Call *call, const char *name, const char *bias, const char *scale) {
+  Projection weights = {.matrix = take_tensor(call, name)};
   weights.bias = take_optional(call, bias);
   weights.scale = take_optional(call, scale);
+  weights.quantised = take_quantised(call, weights.matrix);
   EXPECT(call, &weights.matrix, ANY, ANY, ANY);
   return weights;
 }
 
-static void read_weights(Call *call, const Weights *weights, const int64_t sizes[3],
-                         gemmgen_tensor *matrix, gemmgen_tensor *bias, gemmgen_scales *scales) {
+static Weights read_weights(Call *call, const Projection *weights, int dtype,
+                            const int64_t sizes[3], gemmgen_tensor *bias) {
   const Tensor *scale = &weights->scale;
-  expect_sizes(call, &weights->matrix, 3, sizes);
   expect_sizes(call, &weights->bias, 2, sizes);
+  *bias = describe_bias(call, &weights->bias);
+  if (weights->quantised.scales.handle)
+    return read_quantised(call, &weights->quantised, dtype, sizes[0], sizes[1], sizes[2]);
+  expect_sizes(call, &weights->matrix, 3, sizes);
   EXPECT(call, scale, sizes[0], (sizes[1] + 127) / 128, (sizes[2] + 127) / 128);
   if (scale->handle && scale->dtype != GEMMGEN_F32)
     fail(call, "TypeError", "%s must be float32", scale->name);
   if (has_failed(call))
-    return;
-  *matrix = transposed(describe(call, &weights->matrix, BATCHED | TURNABLE));
-  *bias = describe_bias(call, &weights->bias);
+    return (Weights){0};
+  Weights read = {.b = transposed(describe(call, &weights->matrix, BATCHED | TURNABLE))};
   if (scale->handle)
-    *scales = (gemmgen_scales){packed_data(call, scale), GEMMGEN_PER_BLOCK,
-                               .batch_stride = scale->sizes[1] * scale->sizes[2]};
+    read.scales = (gemmgen_scales){packed_data(call, scale), GEMMGEN_PER_BLOCK,
+                                   .batch_stride = scale->sizes[1] * scale->sizes[2]};
+  return read;
 }
 
 static gemmgen_status run_layer(Call *call, gemmgen_expert_layer *layer, gemmgen_stream stream) {
@@ -187,8 +175,8 @@ static gemmgen_status run_layer(Call *call, gemmgen_expert_layer *layer, gemmgen
 
 static Tensor run_experts(Call *call) {
   const Tensor x = take_tensor(call, "x");
-  const Weights up = take_weights(call, "gate_up", "gate_up_bias", "gate_up_scale"),
-                down = take_weights(call, "down", "down_bias", "down_scale");
+  const Projection up = take_weights(call, "gate_up", "gate_up_bias", "gate_up_scale"),
+                   down = take_weights(call, "down", "down_bias", "down_scale");
   const Tensor index = take_indices(call, "top_k_index"),
                weights = take_tensor(call, "top_k_weights");
   gemmgen_expert_layer layer = {.size = sizeof layer};
@@ -201,12 +189,16 @@ static Tensor run_experts(Call *call) {
   if (has_failed(call))
     return (Tensor){0};
   const int64_t experts = down.matrix.sizes[0], hidden = layer.hidden = down.matrix.sizes[1],
-                inner = layer.inner = down.matrix.sizes[2];
+                inner = layer.inner = up.matrix.sizes[1] / 2;
   layer.routing = read_routing(call, &index, &weights, experts);
   EXPECT(call, &x, layer.routing.tokens, hidden);
-  read_weights(call, &up, (const int64_t[]){experts, 2 * inner, hidden}, &layer.gate_up,
-               &layer.gate_up_bias, &layer.gate_up_scales);
-  read_weights(call, &down, down.matrix.sizes, &layer.down, &layer.down_bias, &layer.down_scales);
+  const Weights first =
+                    read_weights(call, &up, x.dtype, (const int64_t[]){experts, 2 * inner, hidden},
+                                 &layer.gate_up_bias),
+                second = read_weights(call, &down, x.dtype,
+                                      (const int64_t[]){experts, hidden, inner}, &layer.down_bias);
+  layer.gate_up = first.b, layer.gate_up_scales = first.scales, layer.gate_up_spans = first.spans;
+  layer.down = second.b, layer.down_scales = second.scales, layer.down_spans = second.spans;
   const Tensor out = new_tensor(call, x.dtype, 2, x.sizes);
   layer.x = describe_optional(call, &x);
   layer.out = describe_optional(call, &out);

@@ -2,7 +2,7 @@
 #include "gemmgen/args.h"
 #include "gemmgen/descriptor.h"
 #include "python/native/operators.h"
-#include "python/native/product.h"
+#include "python/native/quantised.h"
 
 #include <inttypes.h>
 
@@ -18,6 +18,7 @@ typedef struct Arguments {
   gemmgen_kernel *const *kernels;
   Tensor inputs[MAX_TENSORS]; /* The steps' own, then those of `expr`. */
   float params[GEMMGEN_MAX_STEPS][2];
+  Quantised quantised; /* If it has scales, b is its codes. */
 } Arguments;
 
 static void take_arguments(Call *call, Arguments *given) {
@@ -36,6 +37,7 @@ static void take_arguments(Call *call, Arguments *given) {
     given->inputs[i] = take_optional(call, "an epilogue's input");
   for (int i = 0; i < 2 * GEMMGEN_MAX_STEPS; i++)
     given->params[i / 2][i % 2] = (float)take_number(call);
+  given->quantised = take_quantised(call, given->b);
 }
 
 static gemmgen_tensor read_matrix(Call *call, const Tensor *tensor, int64_t batch, int64_t rows,
@@ -126,9 +128,10 @@ static int64_t read_epilogue(Call *call, const Arguments *given, Epilogue *epilo
 
 static Tensor multiply(Call *call, const Arguments *given) {
   const Tensor *out_scale = &given->out_scale;
-  if (given->a.rank != 3 || given->b.rank != 3)
+  const bool quantised = given->quantised.scales.handle;
+  if (given->a.rank != 3 || given->b.rank != 3 - quantised)
     fail(call, "ValueError", "a and b must have 3 dimensions");
-  if (given->out_dtype < GEMMGEN_F32 || given->out_dtype > GEMMGEN_E5M2)
+  if (given->out_dtype < GEMMGEN_F32 || given->out_dtype > GEMMGEN_I32)
     fail(call, "TypeError", "the output has a type that gemmgen does not take");
   if (out_scale->handle && out_scale->dtype != GEMMGEN_F32)
     fail(call, "TypeError", "out_scale must be float32, bfloat16 or float16");
@@ -137,16 +140,21 @@ static Tensor multiply(Call *call, const Arguments *given) {
   if (has_failed(call))
     return (Tensor){0};
   const int64_t batch = given->a.sizes[0], m = given->a.sizes[1], k = given->a.sizes[2],
-                n = given->b.sizes[2];
+                n = given->b.sizes[quantised ? 0 : 2];
   Epilogue epilogue;
   gemmgen_problem problem = gemmgen_make_problem(given->out_dtype, m, n, k, NULL, NULL, NULL);
   problem.batch = batch;
   problem.alpha = given->alpha;
   problem.a = read_matrix(call, &given->a, batch, m, k, TURNABLE);
-  problem.b = read_matrix(call, &given->b, batch, k, n, TURNABLE | COLUMNS_FIRST);
-  problem.flags = flags_for(given->flags, problem.b, &given->b);
+  if (quantised) {
+    problem.flags = given->flags;
+    give_quantised(call, &given->quantised, &problem);
+  } else {
+    problem.b = read_matrix(call, &given->b, batch, k, n, TURNABLE | COLUMNS_FIRST);
+    problem.flags = flags_for(given->flags, problem.b, &given->b);
+    problem.b_scales = read_scales(call, &given->b_scale, n, k, GEMMGEN_SCALE_BLOCK);
+  }
   problem.a_scales = read_scales(call, &given->a_scale, m, k, 1);
-  problem.b_scales = read_scales(call, &given->b_scale, n, k, GEMMGEN_SCALE_BLOCK);
   problem.d_scale = (const float *)out_scale->data;
   const int64_t columns = read_epilogue(call, given, &epilogue, &problem);
   const Tensor d = new_tensor(call, given->out_dtype, 3, (const int64_t[]){batch, m, columns});

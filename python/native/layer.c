@@ -7,8 +7,8 @@
 gemmgen_problem read_input(Call *call, const Tensor *input, uint64_t flags) {
   if (!input->rank)
     fail(call, "ValueError", "the input has no dimensions");
-  if (gemmgen_dtype_is(input->dtype, GEMMGEN_FP8))
-    fail(call, "TypeError", "a layer takes no FP8");
+  if (!gemmgen_is_plain_float(input->dtype))
+    fail(call, "TypeError", "a layer takes neither FP8 nor integers");
   if (has_failed(call))
     return (gemmgen_problem){0};
   gemmgen_problem problem =

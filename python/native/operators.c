@@ -6,10 +6,16 @@ const char *gemmgen_implement_operators(const char *key, Warn *warn) {
   static const struct {
     const char *name;
     BoxedKernel *kernel;
-  } operators[] = {{"_gemm", gemm_operator},       {"_linear", linear_operator},
-                   {"_stacked", stacked_operator}, {"_split", stacked_operator},
-                   {"_grouped", grouped_operator}, {"_sort", sort_operator},
-                   {"_combine", combine_operator}, {"_experts", experts_operator}};
+  } operators[] = {{"_gemm", gemm_operator},
+                   {"_linear", linear_operator},
+                   {"_stacked", stacked_operator},
+                   {"_split", stacked_operator},
+                   {"_grouped", grouped_operator},
+                   {"_sort", sort_operator},
+                   {"_combine", combine_operator},
+                   {"_experts", experts_operator},
+                   {"_quantised_linear", quantised_linear_operator},
+                   {"_quantise_rows", quantise_rows_operator}};
   const char *problem = open_shim(strcmp(key, "CUDA") == 0);
   if (problem)
     return problem;

@@ -15,6 +15,21 @@ int64_t rows_of(const Tensor *tensor) {
   return rows;
 }
 
+void expect_sizes(Call *call, const Tensor *tensor, int rank, const int64_t *sizes) {
+  bool fits = !tensor->handle || tensor->rank == rank;
+  for (int i = 0; fits && tensor->handle && i < rank; i++)
+    fits = sizes[i] == ANY || sizes[i] == tensor->sizes[i];
+  if (!fits)
+    fail(call, "ValueError", "%s has a shape that does not fit the other arguments", tensor->name);
+}
+
+const void *packed_data(Call *call, const Tensor *tensor) {
+  bool packed = true;
+  for (int64_t i = tensor->rank - 1, stride = 1; i >= 0; stride *= tensor->sizes[i--])
+    packed &= tensor->sizes[i] == 1 || tensor->strides[i] == stride;
+  return packed ? tensor->data : packed_copy(call, tensor, false).data;
+}
+
 typedef struct Side {
   int64_t size, stride;
 } Side;

@@ -18,6 +18,14 @@ enum {
 int64_t rows_of(const Tensor *tensor);
 static inline int64_t columns_of(const Tensor *tensor) { return tensor->sizes[tensor->rank - 1]; }
 
+enum { ANY = -1 };
+
+/* A size may be ANY. An absent tensor passes. */
+void expect_sizes(Call *call, const Tensor *tensor, int rank, const int64_t *sizes);
+
+/* Of the tensor if it is contiguous, and else of a copy. */
+const void *packed_data(Call *call, const Tensor *tensor);
+
 /* Where it lies if its strides allow, and else a copy. The call must not have failed. */
 gemmgen_tensor describe(Call *call, const Tensor *tensor, int how);
 

@@ -33,6 +33,8 @@ typedef void BoxedKernel(uint64_t *stack, uint64_t input_count, uint64_t output_
   F(int32_t, copy_, TensorHandle, TensorHandle, int32_t)                                           \
   F(int32_t, delete_tensor_object, TensorHandle)                                                   \
   F(int32_t, device_type_cuda, void)                                                               \
+  F(int32_t, dtype_uint8, void)                                                                    \
+  F(int32_t, dtype_int8, void)                                                                     \
   F(int32_t, dtype_int32, void)                                                                    \
   F(int32_t, dtype_int64, void)                                                                    \
   F(int32_t, dtype_float32, void)                                                                  \

@@ -71,7 +71,34 @@ GG_DEVICE u32 pack(int dtype, float low, float high) {
   return pair;
 }
 
-// The same for FP8, saturating at the largest finite value. Before sm_89 there is no instruction.
+// a * b + c on two 16-bit values at once, rounded once. Subnormals are kept.
+template <Dtype TYPE>
+GG_DEVICE u32 fma_pairs(u32 a, u32 b, u32 c) {
+  u32 pair;
+  if constexpr (TYPE == BF16)
+    asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(pair) : "r"(a), "r"(b), "r"(c));
+  else
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(pair) : "r"(a), "r"(b), "r"(c));
+  return pair;
+}
+
+// (word & mask) | bits. With two constants, the compiler would take two instructions.
+GG_DEVICE u32 and_or(u32 word, u32 mask, u32 bits) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xEA;" : "+r"(word) : "r"(mask), "r"(bits));
+  return word;
+}
+
+// Each hexadecimal digit of `places` picks one of the eight bytes.
+GG_DEVICE u32 pick_bytes(u32 low, u32 high, u32 places) { return __byte_perm(low, high, places); }
+
+// To nearest even. NaN gives 0.
+GG_DEVICE int round_to_int(float x) {
+  int y;
+  asm("cvt.rni.s32.f32 %0, %1;" : "=r"(y) : "f"(x));
+  return y;
+}
+
+// As pack, for FP8, saturating at the largest finite value. Before sm_89 there is no instruction.
 GG_DEVICE u16 pack_fp8(int dtype, float low, float high) {
 #if __CUDA_ARCH__ >= 890
   u16 pair;

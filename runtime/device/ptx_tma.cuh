@@ -17,6 +17,14 @@ GG_DEVICE void tma_load(Shared to, const gemmgen_tensor_map &map, int column, in
                : "memory");
 }
 
+// Adjacent bytes, with no map. Both addresses and the count are multiples of 16.
+GG_DEVICE void tma_load_bytes(Shared to, const void *from, int bytes, Shared barrier) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+               " [%0], [%1], %2, [%3];" ::"r"(to),
+               "l"(from), "r"(bytes), "r"(barrier)
+               : "memory");
+}
+
 // Writes the box, and signals the barrier, at the same addresses in every block of `ranks`.
 GG_DEVICE void tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int row,
                              int batch, Shared barrier, CachePolicy policy, u16 ranks) {

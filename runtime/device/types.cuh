@@ -24,9 +24,11 @@ using i64 = long long;
 using Shared = u32;
 
 // The values are those of gemmgen_dtype.
-enum Dtype { F32 = 1, F16 = 2, BF16 = 3, E4M3 = 4, E5M2 = 5 };
+enum Dtype { F32 = 1, F16 = 2, BF16 = 3, E4M3 = 4, E5M2 = 5, I8 = 6, I32 = 7, INT4 = 8, MXFP4 = 9 };
 
 GG_DEVICE constexpr bool is_fp8(int dtype) { return dtype == E4M3 || dtype == E5M2; }
+
+GG_DEVICE constexpr bool is_packed(int dtype) { return dtype == INT4 || dtype == MXFP4; }
 
 // N adjacent values, moved by one instruction.
 template <class T, int N>

@@ -36,7 +36,12 @@ typedef enum gemmgen_dtype {
   GEMMGEN_BF16 = 3,
   /* FP8, for A, B and D only. D saturates at the largest finite value: 448 and 57344. */
   GEMMGEN_E4M3 = 4,
-  GEMMGEN_E5M2 = 5
+  GEMMGEN_E5M2 = 5,
+  GEMMGEN_I8 = 6,  /* For B under a 16-bit A, or for both. The sums are then exact. */
+  GEMMGEN_I32 = 7, /* For D alone: those sums as they are. */
+  /* Packed weights, for B alone. See gemmgen_spans. */
+  GEMMGEN_INT4 = 8,
+  GEMMGEN_MXFP4 = 9
 } gemmgen_dtype;
 
 typedef enum gemmgen_layout { GEMMGEN_ROW_MAJOR = 0, GEMMGEN_COL_MAJOR = 1 } gemmgen_layout;
@@ -65,6 +70,27 @@ typedef struct gemmgen_scales {
   int32_t kind; /* gemmgen_scale_kind */
   int64_t line_stride, k_stride, batch_stride;
 } gemmgen_scales;
+
+#define GEMMGEN_PACKING_VERSION 1
+
+/* A packed B is column-major, and its strides count bytes. Each column takes whole blocks of 16
+ * bytes, and starts on such a boundary. This is the place of value k in a column, in 4-bit steps
+ * from the low half of its first byte. */
+static inline int64_t gemmgen_packed_place(int64_t k) {
+  return k / 32 * 32 + k / 2 % 4 * 8 + k % 2 * 4 + k / 8 % 4;
+}
+
+/* A span is a run of a packed column that shares a scale. A weight is (code - zero point) * scale,
+ * or for MXFP4 its E2M1 value times 2^(scale - 127), rounded once to A's type.
+ *
+ * Both arrays are [spans, N], and 16-byte aligned. Their strides are multiples of 16, and each row
+ * may be read up to the next one. */
+typedef struct gemmgen_spans {
+  const void *scales;         /* In A's type; for MXFP4, bytes. */
+  const uint8_t *zero_points; /* For INT4, from 0 to 15. Null makes all 8. */
+  int64_t length;             /* A power of two from 32, or 0 for a whole column. MXFP4's is 32. */
+  int64_t ld, batch_stride;   /* An ld of 0 stands for N, rounded up to 16. */
+} gemmgen_spans;
 
 typedef enum gemmgen_op {
   GEMMGEN_BIAS = 1,          /* x + input[column] */
@@ -165,6 +191,7 @@ typedef struct gemmgen_problem {
   const float *d_scale;      /* In device memory. When set, it multiplies the epilogue's result. */
   gemmgen_geometry geometry; /* For a named kernel. All 0 leaves it to the cost model. */
   gemmgen_groups groups;
+  gemmgen_spans b_spans; /* For a packed B. */
 } gemmgen_problem;
 
 /* D = A * B on packed tensors of one type, with B stored [N, K] as PyTorch stores weights. */
@@ -195,7 +222,8 @@ static inline gemmgen_problem gemmgen_make_problem(gemmgen_dtype dtype, int64_t 
                                    {NULL, 0, 0, 0, 0},
                                    NULL,
                                    {0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
-                                   {0, 0, NULL, NULL, 0, 0}};
+                                   {0, 0, NULL, NULL, 0, 0},
+                                   {NULL, NULL, 0, 0, 0}};
   return problem;
 }
 
@@ -242,6 +270,13 @@ GEMMGEN_API gemmgen_status gemmgen_select(gemmgen_kernel *const *kernels, size_t
                                           const gemmgen_problem *problem, gemmgen_kernel **fastest,
                                           size_t *scratch_bytes);
 
+/* Rounds each row of a row-major 16-bit `from` to INT8, with the scale that makes its largest
+ * magnitude 127. `scales` gets one for each row, as GEMMGEN_PER_LINE takes them. */
+GEMMGEN_API gemmgen_status gemmgen_quantise_rows(int64_t rows, int64_t columns,
+                                                 const gemmgen_tensor *from,
+                                                 const gemmgen_tensor *to, float *scales,
+                                                 gemmgen_stream stream);
+
 /* Which experts each token picked. A token's place and its pick's make a slot. */
 typedef struct gemmgen_routing {
   int64_t tokens, top_k, experts;
@@ -265,8 +300,8 @@ typedef struct gemmgen_expert_layer {
   gemmgen_routing routing;
   int64_t hidden, inner;
   gemmgen_tensor x, out; /* [tokens, hidden], with 16 bits. */
-  /* As the B of a problem, in x's type or E4M3: [hidden, 2 * inner] and [inner, hidden]. Here and
-   * below, the batch stride steps from expert to expert. */
+  /* As the B of a problem, in x's type or quantised: [hidden, 2 * inner] and [inner, hidden]. Here
+   * and below, the batch stride steps from expert to expert. */
   gemmgen_tensor gate_up, down;
   gemmgen_tensor gate_up_bias, down_bias; /* Optional. */
   gemmgen_scales gate_up_scales, down_scales;
@@ -274,6 +309,7 @@ typedef struct gemmgen_expert_layer {
   uint64_t flags;
   void *workspace; /* Device memory with any contents; not shared by concurrent calls. */
   size_t workspace_bytes;
+  gemmgen_spans gate_up_spans, down_spans;
 } gemmgen_expert_layer;
 
 GEMMGEN_API gemmgen_status gemmgen_experts_workspace_bytes(const gemmgen_expert_layer *layer,

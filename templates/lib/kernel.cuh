@@ -12,3 +12,4 @@
 #include "gemmgen/scales.cuh"
 #include "gemmgen/steps.cuh"
 #include "gemmgen/swapped_patch.cuh"
+#include "gemmgen/weights.cuh"

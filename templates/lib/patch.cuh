@@ -11,6 +11,20 @@ GG_DEVICE float widen(int dtype, u32 bits) {
                          : f16_to_float(u16(bits));
 }
 
+// What takes the place of alpha for sums of integers. Those travel as bits in floats, so that they
+// share all their way with other sums, and an output in I32 keeps the bits.
+struct IntegerFactor {
+  float value;
+  bool keeps_bits;
+};
+
+GG_DEVICE float multiply(IntegerFactor factor, float bits) {
+  return factor.keeps_bits ? bits : multiply(factor.value, float(int(as_bits(bits))));
+}
+GG_DEVICE float multiply(IntegerFactor factor, i64 sum) {
+  return factor.keeps_bits ? as_float(u32(sum)) : multiply(factor.value, float(sum));
+}
+
 // In each of ROWS rows, ROW_STEP apart, RUNS runs of LENGTH adjacent columns, RUN_STEP apart.
 template <int ROWS, int ROW_STEP, int RUNS, int RUN_STEP, int LENGTH>
 struct Patch {
@@ -54,8 +68,8 @@ struct Patch {
   }
 
   // Takes alpha times SIZE of the sums.
-  template <int FIRST, int COUNT>
-  GG_DEVICE void take(const float (&sums)[COUNT], float alpha) {
+  template <int FIRST, int COUNT, class Sum, class Factor>
+  GG_DEVICE void take(const Sum (&sums)[COUNT], Factor alpha) {
 #pragma unroll
     for (int i = 0; i < SIZE; ++i)
       value[i] = multiply(alpha, sums[FIRST + i]);
@@ -99,12 +113,12 @@ struct Patch {
       store_as<u16>(operand, dtype);
   }
 
-  // The same for kernels with scales, whose output may also be FP8.
+  // The same for kernels with scales, whose output may also be FP8 or the bits of integers.
   GG_DEVICE void store_scaled(const gemmgen_operand &operand, int dtype) const {
     if (is_fp8(dtype))
       store_as<u8>(operand, dtype);
     else
-      store(operand, dtype);
+      store(operand, dtype == I32 ? F32 : dtype);
   }
 
   GG_DEVICE bool moves_whole_runs(const gemmgen_operand &operand) const {

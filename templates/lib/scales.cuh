@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gemmgen/copy.cuh"
+#include "gemmgen/weights.cuh"
 
 namespace gg {
 
@@ -37,26 +38,40 @@ public:
   }
 };
 
-// A DirectLine that also takes FP8, and applies block scales as it reads.
+// A DirectLine that also takes quantised types, and applies the scales along K as it reads.
 struct ScaledLine {
+  const gemmgen_args &args;
   const char *first;
-  i64 step;
+  i64 step, first_span;
   int dtype;
   BlockScales scales;
 
   template <class Index>
-  GG_DEVICE ScaledLine(const gemmgen_args &args, bool of_b, int type, bool k_major, Index batch,
+  GG_DEVICE ScaledLine(const gemmgen_args &call, bool of_b, int type, bool k_major, Index batch,
                        Index index, bool inside)
-      : dtype(type), scales(args, of_b, batch, inside ? index : 0, index + 1) {
+      : args(call), dtype(type), scales(args, of_b, batch, inside ? index : 0, index + 1) {
     const gemmgen_operand &operand = of_b ? args.b : args.a;
     const i64 line = inside ? index : 0;
     first = element_address(operand, operand.bytes, batch, k_major ? line : 0, k_major ? 0 : line);
     step = (k_major ? 1 : operand.ld) * operand.bytes;
+    first_span = batch * args.spans.batch_stride + line;
+  }
+
+  GG_DEVICE int integer_at(i64 k) const { return load_global<signed char>(first + k * step); }
+
+  GG_DEVICE float packed_at(i64 k) const {
+    const auto read = dtype == MXFP4 ? packed_weight<MXFP4, BF16>(args.spans, first, first_span, k)
+                      : args.a.dtype == BF16
+                          ? packed_weight<INT4, BF16>(args.spans, first, first_span, k)
+                          : packed_weight<INT4, F16>(args.spans, first, first_span, k);
+    return widen(args.a.dtype, read);
   }
 
   GG_DEVICE float at(i64 k) const {
-    const char *address = first + k * step;
-    const float value = dtype == F32 ? load_global<float>(address)
+    const char *address = first + (is_packed(dtype) ? 0 : k * step);
+    const float value = dtype == F32       ? load_global<float>(address)
+                        : is_packed(dtype) ? packed_at(k)
+                        : dtype == I8      ? float(integer_at(k))
                         : is_fp8(dtype)
                             ? f16_to_float(u16(fp8_to_f16(dtype, load_global<u8>(address))))
                             : widen(dtype, load_global<u16>(address));

@@ -64,6 +64,10 @@ struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
       each = widen(operand.dtype == BF16 ? BF16 : F16, as_bits(each));
   }
 
+  GG_DEVICE void gather_floats(const gemmgen_operand &operand, Values &to) const {
+    gather_bits<u32>(operand, to);
+  }
+
   GG_DEVICE void gather_input(const gemmgen_args &args, int slot, Values &to) const {
     const gemmgen_operand &input = args.operands[slot];
     if (slot != args.vector_step) {

@@ -3,7 +3,7 @@
 
 static bool is_unstaged(const Spec *spec) {
   return setting(spec, KEY_STAGING) ? setting(spec, KEY_STAGING) == STAGING_NONE
-                                    : spec->scales || spec->grouping;
+                                    : spec->scales || spec->grouping || is_packed(spec->b_dtype);
 }
 
 static bool converts(const Spec *spec) {

@@ -58,6 +58,8 @@ static bool check_staged(Plan *plan) {
   const int copy = setting(spec, KEY_COPY), vectors = setting(spec, KEY_VECTORS),
             swizzle = setting(spec, KEY_SWIZZLE);
   rule(plan, !spec->scales, KEY_STAGING, "simt takes FP8 and scales only with 'staging: none'");
+  rule(plan, !is_packed(spec->b_dtype), KEY_STAGING,
+       "simt takes packed weights only with 'staging: none'");
   rule(plan, !spec->grouping, KEY_STAGING, "simt takes groups only with 'staging: none'");
   bool sound =
       copy == COPY_CONVERT

@@ -206,6 +206,7 @@ const Family simt_family = {
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_scales = true,
+    .takes_quantised = true,
     .takes_any_operands = true,
     .takes_any_output = true,
     .takes_groups = true,

@@ -84,9 +84,10 @@ static void offer_groups(const Spec *spec, Breadth breadth, Options *options) {
 }
 
 static bool needs_swap(const Spec *spec) {
-  return (spec->grouping && takes_swap(spec)) || setting(spec, KEY_MIN_ROWS) ||
-         setting(spec, KEY_UNALIGNED) || setting(spec, KEY_CLUSTER) == AT_LAUNCH ||
-         setting(spec, KEY_STAGES) == AT_LAUNCH || setting(spec, KEY_GROUP) == AT_LAUNCH;
+  return widens_weights(spec) || (spec->grouping && takes_swap(spec)) ||
+         setting(spec, KEY_MIN_ROWS) || setting(spec, KEY_UNALIGNED) ||
+         setting(spec, KEY_CLUSTER) == AT_LAUNCH || setting(spec, KEY_STAGES) == AT_LAUNCH ||
+         setting(spec, KEY_GROUP) == AT_LAUNCH;
 }
 
 /* Not swapping leaves the key out. A spec that has tiles or stages of its own means them that way.

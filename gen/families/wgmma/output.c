@@ -10,7 +10,7 @@ static bool can_hold_output(const Spec *spec, int sums, int budget) {
     return false;
   return !is_pingpong(spec) && sums >= 96 && !spec->grouping && !spec->epilogue.gated &&
          !is_guarded(spec) && may_run_in_place(&spec->epilogue) && !has_expr(&spec->epilogue) &&
-         !is_fp8(spec->out_dtype) &&
+         !is_fp8(spec->out_dtype) && !multiplies(spec, GEMMGEN_INTEGER) &&
          sums * 3 / 2 + part_registers(spec) + FEWEST_SPARE_REGISTERS <= budget;
 }
 

@@ -77,6 +77,10 @@ bool check_wgmma(Plan *plan) {
   rule(plan, !spec->epilogue.gated || warp[1] == block[1], KEY_WARP,
        "a gate needs both halves in one thread, so the warp tile's N of %d must be the block's %d",
        warp[1], block[1]);
+  if (multiplies(spec, GEMMGEN_INTEGER) && warp[1] > 32)
+    rule_multiple(plan, KEY_WARP, 'N', warp[1], 16, "the step of an INT8 wgmma beyond 32");
+  sound &=
+      rule(plan, !widens_weights(spec), KEY_SWAP, "weights that are widened need 'swap: true'");
   rule(plan, spec->grouping != GEMMGEN_GROUPED_K, KEY_SWAP, "'grouped: k' needs 'swap: true'");
   check_second_half(plan);
   sound &= check_warpgroups(plan);
@@ -135,7 +139,8 @@ bool check_swapped(Plan *plan) {
   const Spec *spec = &plan->spec;
   const bool takes_types =
       rule(plan, takes_swap(spec), KEY_SWAP,
-           "'swap: true' takes bf16 and f16, with neither scales nor 'compute'");
+           "'swap: true' takes an A in bf16 or f16, no 'compute', no FP8 output, and scales only "
+           "for quantised weights, up to 'line'");
   rule(plan, setting(spec, KEY_SWIZZLE) == SWIZZLE_XOR128, KEY_SWIZZLE,
        "'swap: true' takes only xor128");
   rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES,
@@ -148,10 +153,17 @@ bool check_swapped(Plan *plan) {
        setting(spec, KEY_SWAP) != SWAP_AUTO || (can_reverse_swap(spec) && !copies_words(spec)),
        KEY_SWAP,
        "'swap: auto' needs A and B to run alike, as with {a: row, b: col} or {a: col, b: row}; and "
-       "takes no gate, no groups and no 'unaligned: words'");
+       "takes no gate, no groups, no quantised weights and no 'unaligned: words'");
   if (spec->grouping)
     check_swapped_groups(plan);
   check_second_half(plan);
-  const bool sound = check_swapped_tiles(plan);
+  bool sound = check_swapped_tiles(plan);
+  if (widens_weights(spec)) {
+    const int bytes = bytes_along_k(spec, SIDE_B, spec->settings[KEY_BLOCK].v[2]);
+    sound &= rule(plan, bytes == 32 || bytes == 64 || bytes == 128, KEY_BLOCK,
+                  "a column of the block tile takes %d bytes of %s; a swizzle has 32, 64 or 128",
+                  bytes, gemmgen_dtype_name(spec->b_dtype));
+    rule(plan, !copies_words(spec), KEY_UNALIGNED, "quantised weights take no 'unaligned: words'");
+  }
   return check_warpgroups(plan) && sound && takes_types;
 }

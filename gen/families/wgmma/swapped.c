@@ -6,15 +6,18 @@ enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2 };
 
 static gemmgen_swap describe_swap(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
-  return (gemmgen_swap){.min_rows =
-                            setting(spec, KEY_MIN_ROWS) ? setting(spec, KEY_MIN_ROWS) : block[0],
-                        .consumers_m = block[0] / warp[0],
-                        .consumers_n = block[1] / warp[1],
-                        .pingpong = is_pingpong(spec),
-                        .free_cluster = setting(spec, KEY_CLUSTER) == AT_LAUNCH,
-                        .free_stages = setting(spec, KEY_STAGES) == AT_LAUNCH,
-                        .free_group = setting(spec, KEY_GROUP) == AT_LAUNCH,
-                        .reversible = setting(spec, KEY_SWAP) == SWAP_AUTO};
+  return (gemmgen_swap){
+      .min_rows = setting(spec, KEY_MIN_ROWS) ? setting(spec, KEY_MIN_ROWS) : block[0],
+      .consumers_m = block[0] / warp[0],
+      .consumers_n = block[1] / warp[1],
+      .pingpong = is_pingpong(spec),
+      .free_cluster = setting(spec, KEY_CLUSTER) == AT_LAUNCH,
+      .free_stages = setting(spec, KEY_STAGES) == AT_LAUNCH,
+      .free_group = setting(spec, KEY_GROUP) == AT_LAUNCH,
+      .reversible = setting(spec, KEY_SWAP) == SWAP_AUTO,
+      .column_bytes = widens_weights(spec) * bytes_along_k(spec, SIDE_B, block[2]),
+      /* A's swizzle starts anew after them. */
+      .spans_bytes = (int32_t)gemmgen_round_up(spans_bytes(spec), 1024)};
 }
 
 /* Of the tallest tile. */
@@ -52,27 +55,38 @@ static void plan_shared_memory(Plan *plan) {
     add_region(plan, needed - plan->shared_bytes, 1, "output staging");
 }
 
-static void plan_panel(Plan *plan, int side, Collection *operands, Collection *in_boxes) {
+static void plan_panel(Plan *plan, int side, Collection *described, Collection *in_boxes) {
   gemmgen_descriptor *kernel = &plan->descriptor;
   Operand *operand = &plan->operands[side];
   const gemmgen_geometry geometry = tallest(kernel);
   operand->loader = copies_words(&plan->spec) ? GEMMGEN_LOAD_BY_TMA_OR_WORDS : GEMMGEN_LOAD_BY_TMA;
   operand->leads = side == SIDE_B;
+  const int line_bytes = gemmgen_line_bytes(kernel, side);
+  const bool widened = side == SIDE_B && widens_weights(&plan->spec);
+  const SharedTile slab = shared_tile(GEMMGEN_SLAB, line_bytes,
+                                      line_bytes == 128  ? SWIZZLE_XOR128
+                                      : line_bytes == 64 ? SWIZZLE_XOR64
+                                                         : SWIZZLE_XOR32);
   *(side ? &kernel->b_box : &kernel->a_box) = (gemmgen_box){
-      GEMMGEN_SLAB, gemmgen_panel_of(kernel, &geometry, side).share, GEMMGEN_LINE_BYTES};
+      line_bytes / operand->bytes, gemmgen_panel_of(kernel, &geometry, side).share, line_bytes};
   /* TMA cannot gather rows. The threads that copy them need the same alignment. */
   const bool by_rows = side == SIDE_A && gemmgen_groups_rows(plan->spec.grouping);
   if (by_rows)
     kernel->a_box = (gemmgen_box){0};
   plan->accesses[plan->access_count++] =
-      (Access){side ? "wgmma's reads of B" : "wgmma's reads of A",
-               shared_tile(GEMMGEN_SLAB, GEMMGEN_LINE_BYTES, SWIZZLE_XOR128),
+      (Access){widened ? "B loads"
+               : side  ? "wgmma's reads of B"
+                       : "wgmma's reads of A",
+               slab,
                16,
-               {{{GEMMGEN_SLAB, 1, 0}, {GEMMGEN_LINE_BYTES / 16, 0, 16}}}};
+               {{{GEMMGEN_SLAB, 1, 0}, {line_bytes / 16, 0, 16}}}};
+  if (widened)
+    set_tile(plan->values, "b_tile", slab);
 
   Collection *record = set_record(plan->values, side ? "b" : "a");
   const Value panel = {.kind = VALUE_RECORD, .collection = record};
-  set_value(operands, NULL, panel);
+  if (!widened)
+    set_value(described, NULL, panel);
   if (!by_rows)
     set_value(in_boxes, NULL, panel);
   SET(record, side);
@@ -81,6 +95,7 @@ static void plan_panel(Plan *plan, int side, Collection *operands, Collection *i
   set_text(record, "major", operand->k_major ? "K_MAJOR" : "MN_MAJOR");
   set_number(record, "k_major", operand->k_major);
   set_number(record, "halves", side ? halves(&plan->spec) : 1);
+  set_number(record, "lines_deep", gemmgen_lines_deep(kernel, side));
   set_number(record, "boxes", gemmgen_boxes_in_share(kernel, side));
   set_number(record, "shared",
              kernel->swap.free_cluster || (side ? kernel->cluster_m : kernel->cluster_n) > 1);
@@ -138,17 +153,20 @@ void plan_swapped(Plan *plan) {
   const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
   const int consumers = gemmgen_consumers(kernel), slabs = warp_n / GEMMGEN_SLAB,
             sums = slabs * warp_m / 2;
-  const int wanted =
-      sums + SUMS_IN_A_PIECE * (2 + spec->epilogue.input_count) + FEWEST_SPARE_REGISTERS;
-  plan_registers(plan, consumers, sums, wanted);
+  const int wanted = sums + FEWEST_SPARE_REGISTERS +
+                     (int)gemmgen_max(widening_registers(spec),
+                                      SUMS_IN_A_PIECE * (2L + spec->epilogue.input_count +
+                                                         takes_line_scales(spec)));
+  plan_registers(plan, consumers, sums + widening_registers(spec), wanted);
   plan_split_k(plan);
   plan_shared_memory(plan);
-  Collection *operands = set_list(plan->values, "operands"),
+  Collection *described = set_list(plan->values, "described"),
              *in_boxes = set_list(plan->values, "in_boxes");
   for (int side = 0; side < SIDES; side++)
-    plan_panel(plan, side, operands, in_boxes);
+    plan_panel(plan, side, described, in_boxes);
   plan_output(plan);
-  const bool two_may_fit = !plan->registers && register_budget(plan->threads, 2) >= wanted;
+  const bool two_may_fit =
+      !plan->registers && !widens_weights(spec) && register_budget(plan->threads, 2) >= wanted;
   plan_residency(plan, wanted, two_may_fit ? 2 : 1);
   if (two_may_fit && swap.free_stages) {
     kernel->costs.blocks_per_sm = 2;
@@ -180,6 +198,10 @@ void plan_swapped(Plan *plan) {
   SET(plan->values, slabs);
   SET(plan->values, consumers);
   set_number(plan->values, "pieces", gemmgen_parts(warp_m, GEMMGEN_PIECE_ROWS));
+  set_number(plan->values, "column_bytes", swap.column_bytes);
+  set_number(plan->values, "spans_bytes", swap.spans_bytes);
+  set_number(plan->values, "b_bytes",
+             (int64_t)kernel->block_n * bytes_along_k(spec, SIDE_B, kernel->block_k));
   set_number(plan->values, "min_rows", swap.min_rows);
   set_number(plan->values, "consumers_m", swap.consumers_m);
   set_number(plan->values, "consumers_n", swap.consumers_n);

@@ -39,8 +39,9 @@ static void offer_blocks(const Spec *spec, Options *options) {
     const int block_n = cooperative[i][0];
     const bool two_slabs = is_pingpong(spec) || spec->epilogue.gated;
     /* A gate's patches, a group's tile and the named inputs take registers from the sums. */
-    const int room = MOST_SUMS - 32 * ((spec->epilogue.gated || spec->grouping) +
-                                       (spec->epilogue.input_count + 1) / 2);
+    const int room =
+        MOST_SUMS - 32 * ((spec->epilogue.gated || spec->grouping) +
+                          (spec->epilogue.input_count + 1) / 2 + 2 * widens_weights(spec));
     if (block_n % (GEMMGEN_SLAB * halves(spec)) == 0)
       offer_heights(spec, block_n, two_slabs || block_n == 256 ? room : cooperative[i][1], options);
   }

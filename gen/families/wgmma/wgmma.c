@@ -93,6 +93,7 @@ const Family wgmma_family = {
     .archs = ARCH_SM_90A,
     .computes = 1U << GEMMGEN_GUARDED_F16 | 1U << GEMMGEN_GUARDED_BF16 | 1U << GEMMGEN_FAST_FP8,
     .takes_scales = true,
+    .takes_quantised = true,
     .takes_groups = true,
     .options = wgmma_options,
     .plan = plan_wgmma,

@@ -26,7 +26,8 @@ static inline bool has_copying_producer(const Spec *spec) {
 }
 
 static inline bool can_reverse_swap(const Spec *spec) {
-  return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated && !spec->grouping;
+  return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated && !spec->grouping &&
+         !widens_weights(spec);
 }
 
 enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };
@@ -34,6 +35,11 @@ enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
 
 /* Registers of a consumer besides its sums and the epilogue's patches. */
 enum { FEWEST_SPARE_REGISTERS = 32, USUAL_SPARE_REGISTERS = 48 };
+
+/* For each slab: two sets of widened weights, the stored ones, and their scales. */
+static inline int widening_registers(const Spec *spec) {
+  return widens_weights(spec) * spec->settings[KEY_WARP].v[1] / GEMMGEN_SLAB * 24;
+}
 
 /* The registers in which a K tile is summed apart. */
 static inline int part_registers(const Spec *spec) {

@@ -23,7 +23,8 @@ typedef struct gemmgen_job {
   gemmgen_gpu gpu;
   int64_t m, n, k, batch;
   int32_t a_dtype, b_dtype, out_dtype, a_layout, b_layout;
-  int32_t scales; /* The finest gemmgen_scale_kind. */
+  int32_t scales;     /* The finest gemmgen_scale_kind. */
+  int32_t scale_span; /* Of a packed B, as a spec has it. */
   uint32_t traits;
   gemmgen_epilogue epilogue;
 } gemmgen_job;

@@ -92,6 +92,13 @@ typedef struct gemmgen_layer_args {
   float limit, slope, offset;
 } gemmgen_layer_args;
 
+/* See gemmgen_spans. Value k lies in span k >> shift. */
+typedef struct gemmgen_spans_args {
+  const void *scales, *zero_points;
+  long long ld, batch_stride;
+  int shift;
+} gemmgen_spans_args;
+
 typedef struct gemmgen_args {
   long long m, n, k, batch;
   gemmgen_operand a, b, d;
@@ -117,6 +124,7 @@ typedef struct gemmgen_args {
   gemmgen_tensor_map a_edge_map, b_edge_map; /* With a box of the lines that the last tile has. */
   gemmgen_groups_args groups;
   gemmgen_layer_args layer;
+  gemmgen_spans_args spans;
 } gemmgen_args;
 
 #endif

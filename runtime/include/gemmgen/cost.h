@@ -19,9 +19,8 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                                                          const gemmgen_gpu *gpu,
                                                          const gemmgen_workload *work, bool is_b) {
   const int box_bytes = (is_b ? kernel->b_box : kernel->a_box).swizzle_bytes,
-            element = gemmgen_dtype_bytes(
-                gemmgen_staged_dtype(is_b ? kernel->b_dtype : kernel->a_dtype, kernel->compute)),
             sharers = is_b ? kernel->cluster_m : kernel->cluster_n;
+  const double element = gemmgen_bytes_of_value(kernel, is_b);
   const bool along_k = gemmgen_is_k_major(kernel, is_b),
              unaligned = gemmgen_is_unaligned(work, is_b),
              by_tma = gemmgen_loads_by_tma(kernel, is_b),

@@ -177,6 +177,7 @@
   TERM(wgmma_waiting_bytes_per_cycle, 6) /* where no buffer is free */ \
   TERM(decode_fmas_per_cycle, 80) /* of an SM */ \
   TERM(decode_fp8_products_per_cycle, 1000) /* of an SM */ \
+  TERM(widening_instructions, 20) /* of a warp, for 16 x 16 weights */ \
   TERM(decode_products_per_cycle, 2000) /* of an SM, in 16 bits */ \
   TERM(decode_shared_bytes_per_cycle, 100) /* through shared memory */ \
   TERM(decode_loop_cycles, 545) /* for each K tile */ \

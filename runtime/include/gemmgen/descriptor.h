@@ -45,11 +45,12 @@ typedef enum gemmgen_role {
   GEMMGEN_GUARD,   /* Scales A and B into scratch, and flags what it cannot. */
   GEMMGEN_RESCUE,  /* Does the product in FP32 instead, if anything was flagged. */
   GEMMGEN_WIDEN, /* Runs only when A or B of a TF32 product has 16 bits: copies it into scratch. */
-  /* The rest run only in an expert layer. */
+  /* These four run only in an expert layer. */
   GEMMGEN_SORT,
   GEMMGEN_GATE,
   GEMMGEN_QUANTISE,
-  GEMMGEN_COMBINE
+  GEMMGEN_COMBINE,
+  GEMMGEN_QUANTISE_ROWS /* Runs only for gemmgen_quantise_rows. */
 } gemmgen_role;
 
 /* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
@@ -100,6 +101,8 @@ typedef struct gemmgen_swap {
   int32_t consumers_m, consumers_n; /* The warpgroups that share a tile. */
   bool pingpong, free_cluster, free_stages, free_group;
   bool reversible; /* A launch may give it the transposed problem, which undoes the swap. */
+  /* Where B is widened: the bytes of one column in a stage, and of all its scales there. */
+  int32_t column_bytes, spans_bytes;
 } gemmgen_swap;
 
 typedef struct gemmgen_method {
@@ -137,6 +140,7 @@ struct gemmgen_descriptor {
   gemmgen_method method; /* Version 1 ends before this, so read it through gemmgen_method_of. */
   gemmgen_swap swap;     /* And this only if gemmgen_is_swapped. */
   int32_t grouping;      /* And this through gemmgen_grouping_of. */
+  int32_t scale_span;    /* And this only if B is packed. Calls may have any multiple of it. */
 };
 
 static inline gemmgen_grouping gemmgen_grouping_of(const gemmgen_descriptor *kernel) {

@@ -109,6 +109,15 @@ typedef struct gemmgen_panel {
   int32_t slabs; /* Of each half of a gate. */
 } gemmgen_panel;
 
+/* A column of widened weights is one line, however long. */
+static inline int32_t gemmgen_line_bytes(const gemmgen_descriptor *kernel, int side) {
+  return side && kernel->swap.column_bytes ? kernel->swap.column_bytes : GEMMGEN_LINE_BYTES;
+}
+
+static inline int32_t gemmgen_lines_deep(const gemmgen_descriptor *kernel, int side) {
+  return side && kernel->swap.column_bytes ? 1 : kernel->block_k / GEMMGEN_SLAB;
+}
+
 static inline int32_t gemmgen_boxes_in_share(const gemmgen_descriptor *kernel, int side) {
   return side && gemmgen_is_k_major(kernel, side)
              ? gemmgen_parts(kernel->block_n / gemmgen_halves(kernel), GEMMGEN_MAX_BOX)
@@ -123,7 +132,8 @@ static inline gemmgen_panel gemmgen_panel_of(const gemmgen_descriptor *kernel,
                 sharers = side ? geometry->cluster_m : geometry->cluster_n,
                 boxes = gemmgen_boxes_in_share(kernel, side);
   const int32_t rows = k_major ? extent : kernel->block_k,
-                slabs = halves * gemmgen_parts(k_major ? kernel->block_k : extent, GEMMGEN_SLAB);
+                slabs = halves * (k_major ? gemmgen_lines_deep(kernel, side)
+                                          : gemmgen_parts(extent, GEMMGEN_SLAB));
   const int32_t share = gemmgen_whole_groups(gemmgen_parts(rows, sharers * boxes));
   const gemmgen_panel panel = {share, slabs * boxes * share, slabs * boxes * share * sharers,
                                slabs / halves};
@@ -134,7 +144,8 @@ static inline int32_t gemmgen_stage_bytes(const gemmgen_descriptor *kernel, int3
   const int32_t rows = gemmgen_is_k_major(kernel, 0)
                            ? tile_rows
                            : gemmgen_parts(tile_rows, GEMMGEN_SLAB) * GEMMGEN_SLAB;
-  return (kernel->block_n + rows) * (kernel->block_k / GEMMGEN_SLAB) * GEMMGEN_LINE_BYTES;
+  return kernel->block_n * gemmgen_lines_deep(kernel, 1) * gemmgen_line_bytes(kernel, 1) +
+         kernel->swap.spans_bytes + rows * gemmgen_lines_deep(kernel, 0) * GEMMGEN_LINE_BYTES;
 }
 
 static inline int32_t gemmgen_groups_per_slice(const gemmgen_descriptor *kernel,

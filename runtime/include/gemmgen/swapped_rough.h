@@ -13,7 +13,8 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
   const gemmgen_descriptor *kernel = task->kernel;
   const double deep = (double)kernel->block_k / GEMMGEN_SLAB, math = task->slabs * 2 * rows,
                a_lines = rows * deep,
-               b_lines = gemmgen_smaller(kernel->block_n, (double)task->work.n) * deep;
+               b_lines = gemmgen_smaller(kernel->block_n, (double)task->work.n) *
+                         gemmgen_lines_deep(kernel, 1);
   const double shared = 0.5, /* What remains of the requests for a tile that others need too. */
       requests =
           a_lines * (items->tiles_n > 1 ? shared : 1) + b_lines * (items->tiles_m > 1 ? shared : 1),
@@ -51,8 +52,9 @@ static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_ge
   if (items->tail)
     us += terms->swap_tail_us + terms->swap_tail_slice_us * outline->split_k +
           terms->swap_tail_passes * items->tail * sums * 4e4 / task->gpu->dram_bytes_per_us;
-  const double lines = (double)(outline->tile_rows + gemmgen_min(kernel->block_n, task->work.n)) *
-                       kernel->block_k / GEMMGEN_SLAB,
+  const double lines = (double)outline->tile_rows * gemmgen_lines_deep(kernel, 0) +
+                       (double)gemmgen_min(kernel->block_n, task->work.n) *
+                           gemmgen_lines_deep(kernel, 1),
                step_ns = gemmgen_larger(task->slabs * 2 * outline->tile_rows * terms->swap_math_ns,
                                         lines * terms->swap_landing_ns);
   if (us + gemmgen_larger(depth * step_ns * 1e-3, task->dram_us[0] + task->dram_us[1]) >=

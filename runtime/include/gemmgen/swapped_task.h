@@ -44,7 +44,8 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
                                                      : 128;
     task.by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
     task.bytes[side] =
-        2.0 * (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
+        (side && kernel->swap.column_bytes ? gemmgen_bytes_of_value(kernel, side) : 2) *
+        (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
     task.dram_us[side] =
         task.bytes[side] / gpu->dram_bytes_per_us *
         (terms->swap_dram_share +
@@ -119,7 +120,7 @@ static inline gemmgen_spread gemmgen_spread_of(const gemmgen_task *task,
                             gemmgen_terms.swap_sector_share * (skew > 96);
     const double edge = (int32_t)lines % (int32_t)extent;
     spread.beyond_share += k_major * requests * gemmgen_larger(0, edge - panel.share) *
-                           task->kernel->block_k / GEMMGEN_SLAB;
+                           gemmgen_lines_deep(task->kernel, side);
     spread.requests[side] = requests;
     spread.fetched[side] =
         panel.fetched_lines * (k_major ? lines / (extent * tiles) : 1) * requests;

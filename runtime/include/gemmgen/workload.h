@@ -94,6 +94,16 @@ static inline bool gemmgen_is_k_major(const gemmgen_descriptor *kernel, int side
   return side ? kernel->b_layout != GEMMGEN_ROW_MAJOR : kernel->a_layout != GEMMGEN_COL_MAJOR;
 }
 
+/* As it is loaded, with its share of a span's scale. */
+static inline double gemmgen_bytes_of_value(const gemmgen_descriptor *kernel, int side) {
+  const int dtype = gemmgen_staged_dtype(side ? kernel->b_dtype : kernel->a_dtype, kernel->compute);
+  const gemmgen_dtype_info *info = gemmgen_dtype_lookup(dtype);
+  return !info ? 4
+         : info->kind != GEMMGEN_PACKED
+             ? info->bytes
+             : info->bits / 8.0 + (double)info->packing.scale_bytes / kernel->scale_span;
+}
+
 static inline bool gemmgen_is_unaligned(const gemmgen_workload *work, int side) {
   return side ? work->b_unaligned : work->a_unaligned;
 }
