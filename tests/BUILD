@@ -98,6 +98,10 @@ cc_library(
         ":on_machine",
         "//tests/same:random_specs",
     ],
+    "quantised_test": [
+        ":on_machine",
+        "//:gemmgen",
+    ],
     "reports_test": [
         ":on_machine",
         "//:gemmgen",
@@ -350,6 +354,7 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
     "models",
     "modules",
     "optimize",
+    "quantized_models",
 ]]
 
 # What users get, as they get it. With a GPU, the examples' results are checked too.
@@ -463,6 +468,7 @@ FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
     ("random_from_ptx_gpu_test", FROM_PTX, ":random_calls_test", "1 200 0"),
     ("stress_gpu_test", "", ":random_calls_test", "8 0 60"),
     ("low_precision_gpu_test", "", ":low_precision_test", "--gpu"),
+    ("quantised_gpu_test", "", ":quantised_test", "--gpu"),
     ("groups_gpu_test", "", ":groups_test", "--gpu"),
     ("property_gpu_test", "", ":property_test", "--gpu 60"),
     ("released_client_gpu_test", "", ":released_client_test", "--gpu"),

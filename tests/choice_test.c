@@ -63,6 +63,29 @@ TEST(groups_reach_the_tensor_cores_or_else_the_fallback_on_every_gpu) {
   }
 }
 
+TEST(quantised_weights_and_int8_reach_the_tensor_cores_on_every_gpu) {
+  static const int gpus[] = {HOPPER, AMPERE, ADA, BLACKWELL, PTX_HOPPER};
+  static const int rows[] = {1, 40, 3000};
+  static const int kinds[][3] = {/* A, B and the span */
+                                 {GEMMGEN_BF16, GEMMGEN_INT4, 128}, {GEMMGEN_F16, GEMMGEN_INT4, 32},
+                                 {GEMMGEN_BF16, GEMMGEN_INT4, 64},  {GEMMGEN_F16, GEMMGEN_INT4, 0},
+                                 {GEMMGEN_BF16, GEMMGEN_MXFP4, 32}, {GEMMGEN_BF16, GEMMGEN_E4M3},
+                                 {GEMMGEN_F16, GEMMGEN_E4M3},       {GEMMGEN_BF16, GEMMGEN_I8},
+                                 {GEMMGEN_F16, GEMMGEN_I8},         {GEMMGEN_I8, GEMMGEN_I8}};
+  for (int i = 0; i < COUNT_OF(gpus) * COUNT_OF(kinds) * COUNT_OF(rows); i++) {
+    const int *kind = kinds[i / COUNT_OF(rows) % COUNT_OF(kinds)];
+    gemmgen_problem problem =
+        laid_out(kind[0], (const int64_t[]){rows[i % COUNT_OF(rows)], 5760, 2880}, 2);
+    problem.b.dtype = kind[1];
+    problem.d.dtype = GEMMGEN_F32 + i / COUNT_OF(rows) % 3;
+    if (gemmgen_dtype_bits(kind[1]) == 4)
+      problem.b_spans = (gemmgen_spans){memory, .length = kind[2]};
+    else
+      problem.b_scales = (gemmgen_scales){(const float *)memory, GEMMGEN_PER_LINE};
+    assert_tensor_cores_with_any_steps(gpus[i / COUNT_OF(rows) / COUNT_OF(kinds)], problem);
+  }
+}
+
 TEST(a_fall_to_the_scalar_kernel_is_explained) {
   gemmgen_problem problem = laid_out(GEMMGEN_BF16, (const int64_t[]){512, 768, 1024}, 2);
   assert_null(strstr(choice_for(HOPPER, &problem).reason, "scalar"));
@@ -162,6 +185,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_mix_with_16_bits_reaches_the_tensor_cores),
       cmocka_unit_test(groups_reach_the_tensor_cores_or_else_the_fallback_on_every_gpu),
+      cmocka_unit_test(quantised_weights_and_int8_reach_the_tensor_cores_on_every_gpu),
       cmocka_unit_test(a_fall_to_the_scalar_kernel_is_explained),
       cmocka_unit_test(one_row_has_no_layout),
       cmocka_unit_test(many_blocks_share_their_loads_of_columns_that_split_sectors),

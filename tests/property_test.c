@@ -13,7 +13,9 @@ TEST(a_spec_is_refused_with_a_place_or_is_right) {
   Subjects subjects = {NEW_ARRAY(&test_arena, Subject, wanted), 0};
   int refused = 0, cases = 0, failed = 0;
   while (subjects.count < wanted) {
-    const char *errors = NULL, *yaml = draw_spec(&test_arena, subjects.count);
+    /* Now and then, of the families that take such types. */
+    const bool quantised = subjects.count % 4 == 1 && subjects.count % 5 != 3;
+    const char *errors = NULL, *yaml = draw_spec(&test_arena, subjects.count, quantised);
     /* Every third, of the families that take groups. */
     if (subjects.count % 3 == 2 && !strstr(yaml, "family: mma"))
       yaml = arena_printf(&test_arena, "grouped: %s\n%s", gemmgen_grouping_name(1 + refused % 3),

@@ -10,7 +10,7 @@ int main(int argc, char **argv) {
   const int seed = (int)strtol(argv[1], NULL, 10);
   Arena arena = {0};
   seed_specs(0x9E3779B97F4A7C15U * (uint64_t)seed);
-  fputs(draw_spec(&arena, seed), stdout);
+  fputs(draw_spec(&arena, seed, false), stdout);
   arena_free(&arena);
   return 0;
 }

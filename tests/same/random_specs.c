@@ -95,7 +95,18 @@ static void draw_types(Text *out, const char *family) {
     text_printf(out, "layout: {a: %s, b: %s}\n", WORD("row", "col"), WORD("row", "col"));
 }
 
-const char *draw_spec(Arena *arena, int index) {
+static void draw_quantised(Text *out) {
+  const char *weights = WORD("int4", "int4", "mxfp4", "e4m3", "i8");
+  const bool integers = strcmp(weights, "i8") == 0 && below(3);
+  text_printf(out, "dtype: {a: %s, b: %s, out: %s}\n", integers ? "i8" : WORD("bf16", "f16"),
+              weights, WORD("bf16", "f16", "any", integers ? "i32" : "f32"));
+  if (strcmp(weights, "int4") == 0)
+    SOMETIMES(2, out, "scale_span: %d\n", NUMBER(32, 64));
+  else
+    SOMETIMES(2, out, "scales: line\n");
+}
+
+const char *draw_spec(Arena *arena, int index, bool quantised) {
   Text out = text_new(arena);
   static const struct {
     const char *name;
@@ -107,7 +118,10 @@ const char *draw_spec(Arena *arena, int index) {
                {"wgmma", draw_swapped}};
   const int family = index % COUNT_OF(kinds);
   text_printf(&out, "family: %s\n", kinds[family].name);
-  draw_types(&out, kinds[family].name);
+  if (quantised)
+    draw_quantised(&out);
+  else
+    draw_types(&out, kinds[family].name);
   if (below(8))
     kinds[family].draw(&out);
   SOMETIMES(2, &out, "swizzle: %s\n", WORD("none", "pad", "xor32", "xor64", "xor128"));

@@ -7,6 +7,6 @@
 void seed_specs(uint64_t seed);
 
 /* The families take turns by `index`. */
-const char *draw_spec(Arena *arena, int index);
+const char *draw_spec(Arena *arena, int index, bool quantised);
 
 #endif
