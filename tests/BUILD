@@ -387,6 +387,7 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
         flag,
     ] + ["tests/" + file for file in files],
     data = glob(["python/*.py"]) + [
+        "data/gptq_and_awq.safetensors",
         "shell.sh",
         ":libgemmgen_on_model.so",
         ":print_tables",

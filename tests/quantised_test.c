@@ -9,7 +9,8 @@ static Case with_weights(int a_dtype, int b_dtype, int64_t m, int64_t n, int64_t
 }
 
 static void set_bytes(const Tensor *tensor, int value) {
-  machine->copy(tensor->memory, memset(arena_alloc(&test_arena, tensor->bytes), value, tensor->bytes),
+  machine->copy(tensor->memory,
+                memset(arena_alloc(&test_arena, tensor->bytes), value, tensor->bytes),
                 tensor->bytes);
 }
 
