@@ -1,4 +1,4 @@
-"""Quantised models against stock BF16, under CUDA graphs: a Llama's decode, and gpt-oss's experts."""
+"""Quantised models against BF16, under CUDA graphs: a Llama's decode, and gpt-oss's experts."""
 
 import argparse
 import copy

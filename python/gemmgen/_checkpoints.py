@@ -86,7 +86,8 @@ def _read_bytes(codes: Tensor, tensors: Tensors) -> Packed:
         raise ValueError("weight_scale is missing, or is no float")
     if scales.numel() != 1 and scales.shape not in ((len(codes),), (len(codes), 1)):
         raise ValueError(
-            f"8-bit weights in groups or blocks are not served: weight_scale is {list(scales.shape)}"
+            "8-bit weights in groups or blocks are not served: "
+            f"weight_scale is {list(scales.shape)}"
         )
     if "weight_zero_point" in tensors and tensors["weight_zero_point"].float().any():
         raise ValueError("8-bit weights with zero points are not served")

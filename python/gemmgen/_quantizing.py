@@ -124,7 +124,7 @@ def _rounds_rows_to_int8(module: Any) -> bool:
 
 
 def adopt(model: Any) -> dict[str, str]:
-    """Takes over the layers that a checkpoint has quantised. Returns those that it cannot, and why."""
+    """Takes over the layers that a checkpoint has quantised. Returns the rest, and why."""
     left = {}
     for name, module in list(model.named_modules()):
         if type(module).__name__ == "Mxfp4GptOssExperts":

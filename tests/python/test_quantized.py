@@ -150,7 +150,7 @@ def test_bad_calls_name_their_cause():
     packed = gemmgen.pack(weight)
     with pytest.raises(ValueError, match="cannot be multiplied"):
         gemmgen.linear(normal(1, 48), packed)
-    with pytest.raises(TypeError, match="but the weight is for torch.bfloat16"):
+    with pytest.raises(TypeError, match=r"but the weight is for torch\.bfloat16"):
         gemmgen.linear(weight.half(), packed)
     with pytest.raises(TypeError, match="has its own scales"):
         gemmgen.linear(weight, packed, weight_scale=torch.ones(1))
