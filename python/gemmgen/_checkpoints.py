@@ -128,7 +128,7 @@ def _read_gptq_or_awq(tensors: Tensors, format: str | None, group_size: int | No
     if (format or ("gptq" if words.shape[1] == n else "awq")) == "awq":
 
         def in_order(nibbles: Tensor) -> Tensor:
-            return nibbles.unflatten(1, (-1, 8))[..., _AWQ_COLUMNS].flatten(1)
+            return torch.unflatten(nibbles, 1, (-1, 8))[..., _AWQ_COLUMNS].flatten(1)
 
         nibbles = in_order(nibbles_of(_part(tensors, "qweight", _WORDS, -1, n // 8))).mT
         zero_points = in_order(zero_points)

@@ -77,7 +77,7 @@ class Quantized(nn.Module):
         return super()._apply(keeping_types, recurse)  # type: ignore[no-untyped-call]
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(destination, prefix, keep_vars)
         for name in self._packings:
             destination[f"{prefix}{name}_packing"] = _checkpoints.packing_of(self.packed(name))
 

@@ -13,7 +13,7 @@ _AT_ONCE = 1 << 24  # Values. The FP32 copies of more would take much of the mem
 
 
 def _in_groups(weight: Tensor, span: int) -> Tensor:
-    return _packed.padded(weight.float(), span).unflatten(-1, (-1, span))
+    return torch.unflatten(_packed.padded(weight.float(), span), -1, (-1, span))
 
 
 def _to_int4(weight: Tensor, span: int, zero_points: bool) -> Packed:

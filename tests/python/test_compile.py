@@ -66,10 +66,11 @@ def test_mistakes_are_pointed_at():
         gemmgen.compile("missing.yaml")
 
 
-def test_the_manuals_examples_run(device):
-    examples = re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["python.md", "quantised.md"])
+def test_the_manuals_examples_run(device, page):
+    examples = re.findall(r"```python\n(.*?)```", Path("docs", page).read_text(), re.DOTALL)
     assert examples
-    names = {}
+    names = {"torch": torch, "gemmgen": gemmgen}
     for example in examples:
         exec(example.replace('"cuda"', repr(device)), names)
     assert names["y"].isfinite().all()
