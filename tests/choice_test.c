@@ -81,7 +81,7 @@ TEST(quantised_weights_and_int8_reach_the_tensor_cores_on_every_gpu) {
     if (gemmgen_dtype_bits(kind[1]) == 4)
       problem.b_spans = (gemmgen_spans){memory, .length = kind[2]};
     else
-      problem.b_scales = (gemmgen_scales){(const float *)memory, GEMMGEN_PER_LINE};
+      problem.b_scales = (gemmgen_scales){.data = (const float *)memory, .kind = GEMMGEN_PER_LINE};
     assert_tensor_cores_with_any_steps(gpus[i / COUNT_OF(rows) / COUNT_OF(kinds)], problem);
   }
 }
