@@ -128,7 +128,7 @@ def test_a_layer_takes_any_input(format, shape):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_steps_gates_and_another_output_type(format):
-    x, bias, packed = normal(9, 160), normal(48), gemmgen.pack(normal(48, 160) / 8, format)
+    x, bias, packed = normal(9, 160), normal(64), gemmgen.pack(normal(64, 160) / 8, format)
     sums = F.linear(x.double(), packed.dequantize(torch.float32).double(), bias.double())
     assert_near(gemmgen.linear(x, packed, bias, epilogue=["swiglu"]), swiglu(sums))
     assert_near(gemmgen.linear(x, packed, bias, epilogue=lambda y: y.relu() * 2), sums.relu() * 2)

@@ -85,8 +85,8 @@ def test_what_is_saved_loads_with_the_same_bits(format, tmp_path, device):
     gemmgen.quantize(other, format)
     other.load_state_dict(load_file(path, device))
     assert torch.equal(run(other), run(model))
-    torch.save(model, path)
-    assert torch.equal(run(torch.load(path, weights_only=False)), run(model))
+    torch.save(model, tmp_path / "whole.pt")
+    assert torch.equal(run(torch.load(tmp_path / "whole.pt", weights_only=False)), run(model))
 
 
 def test_a_later_packing_is_refused_and_the_model_stays():
