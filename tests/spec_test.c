@@ -117,7 +117,7 @@ TEST(mistakes_are_named) {
       {"dtype: f16\nfamily: decode\narch: sm_86\ntile: 16x64x256\nstages: 4",
        "a block on sm_86 has 101376"},
       {"dtype: f16\nfamily: decode\nsplit_k: 16\nreduce: cluster", "the limit is 8"},
-      {"dtype: e4m3\nswap: true", "'swap: true' takes bf16 and f16"},
+      {"dtype: e4m3\nswap: true", "'swap: true' takes an A in bf16 or f16"},
       {"dtype: f16\nswap: true\ntile: 100x128x64", "the step of a swapped wgmma in M"},
       {"dtype: f16\nswap: true\ntile: 64x128x64\nmin_rows: 72", "at most the block tile's M of 64"},
       {"dtype: f16\nswap: auto\nlayout: {b: row}", "needs A and B to run alike"},

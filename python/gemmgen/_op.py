@@ -49,7 +49,6 @@ def run(
     spec: str,
 ) -> torch.Tensor:
     """The operator with none of its rules."""
-    _library.dtype_code("b", b.dtype)
     scales = a_scale, b_scale, out_scale
     return launch(
         a, b, inputs, *scales, codes, params, extents, after_gate, out_dtype, alpha, flags, spec
@@ -62,6 +61,8 @@ def launch(a: torch.Tensor, b: torch.Tensor, *rest: Any, **quantised: Any) -> to
     if not _device.serves(a):
         raise ValueError(f"gemmgen needs CUDA tensors; a is on {a.device}")
     _library.dtype_code("a", a.dtype)
+    if not quantised:
+        _library.dtype_code("b", b.dtype)
     if spec and spec not in _compiled:
         raise _library.GemmgenError("this process has not compiled the spec that the call needs")
     if len(codes) > _library.MAX_STEPS or len(inputs) > _native.MAX_TENSORS:
