@@ -388,6 +388,7 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
     ] + ["tests/" + file for file in files],
     data = glob(["python/*.py"]) + [
         "data/gptq_and_awq.safetensors",
+        "data/packed_v1.safetensors",
         "shell.sh",
         ":libgemmgen_on_model.so",
         ":print_tables",

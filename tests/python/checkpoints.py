@@ -7,15 +7,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-STORED = pathlib.Path(__file__).parents[1] / "data" / "gptq_and_awq.safetensors"
+DATA = pathlib.Path(__file__).parents[1] / "data"
 
 
-def stored(format):
+def stored(format, file="gptq_and_awq"):
     """One layer's tensors, and its weight."""
     device = str(torch.get_default_device())
     tensors = {
         key.removeprefix(f"{format}."): tensor
-        for key, tensor in load_file(STORED, device).items()
+        for key, tensor in load_file(DATA / f"{file}.safetensors", device).items()
         if key.startswith(f"{format}.")
     }
     return tensors, tensors.pop("dense")

@@ -39,6 +39,13 @@ def test_compressed_tensors_weights_come_back_bit_for_bit(preset, options):
     assert_identity_gives(weight, gemmgen.pack(tensors))
 
 
+@pytest.mark.parametrize("layer", [*FORMATS, "int4_zero_points"])
+def test_weights_saved_in_the_first_packing_keep_their_values(layer):
+    # Users have files like this one, so it must never be written again.
+    tensors, weight = stored(layer, "packed_v1")
+    assert_identity_gives(weight, gemmgen.pack(tensors))
+
+
 @pytest.mark.parametrize("format", ["gptq", "awq"])
 def test_gptq_and_awq_weights_come_back_bit_for_bit(format):
     tensors, weight = stored(format)
