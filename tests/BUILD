@@ -389,6 +389,7 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
     data = glob(["python/*.py"]) + [
         "data/gptq_and_awq.safetensors",
         "data/packed_v1.safetensors",
+        "data/quantised_sweep.csv",
         "shell.sh",
         ":libgemmgen_on_model.so",
         ":print_tables",

@@ -27,6 +27,7 @@ filegroup(
     srcs = [
         "fit.py",
         "h100.csv",
+        "h100_int4.csv",
         "h200.csv",
         "libtimings.so",
     ],

@@ -138,9 +138,10 @@ static bool read_timing(const Reader *reader, Timing *timing) {
   timing->problem =
       arena_printf(&arena, "%" PRId64 "x%" PRId64 "x%" PRId64, product.m, product.n, product.k);
   timing->contest =
-      arena_printf(&arena, "%s %s %d %d %d %d %d %s %" PRId64 " %d", timing->problem, sheet->name,
-                   product.dtype, product.out_dtype, plan->spec.a_layout, plan->spec.b_layout,
-                   plan->spec.compute, cell(reader, "epilogue"), product.batch, product.reads_c);
+      arena_printf(&arena, "%s %s %d %d %d %d %d %d %s %" PRId64 " %d", timing->problem,
+                   sheet->name, product.dtype, widens_weights(&plan->spec) ? plan->spec.b_dtype : 0,
+                   product.out_dtype, plan->spec.a_layout, plan->spec.b_layout, plan->spec.compute,
+                   cell(reader, "epilogue"), product.batch, product.reads_c);
   timing->gpu = gpu_of(sheet);
   timing->work = packed_workload(&plan->spec, product);
   if (gemmgen_is_swapped(&plan->descriptor))

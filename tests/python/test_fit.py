@@ -49,6 +49,20 @@ def test_the_model_chooses_well_on_problems_that_it_was_not_fitted_to(timings):
     assert timings.regrets(blind, timings.held_out).mean() > 1.06
 
 
+def test_the_model_chooses_well_among_quantised_kernels(tmp_path):
+    # The library holds one set of timings, so this set needs a copy of it.
+    library = Path(shutil.copyfile(LIBRARY, tmp_path / LIBRARY.name))
+    sweep = Path("tests/data/quantised_sweep.csv")
+    timings = runpy.run_path("lab/fit/fit.py")["Timings"](library, [sweep], SPECS)
+    every_row = np.ones_like(timings.held_out)
+    regrets = timings.regrets(timings.terms, every_row)
+    assert len(regrets) == 46
+    assert regrets.mean() < 1.03
+    assert regrets.max() < 1.2
+    free = np.where(np.array(timings.names) == "swap_widened_slab_ns", 0, timings.terms)
+    assert timings.regrets(free, every_row).mean() > 1.15
+
+
 def test_a_term_of_the_generator_reaches_its_own_family_alone(timings):
     slower = errors_with(timings, "decode_loop_cycles", 5000) > timings.log_errors(timings.terms)
     with TIMES.open(newline="") as source:

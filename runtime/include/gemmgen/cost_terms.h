@@ -114,6 +114,7 @@
   /* A swapped kernel: multiplying. Energy counts as time at the power limit. */ \
   TERM(swap_math_ns, 0.598) /* for a cycle of the tensor cores */ \
   TERM(swap_slab_ns, 0.132) /* for each slab of a stage */ \
+  TERM(swap_widened_slab_ns, 54.2) /* the same, where its weights are widened in registers */ \
   TERM(swap_read_ns, 0.143) /* for wgmma to read a line */ \
   TERM(swap_write_ns, 0.38) /* for a line to be written */ \
   TERM(swap_chain_us, 0.0965) /* for a lone warpgroup's K tile */ \

@@ -160,7 +160,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
           1e3 +
       dram_us * terms->swap_dram_energy_share;
   const double limits[] = {
-      on_sm * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns),
+      on_sm * (math * terms->swap_math_ns + task->slabs * task->slab_ns),
       on_sm * (reads * terms->swap_read_ns + landing * terms->swap_write_ns),
       on_sm *
           (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +

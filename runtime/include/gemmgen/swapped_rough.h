@@ -22,7 +22,7 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
                dram_us = task->dram_us[0] + task->dram_us[1], per_ns = depth * 1e-3,
                exposed_us = terms->swap_exposed_next_share * pauses_us;
   const double limits[] = {
-      per_ns * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns) + pauses_us,
+      per_ns * (math * terms->swap_math_ns + task->slabs * task->slab_ns) + pauses_us,
       per_ns * task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows) * terms->swap_read_ns,
       per_ns * ((a_lines + b_lines) * terms->swap_landing_ns + requests * terms->swap_request_ns),
       per_ns * in_gpc * requests * terms->swap_port_ns,

@@ -16,6 +16,7 @@ typedef struct gemmgen_task {
   bool unswapped, by_words[2];
   int32_t k_tiles;
   double slabs;      /* Of 64 x 64 in B's part of a stage. */
+  double slab_ns;    /* What each takes beyond its products. */
   double bytes[2];   /* Of A and of B. */
   double dram_us[2]; /* To read each once. */
   int32_t skews[2];
@@ -35,6 +36,7 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   const gemmgen_workload *work = &task.work;
   task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
   task.slabs = (double)kernel->block_n * kernel->block_k / (GEMMGEN_SLAB * GEMMGEN_SLAB);
+  task.slab_ns = kernel->swap.column_bytes ? terms->swap_widened_slab_ns : terms->swap_slab_ns;
   for (int side = 0; side < 2; side++) {
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
                      : side                                  ? work->b_skew
