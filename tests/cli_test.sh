@@ -66,6 +66,8 @@ expect 0 'memory floor     349 us' ./gemmgen explain "$root/specs/sgemm.yaml" --
 expect 0 '"verdict": "memory-bound"' ./gemmgen explain "$root/specs/infer_m1.yaml" --json
 expect 0 '[ 2] [ 3]' ./gemmgen explain "$root/specs/ladder/ladder_15_mma.yaml" --draw
 expect 1 'does not take m = 2' ./gemmgen explain "$root/specs/infer_m1.yaml" --shape 2x4096x4096
+printf 'dtype: {a: f16, b: int4}\nshape: 24x5120x13824\n' >quantised.yaml
+expect 0 '24x5120x13824 f16 by int4 on H100' ./gemmgen explain quantised.yaml
 expect 1 'does not run on A100' ./gemmgen explain "$root/specs/train_bf16.yaml" --gpu a100
 expect 1 "did you mean 'H100'" ./gemmgen explain 'my spec.yml' --gpu H10O
 expect 1 "unknown GPU 'B200'" ./gemmgen explain 'my spec.yml' --gpu B200

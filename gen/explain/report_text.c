@@ -138,6 +138,8 @@ void write_report(Text *out, const Analysis *analysis, const Advice *advice) {
   text_printf(out, "%s (%s): %" PRId64 "x%" PRId64 "x%" PRId64 " %s", analysis->plan->spec.name,
               analysis->plan->spec.family->name, question->m, question->n, question->k,
               gemmgen_dtype_name(question->dtype));
+  if (widens_weights(&analysis->plan->spec))
+    text_printf(out, " by %s", gemmgen_dtype_name(analysis->plan->spec.b_dtype));
   if (question->batch > 1)
     text_printf(out,
                 analysis->plan->spec.grouping ? ", in each of %" PRId64 " groups,"
