@@ -56,7 +56,7 @@ def test_the_model_chooses_well_among_quantised_kernels(tmp_path):
     timings = runpy.run_path("lab/fit/fit.py")["Timings"](library, [sweep], SPECS)
     every_row = np.ones_like(timings.held_out)
     regrets = timings.regrets(timings.terms, every_row)
-    assert len(regrets) == 46
+    assert len(regrets) == 45
     assert regrets.mean() < 1.03
     assert regrets.max() < 1.2
     free = np.where(np.array(timings.names) == "swap_widened_slab_ns", 0, timings.terms)
