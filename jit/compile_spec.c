@@ -4,6 +4,7 @@
 #include "gen/base/files.h"
 #include "gen/base/json.h"
 #include "gen/emit/emit.h"
+#include "gen/spec/expr.h"
 #include "jit/jit.h"
 #include "jit/like_library.h"
 #include "jit/parallel.h"
@@ -28,14 +29,42 @@ static void compile_one(void *context, int index) {
                            : (Binary){.log = diagnostics_text(&diagnostics)};
 }
 
-static void describe_step(Json *steps, const gemmgen_compiled_step *step) {
+/* In hexadecimal, to stay exact. */
+static void describe_float(Json *json, const char *name, float value) {
+  json_text(json, name, arena_printf(json->out->arena, "%a", value));
+}
+
+static void describe_node(Json *nodes, const ExprNode *node) {
+  static const char *const leaves[] = {
+      [EXPR_VALUE] = "x", [EXPR_UP] = "up", [EXPR_INPUT] = "input", [EXPR_NUMBER] = "number"};
+  Json json = json_object(nodes, NULL);
+  json_text(&json, "name", EXPR_ARITY(node->kind) ? expr_function_name(node) : leaves[node->kind]);
+  json_integer(&json, "input", node->kind == EXPR_INPUT ? node->which : 0);
+  describe_float(&json, "number", node->number);
+  Json operands = json_array(&json, "operands", 0);
+  for (int i = 0; i < EXPR_ARITY(node->kind); i++)
+    json_integer(&operands, NULL, node->operands[i]);
+  json_end(&operands);
+  json_end(&json);
+}
+
+static void describe_step(Json *steps, const gemmgen_compiled_step *step,
+                          const gemmgen_epilogue *epilogue) {
   Json json = json_object(steps, NULL);
   json_text(&json, "name", gemmgen_op_lookup(step->op)->name);
   json_integer(&json, "constant", step->constant);
   Json params = json_array(&json, "params", 0);
-  for (int i = 0; i < COUNT_OF(step->params); i++) /* In hexadecimal, to stay exact. */
-    json_text(&params, NULL, arena_printf(json.out->arena, "%a", step->params[i]));
+  for (int i = 0; i < COUNT_OF(step->params); i++)
+    describe_float(&params, NULL, step->params[i]);
   json_end(&params);
+  Expr expr = {0};
+  if (gemmgen_is_expr(step->op))
+    parse_expr(step->expr, step->op, epilogue, (Location){0}, &expr,
+               &(Diagnostics){.arena = json.out->arena});
+  Json nodes = json_array(&json, "nodes", 0);
+  for (int i = 0; i < expr.count; i++)
+    describe_node(&nodes, &expr.nodes[i]);
+  json_end(&nodes);
   json_end(&json);
 }
 
@@ -51,7 +80,7 @@ static void describe(Text *out, const Compiled *compiled, gemmgen_kernel *kernel
   json_integer(&json, "from_call", epilogue->from_call);
   Json steps = json_array(&json, "steps", 0);
   for (int i = 0; i < epilogue->step_count; i++)
-    describe_step(&steps, &epilogue->steps[i]);
+    describe_step(&steps, &epilogue->steps[i], epilogue);
   json_end(&steps);
   Json inputs = json_array(&json, "inputs", 0);
   for (int i = 0; i < epilogue->input_count; i++) {

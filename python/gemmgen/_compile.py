@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from gemmgen import _general, _library, _op, _steps
+from gemmgen import _forms, _general, _library, _op, _steps
 
 _kernels: dict[str, "Kernel"] = {}
 _compiling = threading.Lock()
@@ -55,6 +55,13 @@ class Kernel:
             (dtype for dtype, code in _library.DTYPES.items() if outputs == {code}), None
         )
         _op.remember(digest, [variant["handle"] for variant in variants])
+        _forms.expressions[digest] = [
+            [
+                _forms.Node(**node | {"number": float.fromhex(node["number"])})
+                for node in step["nodes"]
+            ]
+            for step in first["steps"]
+        ]
 
     def __repr__(self) -> str:
         return f"<gemmgen.Kernel {', '.join(self.names)}>"

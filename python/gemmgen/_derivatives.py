@@ -1,4 +1,4 @@
-"""The op's gradients and tangents. Only the product, `bias` and `residual` have them."""
+"""The op's gradients and tangents. Of the steps, only `bias` and `residual` have tangents."""
 
 import functools
 from collections.abc import Sequence
@@ -8,15 +8,26 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from gemmgen import _library, _op, _settings, _steps
+from gemmgen import _library, _op, _settings, _step_gradients, _steps
 from gemmgen._op import gemm
 
 
-def _obstacle(
+def _obstacle_to_gradient(
+    scales: Sequence[torch.Tensor | None], columns: int, dtypes: Sequence[torch.dtype]
+) -> str | None:
+    if any(dtype.itemsize == 1 for dtype in dtypes):
+        return "FP8 or INT8"
+    by_blocks = any(s is not None and s.dim() == 2 and s.shape[1] != 1 for s in scales[:2]) or (
+        scales[1] is not None and scales[1].numel() != 1 and scales[1].numel() != columns
+    )
+    return "scales by blocks" if by_blocks else None
+
+
+def _obstacle_to_tangent(
     codes: Sequence[int], scales: Sequence[torch.Tensor | None], dtypes: Sequence[torch.dtype]
 ) -> str | None:
     for code in codes:
-        if _steps.NAMES[code - 1] not in ("bias", "residual"):
+        if code not in _step_gradients.ADDITIONS:
             return f"the step {_steps.NAMES[code - 1]!r}"
     if any(scale is not None for scale in scales) or any(dtype.itemsize == 1 for dtype in dtypes):
         return "FP8 or scales"
@@ -44,27 +55,54 @@ def _for_tensor_cores(
     return grad, flags | _library.COMPUTE_FLAGS["tf32"]
 
 
-def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    a, b, step_inputs, *scales, codes, _, _, _, _, ctx.alpha, ctx.flags, _ = inputs
-    ctx.step_inputs = [tensor.dtype for tensor in step_inputs]
+def _remember(ctx: Any, arguments: Sequence[Any], output: torch.Tensor) -> list[Any]:
+    """Returns the tensors that the backward needs."""
+    a, b, inputs, *scales, ctx.codes, params, _, _, _, ctx.alpha, ctx.flags, spec = arguments
+    ctx.tail = tail = _step_gradients.tail_of(ctx.codes, params, scales, spec)
+    ctx.added_dtypes = [tensor.dtype for tensor in inputs[: tail.start]]
     ctx.a_dtype, ctx.b_dtype, ctx.b_by_columns = a.dtype, b.dtype, b.stride(1) == 1
-    ctx.obstacle = _obstacle(codes, scales, [a.dtype, b.dtype, output.dtype])
-    ctx.codes = codes
+    ctx.obstacle = _obstacle_to_gradient(scales, b.shape[2], [a.dtype, b.dtype, output.dtype])
+    transformed = _settings.is_transformed()
+    if tail.needs_sums and not ctx.obstacle:
+        others = [*inputs[tail.start :], *scales]
+        ctx.wanted = [True, *(t is not None and (t.requires_grad or transformed) for t in others)]
+        return [a, b, *inputs, *scales]
     # A frozen operand's partner is not kept, and may then be changed in place.
-    kept = _settings.is_transformed()
-    ctx.save_for_backward(
-        a if b.requires_grad or kept else None, b if a.requires_grad or kept else None
-    )
+    return [
+        a if b.requires_grad or transformed else None,
+        b if a.requires_grad or transformed else None,
+        *[output] * tail.needs_result,
+    ]
+
+
+def _save_for_backward(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    ctx.save_for_backward(*_remember(ctx, inputs, output))
+
+
+def _back_through_tail(ctx: Any, grad: torch.Tensor, saved: Sequence[Any]) -> list[Any]:
+    """The gradients of the sums, of the tail's inputs and of the three scales."""
+    a, b, *kept = saved
+    tail = ctx.tail
+    if not tail.needs_sums:
+        return [tail.from_result(grad, *kept) if tail.needs_result else grad, None, None, None]
+    # The forward has stored no value from before a step, so the sums are made again.
+    codes = list(ctx.codes[: tail.start])
+    extents = [_steps.STEPS[_steps.NAMES[code - 1]][1] for code in codes]
+    steps = codes, [0.0] * (2 * len(codes)), extents, [False] * len(codes)
+    dtype = tail.sums_dtype([a.dtype, b.dtype, grad.dtype])
+    flags = ctx.flags & ~_library.CONSTANT_WEIGHTS
+    sums = call(a, b, kept[: tail.start], None, None, None, *steps, dtype, ctx.alpha, flags, "")
+    grads: list[Any] = tail.from_sums(grad, [sums, *kept[tail.start :]], ctx.wanted)
+    return grads
 
 
 def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     if ctx.obstacle:
         raise NotImplementedError(
-            f"gemmgen has no gradient for {ctx.obstacle}; "
-            "apply that outside the call, or run under torch.no_grad()"
+            f"gemmgen has no gradient for {ctx.obstacle}; run the call under torch.no_grad()"
         )
-    a, b = ctx.saved_tensors
-
+    a, b, *_ = saved = ctx.saved_tensors
+    grad, *of_tail = _back_through_tail(ctx, grad, saved)
     factor, flags = _for_tensor_cores(grad, ctx.a_dtype, ctx.b_dtype, ctx.flags)
 
     def product(left: torch.Tensor, right: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
@@ -84,11 +122,11 @@ def _backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
             if _steps.NAMES[code - 1] == "bias"
             else grad
         ).to(dtype)
-        for code, dtype in zip(ctx.codes, ctx.step_inputs, strict=True)
-    ]
+        for code, dtype in zip(ctx.codes, ctx.added_dtypes, strict=False)
+    ] + of_tail[:-3]
     # PyTorch takes an empty list of any kind for a list of tensors, and wants one back.
     of_lists: list[Any] = [None if given else [] for given in (ctx.codes,) * 2 + (of_inputs,) * 2]
-    return of_a, of_b, of_inputs, None, None, None, *of_lists, None, None, None, None
+    return of_a, of_b, of_inputs, *of_tail[-3:], *of_lists, None, None, None, None
 
 
 gemm.register_autograd(_backward, setup_context=_save_for_backward)
@@ -134,7 +172,7 @@ def _with_tangent(in_reverse_mode: Any, keys: Any, *arguments: Any) -> torch.Ten
         plain: torch.Tensor = in_reverse_mode.call_boxed(keys, *arguments)
         return plain
     codes, *_, out_dtype, alpha, flags, _ = arguments[6:]
-    obstacle = _obstacle(codes, scales, [a.dtype, b.dtype, out_dtype])
+    obstacle = _obstacle_to_tangent(codes, scales, [a.dtype, b.dtype, out_dtype])
     # The backward would see the operands without their tangents.
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         obstacle = obstacle or "a call that also records a gradient; run it under torch.no_grad()"
@@ -180,8 +218,8 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> Any:
-        of_a, of_b, of_inputs, *_ = _backward(ctx, grad)
-        return of_a, of_b, *of_inputs, None, None, None, None
+        of_a, of_b, of_inputs, *of_scales = _backward(ctx, grad)[:6]
+        return of_a, of_b, *of_inputs, *of_scales, None
 
 
 class _UnderGrad(_Recorded):
@@ -195,14 +233,18 @@ class _UnderGrad(_Recorded):
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-        _save_for_backward(ctx, _nested(inputs), output)
-        ctx.save_for_forward(*inputs[:2])
+        # The generated vmap rule keeps one list of mapped dimensions for both.
+        saved = _remember(ctx, _nested(inputs), output)
+        ctx.save_for_backward(*saved)
+        ctx.save_for_forward(*saved)
         ctx.out_dtype = output.dtype
+        dtypes = [ctx.a_dtype, ctx.b_dtype, output.dtype]
+        ctx.obstacle_to_tangent = _obstacle_to_tangent(ctx.codes, inputs[-4:-1], dtypes)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        _refuse_tangent(ctx.obstacle)
-        a, b = ctx.saved_tensors
+        _refuse_tangent(ctx.obstacle_to_tangent)
+        a, b, *_ = ctx.saved_tensors
         return _tangent(a, b, tangents[:-4], ctx.out_dtype, ctx.alpha, ctx.flags)
 
 

@@ -71,13 +71,8 @@ def _with_packed(
     _quantized_layer.check(input, weight)
     steps = _steps.Steps()
     steps.extend(() if callable(epilogue) else epilogue)
-    learns = _settings.learns(input, bias, *(given.tensor for given in steps.inputs))
-    if learns and steps.codes:
-        raise NotImplementedError(
-            "gemmgen has no gradient for steps on quantised weights; "
-            "apply them outside the call, or run under torch.no_grad()"
-        )
-    if learns or not (callable(epilogue) or steps.codes or call.out_dtype):
+    learns = _settings.learns(input, bias)
+    if not steps.codes and (learns or not (callable(epilogue) or call.out_dtype)):
         output = _quantized_layer.run(input, weight, bias, call.flags)
         output = epilogue(output) if callable(epilogue) else output
         return output.to(call.out_dtype or output.dtype)

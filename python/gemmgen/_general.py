@@ -10,8 +10,11 @@ from gemmgen import (
     _batches,
     _broadcast,
     _derivatives,
+    _forms,
     _library,
     _op,
+    _quantized_layer,
+    _settings,
     _steps,
 )
 from gemmgen._packed import Packed
@@ -61,6 +64,10 @@ def _usual_output(a: torch.Tensor, call: Call) -> torch.dtype:
 def _run(a: torch.Tensor, b: torch.Tensor, packed: Packed | None, *rest: Any) -> torch.Tensor:
     if packed is None:
         return _derivatives.call(a, b, *rest)
+    inputs, *_, codes, params, _, _, out_dtype, _, flags, spec = rest
+    if _settings.learns(a, *inputs):
+        sums = _quantized_layer.run(a, packed, None, flags)
+        return _forms.apply(sums.float(), codes, params, inputs, spec).to(out_dtype)
     spans = {"b_scales": packed.scales, "b_zero_points": packed.zero_points, "b_span": packed.span}
     return _op.launch(a, packed.codes, *rest, **spans)
 

@@ -129,12 +129,6 @@ def test_the_backward_of_an_fp32_output_may_use_the_tensor_cores(integers, monke
     ] == [True, True]
 
 
-def test_a_missing_gradient_says_so(integers):
-    y = gemmgen.linear(integers(2, 8).requires_grad_(), integers(8, 8), epilogue="relu")
-    with pytest.raises(NotImplementedError, match="no gradient for the step 'relu'"):
-        y.sum().backward()
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [

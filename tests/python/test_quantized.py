@@ -148,8 +148,21 @@ def test_the_input_and_the_bias_have_gradients():
     got = torch.autograd.grad(gemmgen.linear(x, packed, bias), (x, bias), grad)
     wanted = torch.autograd.grad(F.linear(x, packed.dequantize(), bias), (x, bias), grad)
     torch.testing.assert_close(got, wanted)
-    with pytest.raises(NotImplementedError, match="no gradient for steps"):
-        gemmgen.linear(x, packed, epilogue=["relu"])
+
+
+def test_steps_on_quantised_weights_have_gradients():
+    tensors = [normal(*shape).requires_grad_() for shape in [(2, 3, 64), (24,), (3, 12)]]
+    (x, bias, residual), packed, grad = tensors, gemmgen.pack(normal(24, 64) / 8), normal(2, 3, 12)
+    ours = gemmgen.linear(x, packed, bias, epilogue=["swiglu", {"residual": residual}])
+    exact = [each.detach().double().requires_grad_() for each in tensors]
+    wanted = swiglu(F.linear(exact[0], packed.dequantize().double(), exact[1])) + exact[2]
+    assert_near(ours, wanted)
+    for got, true in zip(
+        torch.autograd.grad(ours, tensors, grad),
+        torch.autograd.grad(wanted, exact, grad.double()),
+        strict=True,
+    ):
+        assert_near(got, true)
 
 
 def test_bad_calls_name_their_cause():
