@@ -148,7 +148,11 @@
   TERM(swap_beside_share, 2.82) /* a finish's time, beside a product */ \
   TERM(swap_quick_step_us, 0.022) /* for each step of a quick piece */ \
   TERM(swap_quick_matrix_us, 0.273) /* and for its residual */ \
-  TERM(swap_curve_us, 0.122) /* for each step with an exponential, in any piece */ \
+  TERM(swap_curve_us, 0.163) /* for each step with an exponential, in any piece */ \
+  TERM(swap_curve_crowd_us, 0.0812) /* and for each other warpgroup that runs it at once */ \
+  TERM(swap_curve_beside_share, 1.88) /* its time, beside a product */ \
+  TERM(swap_steps_beside_us, 1.29) /* more for a finish there, with any steps */ \
+  TERM(swap_steps_placed_us, 0.19) /* once, where no earlier launch hides their code's fetch */ \
   TERM(swap_far_code_us, 1) /* once, where its code lies beyond what a launch prefetches */ \
   TERM(swap_loop_us, 0.0927) /* for a piece that is not quick */ \
   TERM(swap_step_us, 0.422) /* and for each step */ \

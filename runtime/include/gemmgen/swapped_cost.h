@@ -89,10 +89,13 @@ static inline double gemmgen_reading_us(const gemmgen_task *task, const gemmgen_
 static inline double gemmgen_pause_us(const gemmgen_task *task, const gemmgen_geometry *geometry,
                                       const gemmgen_spread *spread, double k_tiles_us) {
   const gemmgen_cost_terms *terms = &gemmgen_terms;
-  if (task->kernel->swap.pingpong)
-    return terms->swap_turn_us + gemmgen_larger(0, spread->pieces_us * terms->swap_beside_share -
-                                                       k_tiles_us / spread->waves) /
-                                     2;
+  if (task->kernel->swap.pingpong) {
+    const double curves_us = spread->pieces * task->curves_us,
+                 finish_us = (spread->pieces_us - curves_us) * terms->swap_beside_share +
+                             curves_us * terms->swap_curve_beside_share +
+                             terms->swap_steps_beside_us * (task->work.step_count > 0);
+    return terms->swap_turn_us + gemmgen_larger(0, finish_us - k_tiles_us / spread->waves) / 2;
+  }
   const double sums = 1e-4 * task->kernel->block_n * geometry->tile_rows;
   return (terms->swap_next_us + spread->pieces_us + sums * terms->swap_next_sums_us) *
          (spread->per_sm > 1 ? terms->swap_paired_next_share : 1);
@@ -230,9 +233,10 @@ static inline double gemmgen_geometry_us(const gemmgen_task *task,
                            GEMMGEN_HALF_SHARED_BYTES;
   /* The next kernel sets up beside this one as far as this one leaves it room. */
   const double taken = (double)spread.blocks / (task->gpu->sm_count * (1 + in_half));
-  const double start_us = geometry->placed
-                              ? terms->swap_placed_us
-                              : terms->swap_no_room_us * gemmgen_larger(0, taken - 0.4);
+  const double start_us =
+      geometry->placed
+          ? terms->swap_placed_us + terms->swap_steps_placed_us * (task->work.step_count > 0)
+          : terms->swap_no_room_us * gemmgen_larger(0, taken - 0.4);
   return task->fixed_us + start_us + (spread.size > 1) * terms->swap_cluster_us +
          (spread.size > 4) * terms->swap_large_cluster_us +
          gemmgen_loop_us(task, geometry, &spread) + gemmgen_finishing_us(task, geometry, &spread);

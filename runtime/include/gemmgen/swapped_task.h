@@ -20,8 +20,9 @@ typedef struct gemmgen_task {
   double bytes[2];   /* Of A and of B. */
   double dram_us[2]; /* To read each once. */
   int32_t skews[2];
-  double write_us; /* For all of D, and the inputs like it. */
-  double piece_us; /* What a piece takes beyond the quick finish. */
+  double write_us;  /* For all of D, and the inputs like it. */
+  double piece_us;  /* What a piece takes beyond the quick finish. */
+  double curves_us; /* The part of that for steps with an exponential. */
   double fixed_us;
 } gemmgen_task;
 
@@ -65,7 +66,10 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
                 terms->swap_gather_us * (work->matrix_inputs + (unswapped && work->has_vector)) +
                 (work->out_bytes == 4 ? terms->swap_wide_us
                                       : terms->swap_ragged_us * work->d_unaligned);
-  task.piece_us += terms->swap_curve_us * work->curved_steps;
+  const int32_t others = kernel->swap.consumers_m * kernel->swap.consumers_n - 1;
+  task.curves_us =
+      work->curved_steps * (terms->swap_curve_us + terms->swap_curve_crowd_us * others);
+  task.piece_us += task.curves_us;
   task.fixed_us = terms->swap_start_us + terms->swap_first_step_us * work->step_count +
                   terms->swap_far_code_us *
                       (work->curved_steps && kernel->epilogue.from_call && kernel->block_m > 192) +
