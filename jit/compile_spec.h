@@ -12,7 +12,8 @@
 GEMMGEN_API gemmgen_status gemmgen_compile_spec(const char *path, const char *yaml,
                                                 const char *arch, char **text);
 
-/* The same for a spec that says only what to compute. It gets the kernels of plan_like_library. */
+/* The same for a spec that says only what to compute. It gets the kernels of plan_like_library,
+ * each of which is compiled when a call first chooses it. */
 GEMMGEN_API gemmgen_status gemmgen_compile_fusion(const char *path, const char *yaml,
                                                   const char *arch, char **text);
 GEMMGEN_API void gemmgen_free_text(char *text);

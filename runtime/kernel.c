@@ -57,13 +57,10 @@ const gemmgen_descriptor *gemmgen_kernel_descriptor(const gemmgen_kernel *kernel
   return kernel ? kernel->descriptor : NULL;
 }
 
-gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const void *image,
-                                     gemmgen_kernel **kernel) {
-  if (!descriptor || !image || !kernel)
-    return FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null",
-                !descriptor ? "descriptor"
-                : !image    ? "image"
-                            : "kernel");
+static gemmgen_status create(const gemmgen_descriptor *descriptor, Image image,
+                             gemmgen_kernel **kernel) {
+  if (!descriptor || !kernel)
+    return FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null", descriptor ? "kernel" : "descriptor");
   if (descriptor->version < 1 || descriptor->version > GEMMGEN_DESCRIPTOR_VERSION)
     return FAIL(GEMMGEN_INVALID_ARGUMENT,
                 "descriptor.version is %d, and this library knows 1 to %d; generate the kernel "
@@ -76,13 +73,27 @@ gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const
   (*kernel)->image = image;
   (*kernel)->serial = ++created_count;
   const gemmgen_status status =
-      descriptor->strips ? gemmgen_kernel_create(descriptor->strips, image, &(*kernel)->strips)
-                         : GEMMGEN_OK;
+      descriptor->strips ? create(descriptor->strips, image, &(*kernel)->strips) : GEMMGEN_OK;
   if (status != GEMMGEN_OK) {
     free(*kernel);
     *kernel = NULL;
   }
   return status;
+}
+
+gemmgen_status gemmgen_kernel_create(const gemmgen_descriptor *descriptor, const void *image,
+                                     gemmgen_kernel **kernel) {
+  const Image given = {image, NULL, NULL};
+  return image ? create(descriptor, given, kernel)
+               : FAIL(GEMMGEN_INVALID_ARGUMENT, "%s is null", descriptor ? "image" : "descriptor");
+}
+
+gemmgen_status gemmgen_kernel_create_lazily(const gemmgen_descriptor *descriptor,
+                                            gemmgen_image_maker *make_image, void *context,
+                                            gemmgen_kernel **kernel) {
+  const Image to_come = {NULL, make_image, context};
+  return make_image ? create(descriptor, to_come, kernel)
+                    : FAIL(GEMMGEN_INVALID_ARGUMENT, "make_image is null");
 }
 
 gemmgen_status gemmgen_kernel_register(gemmgen_kernel *kernel) {
@@ -117,8 +128,9 @@ static const char *load_functions(gemmgen_kernel *kernel, const gemmgen_gpu *gpu
   const gemmgen_driver *driver = gemmgen_current_driver();
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   const int cluster = descriptor->cluster_m * descriptor->cluster_n;
-  const char *problem =
-      kernel->module ? NULL : driver->load_module(descriptor, kernel->image, &kernel->module);
+  const char *problem = kernel->module || !loaded->runs
+                            ? NULL
+                            : driver->load_module(descriptor, kernel->image.data, &kernel->module);
   for (int i = 0; i < descriptor->launch_count && !problem && loaded->runs; i++) {
     const gemmgen_launch_info *info = gemmgen_launch_at(descriptor, i);
     problem =
@@ -168,7 +180,7 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
   LoadedKernel *loaded = (LoadedKernel *)calloc(1, sizeof *loaded);
   if (!loaded)
     return FAIL(GEMMGEN_OUT_OF_MEMORY, "no host memory to load kernel %s", name);
-  loaded->runs = !strips || strips->runs;
+  loaded->runs = kernel->image.data && (!strips || strips->runs);
   loaded->gpu = device->gpu;
   const char *problem = load_functions(kernel, &device->gpu, loaded);
   if (!problem && loaded->runs && gemmgen_is_swapped(kernel->descriptor))
@@ -183,13 +195,20 @@ static gemmgen_status load_on_device(gemmgen_kernel *kernel, const Device *devic
 }
 
 gemmgen_status gemmgen_load(gemmgen_kernel *kernel, const Device *device) {
-  gemmgen_status status = GEMMGEN_OK;
-  if (!kernel->loaded[device->index]) {
-    pthread_mutex_lock(&changing);
-    if (!kernel->loaded[device->index])
-      status = load_on_device(kernel, device);
-    pthread_mutex_unlock(&changing);
-  }
+  if (kernel->loaded[device->index])
+    return GEMMGEN_OK;
+  /* This may take seconds, for which other kernels' first calls must not wait. */
+  const void *image = NULL;
+  const char *problem =
+      kernel->image.make ? kernel->image.make(kernel->image.context, &image) : NULL;
+  if (problem)
+    return FAIL(GEMMGEN_CUDA_ERROR, "cannot make kernel %s: %s", kernel->descriptor->name, problem);
+  pthread_mutex_lock(&changing);
+  for (gemmgen_kernel *part = kernel; part && part->image.make; part = part->strips)
+    part->image.data = image;
+  const gemmgen_status status =
+      kernel->loaded[device->index] ? GEMMGEN_OK : load_on_device(kernel, device);
+  pthread_mutex_unlock(&changing);
   return status;
 }
 

@@ -21,9 +21,15 @@ typedef struct LoadedKernel {
   int resident_clusters[GEMMGEN_MAX_LAUNCHES];
 } LoadedKernel;
 
+typedef struct Image {
+  const void *data;
+  gemmgen_image_maker *make; /* Optional. It gives `data` when the kernel is first loaded. */
+  void *context;
+} Image;
+
 struct gemmgen_kernel {
   const gemmgen_descriptor *descriptor;
-  const void *image;
+  Image image;
   gemmgen_kernel *strips;
   void *module;
   size_t serial; /* Unlike its address, no later kernel has the same. */

@@ -121,6 +121,47 @@ TEST(a_launch_reuses_the_choice_that_gave_its_scratch_size) {
   assert_ptr_equal(chosen(HOPPER, &problem), &descriptor);
 }
 
+typedef struct Maker {
+  const void *image;
+  const char *problem;
+  int calls;
+} Maker;
+
+static const char *make_image(void *context, const void **image) {
+  Maker *maker = context;
+  maker->calls++;
+  *image = maker->image;
+  return maker->problem;
+}
+
+TEST(a_lazy_kernels_image_is_made_only_once_it_is_chosen) {
+  static const char *const names[] = {"large_128x256_bf16_row_col", "decode_8x32_bf16",
+                                      "portable_64x64_bf16_row_col"};
+  Maker makers[] = {{memory, "the compiler is gone", 0}, {NULL, NULL, 0}, {memory, NULL, 0}};
+  gemmgen_kernel *kernels[3], *fastest = NULL;
+  size_t bytes = 0;
+  for (int i = 0; i < 3; i++)
+    assert_int_equal(
+        gemmgen_kernel_create_lazily(gemmgen_kernel_descriptor(gemmgen_kernel_find(names[i])),
+                                     make_image, &makers[i], &kernels[i]),
+        GEMMGEN_OK);
+  device = HOPPER;
+  gemmgen_problem problem = problem_of(GEMMGEN_BF16, 4096, 4096, 4096);
+  assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_CUDA_ERROR);
+  assert_contains(gemmgen_last_error(), "the compiler is gone");
+  makers[0].problem = NULL;
+  for (; problem.m < 4098; problem.m++)
+    assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_OK);
+  assert_ptr_equal(fastest, kernels[0]);
+  assert_true(makers[0].calls == 2 && makers[1].calls == 0 && makers[2].calls == 0);
+
+  problem.m = 1;
+  assert_int_equal(gemmgen_select(kernels, 3, &problem, &fastest, &bytes), GEMMGEN_OK);
+  assert_true(makers[1].calls == 1 && fastest != kernels[1]); /* It gave no image. */
+  for (int i = 0; i < 3; i++)
+    gemmgen_kernel_destroy(kernels[i]);
+}
+
 TEST(the_fastest_of_given_kernels_is_selected) {
   gemmgen_kernel *const kernels[] = {gemmgen_kernel_find("large_128x256_bf16_row_col"),
                                      gemmgen_kernel_find("decode_8x32_bf16"),
@@ -299,6 +340,7 @@ int main(void) {
       cmocka_unit_test(the_choice_knows_how_rows_are_aligned),
       cmocka_unit_test(kernels_made_at_run_time_join_the_choice_unless_kept_out),
       cmocka_unit_test(a_launch_reuses_the_choice_that_gave_its_scratch_size),
+      cmocka_unit_test(a_lazy_kernels_image_is_made_only_once_it_is_chosen),
       cmocka_unit_test(the_fastest_of_given_kernels_is_selected),
       cmocka_unit_test(a_version_1_descriptor_gets_the_method_that_the_generator_states),
       cmocka_unit_test(scratch_makes_a_call_faster_but_is_never_needed),

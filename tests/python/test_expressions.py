@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from gemmgen import _trace
+from on_model import ON_MODEL
 
 UNARY = {
     **{
@@ -209,6 +210,18 @@ def test_a_function_is_one_launch_and_is_compiled_once(integers, launches):
         assert len(launches) == 1
         close_to(ours, quick_gelu(F.linear(x.double(), w.double(), bias.double())))
     assert gemmgen.kernel_for(x[0, :1], w, bias, epilogue=quick_gelu) is kernel
+
+
+def test_only_the_kernel_that_a_call_takes_is_compiled(integers, monkeypatch, tmp_path):
+    def epilogue(y):
+        return y.relu() * 1.625
+
+    monkeypatch.setenv("GEMMGEN_CACHE", str(tmp_path))
+    x, w = integers(5, 64), integers(80, 64) / 8
+    assert len(gemmgen.kernel_for(x, w, epilogue=epilogue).names) > 10
+    assert not any(tmp_path.iterdir())
+    close_to(gemmgen.linear(x, w, epilogue=epilogue), epilogue(x.double() @ w.double().T))
+    assert sum(each.is_file() for each in tmp_path.rglob("*")) == 1 + ON_MODEL  # And the model's.
 
 
 def test_a_gate_of_ones_own(integers):

@@ -44,6 +44,15 @@ typedef struct gemmgen_driver {
   const char *(*launch)(const gemmgen_launch_request *request);
 } gemmgen_driver;
 
+/* Returns NULL, or what went wrong. A null image means that the kernel is not to be used. Several
+ * threads may ask at once, and it is asked again for each device. */
+typedef const char *gemmgen_image_maker(void *context, const void **image);
+
+/* As gemmgen_kernel_create, but the image is asked for when the kernel is first loaded. */
+GEMMGEN_API gemmgen_status gemmgen_kernel_create_lazily(const gemmgen_descriptor *descriptor,
+                                                        gemmgen_image_maker *make_image,
+                                                        void *context, gemmgen_kernel **kernel);
+
 /* Call this before any other function of the library, or not at all. */
 GEMMGEN_API void gemmgen_use_driver(const gemmgen_driver *driver);
 GEMMGEN_API const gemmgen_driver *gemmgen_current_driver(void);
