@@ -167,13 +167,14 @@ sanitized_binary(
 )
 
 SAMPLING = [
-    "sample_kernels.awk",
     "shell.sh",
+    "//bazel:keep_sample.sh",
+    "//bazel:sample_kernels.awk",
     "//gen:gemmgen",
     "//specs",
 ]
 
-# The shipped kernels on the CPU model: all their cases, and their edge cases again under ASan and UBSan.
+# The shipped kernels on the CPU model: all cases of a few, and edge cases of more under ASan and UBSan.
 [script_test(
     name = "%s_test_%d" % (name, shard),
     timeout = "long",
@@ -181,8 +182,8 @@ SAMPLING = [
     args = ["%s tests/%s %s --shard %d/2" % (sample, gemmlab, flags, shard)],
     data = SAMPLING + [gemmlab],
 ) for shard in range(2) for name, sample, gemmlab, flags in [
-    ("model", "covering", "gemmlab_without_kernels", ""),
-    ("model_sanitized", "lines", "gemmlab_sanitized", "--quick"),
+    ("model", "lines", "gemmlab_without_kernels", ""),
+    ("model_sanitized", "covering", "gemmlab_sanitized", "--quick"),
 ]]
 
 # Too slow for every change. Run it by name after one to a template.

@@ -2,10 +2,14 @@
 # A kernel that differs from all the others, by as little as one line, is in every sample.
 . tests/shell.sh
 gen/gemmgen specs/library/large.yaml -o "$TEST_TMPDIR" >/dev/null
-sample() { LC_ALL=C awk -v sample="$1" -f tests/sample_kernels.awk "$TEST_TMPDIR"/*.cu; }
+sample() { LC_ALL=C awk -v sample="$1" -f bazel/sample_kernels.awk "$TEST_TMPDIR"/*.cu; }
 for kind in distinct covering lines; do
   left_out=$(find "$TEST_TMPDIR" -name '*.cu' | grep -vxF "$(sample $kind)" | head -n 1)
   [ -n "$left_out" ] || fail "the $kind sample leaves nothing out"
   echo "int drifted_from_$kind;" >>"$left_out"
   expect 0 "$left_out" sample $kind
 done
+
+kept=$(sample covering | sort)
+bazel/keep_sample.sh "$TEST_TMPDIR"
+[ "$(find "$TEST_TMPDIR" -name '*.cu' -size +0 | sort)" = "$kept" ] || fail 'other kernels than the sample are left to compile'

@@ -18,11 +18,10 @@ u16 encode(int dtype, float value) {
   if (dtype == gg::BF16)
     return u16((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
   const float magnitude = std::fabs(value);
-  const int exponent = std::max(std::ilogb(magnitude), -14);
+  const int exponent = std::max(int(bits >> 23 & 0xFF) - 127, -14);
+  const float per_unit = gg::as_float(u32(127 + 10 - exponent) << 23);
   const int code =
-      magnitude >= 65520
-          ? 0x7C00
-          : (exponent + 14) * 1024 + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+      magnitude >= 65520 ? 0x7C00 : (exponent + 14) * 1024 + int(std::rint(magnitude * per_unit));
   return u16((bits >> 16 & 0x8000) | code);
 }
 

@@ -35,7 +35,7 @@ struct Wait {
 template <class Operation>
 struct Groups {
   std::vector<Operation> open;
-  std::deque<std::vector<Operation>> committed;
+  std::vector<std::vector<Operation>> committed; // An empty deque allocates, for each thread.
 
   void commit() {
     committed.push_back(std::move(open));
@@ -44,7 +44,7 @@ struct Groups {
 
   template <class Finish>
   void wait(int pending, Finish finish) {
-    for (; committed.size() > size_t(pending); committed.pop_front())
+    for (; committed.size() > size_t(pending); committed.erase(committed.begin()))
       for (const Operation &operation : committed.front())
         finish(operation);
   }

@@ -180,7 +180,7 @@ void preempt() {
 
 void collective(const char *instruction, void *operands, void (*action)(const Lanes &lanes)) {
   Warp &warp = *self->warp;
-  if (warp.arrived && strcmp(warp.instruction, instruction) != 0)
+  if (warp.arrived && warp.instruction != instruction && strcmp(warp.instruction, instruction) != 0)
     fault("is at %s while other lanes of its warp are at %s", instruction, warp.instruction);
   warp.instruction = instruction;
   warp.operands[self->index % 32] = operands;

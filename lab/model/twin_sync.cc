@@ -81,7 +81,7 @@ bool model::land_one_load() {
     if (is_awaited(loads[chosen]))
       break;
   }
-  const Landing load = loads[chosen];
+  const Landing load = std::move(loads[chosen]);
   loads.erase(loads.begin() + ptrdiff_t(chosen));
   load.write();
   Mbarrier &barrier = load.block->mbarriers.at(load.barrier);
