@@ -1,9 +1,14 @@
 #!/bin/sh
 # usage: keep_sample.sh SOURCES
-# Empties each kernel in SOURCES but a covering sample. The others are listed, but cannot be loaded.
+# Empties each kernel in SOURCES but a covering sample, and leaves each one of its architectures.
 set -eu
 [ -s "$1/manifest.txt" ] || exit 0
-sample=$(LC_ALL=C awk -v sample=covering -f "$(dirname "$0")/sample_kernels.awk" "$1"/*.cu)
-for kernel in "$1"/*.cu; do
-  printf '%s\n' "$sample" | grep -qxF "$kernel" || : >"$kernel"
-done
+sources=$1 manifest=$(cat "$1/manifest.txt")
+sample=$(LC_ALL=C awk -v sample=covering -f "$(dirname "$0")/sample_kernels.awk" "$sources"/*.cu)
+printf '%s\n' "$manifest" | while read -r name targets; do
+  printf '%s\n' "$sample" | grep -qxF "$sources/$name.cu" || : >"$sources/$name.cu"
+  # shellcheck disable=SC2086
+  set -- $targets
+  shift $((${#name} % 2 * ($# - 1))) # The first or the last, so that both get their share.
+  echo "$name $1"
+done >"$sources/manifest.txt"

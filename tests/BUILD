@@ -174,7 +174,7 @@ SAMPLING = [
     "//specs",
 ]
 
-# The shipped kernels on the CPU model: all cases of a few, and edge cases of more under ASan and UBSan.
+# The shipped kernels on the CPU model: all their cases, and their edge cases again under ASan and UBSan.
 [script_test(
     name = "%s_test_%d" % (name, shard),
     timeout = "long",
@@ -183,7 +183,7 @@ SAMPLING = [
     data = SAMPLING + [gemmlab],
 ) for shard in range(2) for name, sample, gemmlab, flags in [
     ("model", "lines", "gemmlab_without_kernels", ""),
-    ("model_sanitized", "covering", "gemmlab_sanitized", "--quick"),
+    ("model_sanitized", "lines", "gemmlab_sanitized", "--quick"),
 ]]
 
 # Too slow for every change. Run it by name after one to a template.

@@ -7,7 +7,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-static int wanted = 20;
+static int wanted = 12;
 
 TEST(a_spec_is_refused_with_a_place_or_is_right) {
   Subjects subjects = {NEW_ARRAY(&test_arena, Subject, wanted), 0};

@@ -13,3 +13,7 @@ done
 kept=$(sample covering | sort)
 bazel/keep_sample.sh "$TEST_TMPDIR"
 [ "$(find "$TEST_TMPDIR" -name '*.cu' -size +0 | sort)" = "$kept" ] || fail 'other kernels than the sample are left to compile'
+
+gen/gemmgen specs/library/mma.yaml -o "$TEST_TMPDIR/portable" >/dev/null
+bazel/keep_sample.sh "$TEST_TMPDIR/portable"
+[ "$(cut -d' ' -f2- "$TEST_TMPDIR/portable/manifest.txt" | sort -u | wc -w)" = 2 ] || fail 'the kernels do not take the two architectures in turn'

@@ -87,7 +87,7 @@ def check_rows(cases):
         {
             "dtype": "f32",
             "family": "simt",
-            "tile": "16x64x8",
+            "tile": {"block": [8, 32, 8], "thread": [1, 1]},
             "shape": {"m": len(cases), "k": 1},
             "inputs": inputs,
             "epilogue": steps,

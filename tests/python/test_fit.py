@@ -18,9 +18,9 @@ def run_fit(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def with_times(path, change):
+def with_times(path, change, count=None):
     with TIMES.open(newline="") as source, path.open("w", newline="") as copy:
-        rows = list(csv.DictReader(source))
+        rows = list(csv.DictReader(source))[:count]
         writer = csv.DictWriter(copy, rows[0])
         writer.writeheader()
         writer.writerows(row | change(index) for index, row in enumerate(rows))
@@ -91,7 +91,7 @@ def test_the_fit_finds_a_term_that_was_changed(tmp_path, timings):
 )
 def test_a_bad_cell_is_named(tmp_path, column, cell):
     result = run_fit(
-        with_times(tmp_path / "bad.csv", lambda row: {column: cell} if row == 3 else {})
+        with_times(tmp_path / "bad.csv", lambda row: {column: cell} if row == 3 else {}, 10)
     )
     assert result.returncode == 1
     assert re.search(rf"bad.csv:5:.*column '{column}' takes .*'{cell}'", result.stderr)
