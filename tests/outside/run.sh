@@ -37,7 +37,8 @@ with_cmake() {
 
 with_pip() {
   local python=${GEMMGEN_PYTHON:-python3}
-  "$python" -m pip wheel -q --no-deps -w wheels ./origin
+  (cd origin && "$python" -c 'from setuptools import build_meta; build_meta.build_sdist("../sdist")' >/dev/null)
+  "$python" -m pip wheel -q --no-deps -w wheels sdist/*.tar.gz
   "$python" -m pip install -q --no-deps --target from_wheel wheels/*.whl
   "$python" -m pip install -q --no-deps --target from_git "git+$url"
   for site in from_wheel from_git; do # With no compiler on PATH.
