@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from gemmgen import _library, _op, _settings, _step_gradients, _steps
 from gemmgen._op import gemm
@@ -263,8 +264,11 @@ def call(*arguments: Any) -> torch.Tensor:
             raise NotImplementedError("gemmgen has no second forward-mode derivative under grad")
         else:
             d = _UnderGrad.apply(a, b, *inputs, *scales, _Opaque(arguments[6:]))
-    # A tracer must see a spec's digest, not its kernels' address.
-    elif arguments[-1] or not all(map(_settings.is_ordinary, tensors)):
+    # A tracer must see a spec's digest, not its kernels' address. Others are spared the operator,
+    # whose first call takes seconds to import Dynamo.
+    elif (arguments[-1] and is_in_torch_dispatch_mode()) or not all(
+        map(_settings.is_ordinary, tensors)
+    ):
         d = gemm(*arguments)
     elif torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         d = _Recorded.apply(a, b, *inputs, *scales, _Opaque(arguments[6:]))

@@ -6,8 +6,9 @@ import gemmgen
 import pytest
 import torch
 import torch.nn.functional as F
-from gemmgen import _trace
+from gemmgen import _derivatives, _trace
 from on_model import ON_MODEL
+from torch.fx.experimental.proxy_tensor import make_fx
 
 UNARY = {
     **{
@@ -222,6 +223,18 @@ def test_only_the_kernel_that_a_call_takes_is_compiled(integers, monkeypatch, tm
     assert not any(tmp_path.iterdir())
     close_to(gemmgen.linear(x, w, epilogue=epilogue), epilogue(x.double() @ w.double().T))
     assert sum(each.is_file() for each in tmp_path.rglob("*")) == 1 + ON_MODEL  # And the model's.
+
+
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+def test_only_a_tracer_gets_the_public_operator(integers, monkeypatch, pre_dispatch):
+    def layer(x, w):
+        return gemmgen.linear(x, w, epilogue=lambda y: y.relu() * 1.375)
+
+    operands = integers(5, 64), integers(80, 64)
+    graph = make_fx(layer, pre_dispatch=pre_dispatch)(*operands)
+    assert torch.ops.gemmgen.gemm.default in [node.target for node in graph.graph.nodes]
+    monkeypatch.setattr(_derivatives, "gemm", None)
+    assert torch.equal(layer(*operands), graph(*operands))
 
 
 def test_a_gate_of_ones_own(integers):
