@@ -347,16 +347,12 @@ MACHINES = [
     ("_gpu", "--gpu", GPU_TAGS, REQUIRES_GPU),
 ]
 
-OF_MODELS = ["python/test_%s.py" % name for name in [
-    "distributed",
-    "drop_in",
-    "expert_models",
-    "graph_pass",
-    "models",
-    "modules",
-    "optimize",
-    "quantized_models",
-]]
+# Parts of about the same length, which run side by side. Files that no part names make one more.
+PYTHON_PARTS = {part: ["python/test_%s.py" % name for name in names.split(" ")] for part, names in {
+    "_expressions": "broadcasting compile expressions",
+    "_models": "distributed drop_in expert_models graph_pass models modules optimize quantized_models",
+    "_tuning": "fit plots quantized tune",
+}.items()}
 
 # What users get, as they get it. With a GPU, the examples' results are checked too.
 [script_test(
@@ -378,7 +374,6 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
     target_compatible_with = REQUIRES_CMAKE + requires,
 ) for suffix, flag, tags, requires in MACHINES]
 
-# In two parts, which run side by side.
 [script_test(
     name = "python%s%s_test" % (part, suffix),
     timeout = "long",
@@ -405,16 +400,13 @@ OF_MODELS = ["python/test_%s.py" % name for name in [
     ],
     tags = tags,
     target_compatible_with = REQUIRES_PYTHON + requires,
-) for suffix, flag, tags, requires in MACHINES for part, files in [
-    (
-        "",
-        glob(
-            ["python/test_*.py"],
-            exclude = OF_MODELS,
-        ),
+) for suffix, flag, tags, requires in MACHINES for part, files in PYTHON_PARTS.items() + [(
+    "",
+    glob(
+        ["python/test_*.py"],
+        exclude = [file for named in PYTHON_PARTS.values() for file in named],
     ),
-    ("_models", OF_MODELS),
-]]
+)]]
 
 cc_binary(
     name = "print_tables",
