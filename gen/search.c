@@ -42,7 +42,9 @@ void search_plans(const Spec *spec, const Search *search) {
   bool any_takes = false;
   for (int i = 0; families[i]; i++) {
     trial.family = families[i];
-    if ((spec->family ? spec->family == families[i] : family_takes(&trial, search->archs, NULL)) &&
+    if ((spec->family ? spec->family == families[i]
+                      : !(families[i]->computes_if_named >> spec->compute & 1) &&
+                            family_takes(&trial, search->archs, NULL)) &&
         takes_lists(families[i], search->lists)) {
       any_takes = true;
       walk(&trial, 0, search);
@@ -51,7 +53,8 @@ void search_plans(const Spec *spec, const Search *search) {
   /* With no family that fits, the broken plans of all show which comes closest. */
   for (int i = 0; !any_takes && !spec->family && families[i]; i++) {
     trial.family = families[i];
-    if (takes_lists(families[i], search->lists))
+    if (!(families[i]->computes_if_named >> spec->compute & 1) &&
+        takes_lists(families[i], search->lists))
       walk(&trial, 0, search);
   }
 }

@@ -17,10 +17,10 @@ _Static_assert(GEMMGEN_ARG_STEPS == GEMMGEN_MAX_STEPS && GEMMGEN_ARG_INPUTS == G
 /* The end of the first released gemmgen_problem. Fields added after it default to zero. */
 #define FIRST_PROBLEM_SIZE (offsetof(gemmgen_problem, scratch_bytes) + sizeof(size_t))
 
-static const uint64_t known_flags = GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT |
-                                    GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32 |
-                                    GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 |
-                                    GEMMGEN_ALLOW_FAST_FP8 | GEMMGEN_MAY_SUBSTITUTE;
+static const uint64_t known_flags =
+    GEMMGEN_CONSTANT_WEIGHTS | GEMMGEN_BATCH_INVARIANT | GEMMGEN_NO_OVERLAP | GEMMGEN_ALLOW_TF32 |
+    GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 | GEMMGEN_ALLOW_FAST_FP8 |
+    GEMMGEN_MAY_SUBSTITUTE | GEMMGEN_ALLOW_SPLIT_F16;
 
 static const char *const step_input_names[GEMMGEN_MAX_STEPS] = {
     "steps[0].input", "steps[1].input", "steps[2].input", "steps[3].input",

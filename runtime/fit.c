@@ -166,7 +166,7 @@ bool gemmgen_takes(const gemmgen_descriptor *kernel, const Summary *call, const 
                 tiles > MAX_NARROW_INDEX / kernel->max_split / GEMMGEN_MAX_CLUSTER)
     return REFUSE("cannot index %" PRId64 " tiles", tiles);
   /* A TMA box must start on a 16-byte boundary, and so must the second half of a gated B. */
-  if (call->gated && gemmgen_loads_by_tma(kernel, 1) && !call->b.column_major &&
+  if (call->gated && gemmgen_loads_by_tma(kernel, 1) && !gemmgen_is_k_major(kernel, 1) &&
       call->out_columns * call->b.bytes % 16)
     return REFUSE("needs each half of a row of B to be a multiple of 16 bytes; n is %" PRId64,
                   call->work.n);

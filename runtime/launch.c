@@ -36,8 +36,10 @@ static gemmgen_status encode_operand(const gemmgen_descriptor *kernel, int side,
                        : swapped ? args->geometry.rows
                                  : kernel->block_m,
                 left_over = lines % tile / halves;
-  const Extents extents = stored_extents(lines, gemmgen_stored_length(operand->dtype, args->k),
-                                         !gemmgen_is_k_major(kernel, side));
+  const int64_t depth = gemmgen_compute_lookup(kernel->compute)->splits
+                            ? gemmgen_round_up(args->k, GEMMGEN_SPLIT_RUN)
+                            : gemmgen_stored_length(operand->dtype, args->k);
+  const Extents extents = stored_extents(lines, depth, !gemmgen_is_k_major(kernel, side));
   const bool has_edge =
       left_over && left_over <= GEMMGEN_MAX_BOX &&
       (swapped ? gemmgen_is_k_major(kernel, side) : !side && gemmgen_has_edge_box(kernel));

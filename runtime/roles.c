@@ -36,6 +36,8 @@ static void reserve_copy(Reservation *reservation, int side, int dtype) {
   gemmgen_operand copy = side ? call->b : call->a;
   copy.dtype = (unsigned char)dtype;
   copy.bytes = (unsigned char)gemmgen_dtype_bytes(dtype);
+  if (gemmgen_is_copied_along_k(reservation->kernel))
+    copy.column_major = (unsigned char)side;
   copy = gemmgen_reserve(&reservation->scratch, copy,
                          stored_extents(lines_of(call, side), call->k, copy.column_major != side),
                          batches_of(call, side));
@@ -61,6 +63,11 @@ static void reserve_wide_copies(Reservation *reservation) {
       reserve_copy(reservation, side, GEMMGEN_F32);
 }
 
+static void reserve_rounded_copies(Reservation *reservation) {
+  for (int side = 0; side < 2 && reservation->call->reads_product; side++)
+    reserve_copy(reservation, side, GEMMGEN_F32);
+}
+
 static void reserve_guarded_copies(Reservation *reservation) {
   const Summary *call = reservation->call;
   gemmgen_args *args = reservation->args;
@@ -73,7 +80,7 @@ static void reserve_guarded_copies(Reservation *reservation) {
       args->scales[side].lines =
           gemmgen_line_scales((const float *)scales.data, side, scales.batch_stride);
     reserve_copy(reservation, side,
-                 gemmgen_compute_lookup(reservation->kernel->compute)->guarded_dtype);
+                 gemmgen_staged_dtype(GEMMGEN_F32, reservation->kernel->compute));
   }
   const gemmgen_operand flags =
       gemmgen_reserve(&reservation->scratch, floats, (Extents){1, GEMMGEN_GUARD_FLAGS + 1}, 1);
@@ -136,6 +143,7 @@ static const Role roles[] = {
     {NULL, NULL, only_alone, 0},
     {NULL, NULL, only_alone, 0},
     {NULL, NULL, only_alone, 0},
+    {reserve_rounded_copies, "for its TF32 copies of A and B", count_runs_to_copy, INT32_MAX},
 };
 
 /* Returns the use of the first launch that takes any scratch. */

@@ -74,14 +74,17 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_number(values, "widened", widens_weights(&plan->spec));
   set_number(values, "packed", is_packed(kernel->b_dtype));
   set_number(values, "span", staged_span(&plan->spec));
+  const bool copied_along_k = is_copied_along_k(&plan->spec);
+  SET(values, copied_along_k);
+  set_type(values, "multiplied_a", plan->operands[SIDE_A].multiplied, "args.a.dtype");
   set_text(values, "a_k_major",
-           kernel->a_layout == GEMMGEN_ANY ? "!args.a.column_major"
-           : a_is_k_major(&plan->spec)     ? "true"
-                                           : "false");
+           kernel->a_layout != GEMMGEN_ANY ? (a_is_k_major(&plan->spec) ? "true" : "false")
+           : copied_along_k                ? "!args.unpacked_a.column_major"
+                                           : "!args.a.column_major");
   set_text(values, "b_k_major",
-           kernel->b_layout == GEMMGEN_ANY ? "args.b.column_major != 0"
-           : b_is_k_major(&plan->spec)     ? "true"
-                                           : "false");
+           kernel->b_layout != GEMMGEN_ANY ? (b_is_k_major(&plan->spec) ? "true" : "false")
+           : copied_along_k                ? "args.unpacked_b.column_major != 0"
+                                           : "args.b.column_major != 0");
   set_number(values, "a_element_bytes", plan->operands[SIDE_A].bytes);
   set_number(values, "b_element_bytes", plan->operands[SIDE_B].bytes);
   set_number(values, "fp8", multiplies(&plan->spec, GEMMGEN_FP8));

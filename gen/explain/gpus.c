@@ -121,5 +121,8 @@ double peak_tflops(const Datasheet *sheet, int dtype, int compute) {
     return sheet->fp32_tflops;
   const bool in_8_bits =
       gemmgen_dtype_is(dtype, GEMMGEN_INTEGER) || (is_fp8(dtype) && sheet->arch->capability >= 89);
-  return sheet->tensor_tflops * (compute == GEMMGEN_IN_TF32 ? 0.5 : in_8_bits ? 2 : 1);
+  return sheet->tensor_tflops * (compute == GEMMGEN_IN_TF32     ? 0.5
+                                 : compute == GEMMGEN_SPLIT_F16 ? 1 / 3.0
+                                 : in_8_bits                    ? 2
+                                                                : 1);
 }

@@ -101,7 +101,7 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
                         : gemmgen_dtype_bytes(known_dtype(kernel->b_dtype, question->dtype)));
   analysis->c_bytes = batch * m * n * gemmgen_dtype_bytes(question->out_dtype);
 
-  const bool guarded = is_guarded(&plan->spec);
+  const bool guarded = is_guarded(&plan->spec) && !splits_operands(&plan->spec);
   const double a_readers = ceil(n / kernel->block_n / kernel->cluster_n),
                b_readers = ceil(m / kernel->block_m / kernel->cluster_m);
   Traffic traffic = {.a = guarded ? a / 2 : a,
@@ -112,7 +112,8 @@ void find_traffic(Analysis *analysis, const gemmgen_workload *work, double reque
   traffic.read_twice = traffic.a * (a_readers > 1) + traffic.b * (b_readers > 1);
   traffic.from_dram = operands_from_dram(analysis, &traffic);
 
-  const double copied = guarded ? 1.5 * (a + b)
+  const double copied = guarded                          ? 1.5 * (a + b)
+                        : is_copied_along_k(&plan->spec) ? 2 * (a + b)
                         : gemmgen_find_launch(kernel, GEMMGEN_REPACK)
                             ? 2 * (gemmgen_is_repacked(kernel, work, 0) * a +
                                    gemmgen_is_repacked(kernel, work, 1) * b)

@@ -18,6 +18,8 @@ struct Family {
   unsigned keys; /* Bit `key` is set for each that applies. */
   ArchSet archs;
   unsigned computes; /* Bit i is set for each gemmgen_compute that it has besides the exact one. */
+  unsigned computes_along_k;  /* Of those, where a launch first copies A and B along K. */
+  unsigned computes_if_named; /* Where it needs scratch and another family does not. */
   bool takes_f32;
   bool takes_scales;       /* And FP8. */
   bool takes_quantised;    /* Weights that are widened, and INT8. */

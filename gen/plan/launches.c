@@ -16,13 +16,20 @@ static bool always(const Plan *plan) {
 
 static bool guards_range(const Plan *plan) { return is_guarded(&plan->spec); }
 
-/* The range guard's copies are aligned already. */
-static bool may_repack(const Plan *plan) {
-  return !guards_range(plan) && (plan->operands[SIDE_A].loader != GEMMGEN_LOAD_BY_THREADS ||
-                                 plan->operands[SIDE_B].loader != GEMMGEN_LOAD_BY_THREADS);
+static bool rounds_operands(const Plan *plan) {
+  return is_copied_along_k(&plan->spec) && !guards_range(plan);
 }
 
-static bool may_widen(const Plan *plan) { return widens_operands(&plan->spec); }
+/* The copies of those two are aligned already. */
+static bool may_repack(const Plan *plan) {
+  return !guards_range(plan) && !rounds_operands(plan) &&
+         (plan->operands[SIDE_A].loader != GEMMGEN_LOAD_BY_THREADS ||
+          plan->operands[SIDE_B].loader != GEMMGEN_LOAD_BY_THREADS);
+}
+
+static bool may_widen(const Plan *plan) {
+  return widens_operands(&plan->spec) && !rounds_operands(plan);
+}
 
 static bool may_reduce(const Plan *plan) {
   return plan->descriptor.reduce & GEMMGEN_REDUCE_BY_LAUNCH;
@@ -49,8 +56,9 @@ static bool quantises_rows(const Plan *plan) {
 
 /* In the order in which they run. */
 static const Role roles[] = {
-    {GEMMGEN_GUARD, "guard", guards_range, HELPER_THREADS, 4 * HELPER_THREADS},
+    {GEMMGEN_GUARD, "guard", guards_range, HELPER_THREADS, 16 * HELPER_THREADS},
     {GEMMGEN_RESCUE, "rescue", guards_range, HELPER_THREADS, 2 * 8 * RESCUE_PITCH},
+    {GEMMGEN_ROUND, "round", rounds_operands, HELPER_THREADS, 0},
     {GEMMGEN_WIDEN, "widen", may_widen, HELPER_THREADS, 0},
     {GEMMGEN_REPACK, "repack", may_repack, HELPER_THREADS, 0},
     {GEMMGEN_SORT, "sort", opens_layers, SORTING_THREADS, SORTING_THREADS / 32 * 8},

@@ -1,16 +1,28 @@
 #include "gen/plan/operands.h"
 
+#include "gen/plan/family.h"
+
 static int staged_dtype(const Spec *spec, int side) {
   return gemmgen_staged_dtype(side == SIDE_B ? spec->b_dtype : spec->a_dtype, spec->compute);
+}
+
+bool is_copied_along_k(const Spec *spec) {
+  return spec->family && (spec->family->computes_along_k >> spec->compute & 1);
+}
+
+bool is_staged_along_k(const Spec *spec, int side) {
+  return is_copied_along_k(spec) || (side == SIDE_B ? b_is_k_major(spec) : a_is_k_major(spec));
 }
 
 Operand usual_operand(const Spec *spec, int side) {
   return (Operand){.stored = side == SIDE_B ? spec->b_dtype : spec->a_dtype,
                    .staged = staged_dtype(spec, side),
                    .bytes = staged_bytes(spec, side),
-                   .k_major = side == SIDE_B ? b_is_k_major(spec) : a_is_k_major(spec),
+                   .k_major = is_staged_along_k(spec, side),
                    .scales = spec->scales,
-                   .multiplied = staged_dtype(spec, widens_weights(spec) ? SIDE_A : side),
+                   .multiplied = splits_operands(spec)
+                                     ? GEMMGEN_F16
+                                     : staged_dtype(spec, widens_weights(spec) ? SIDE_A : side),
                    .loader = GEMMGEN_LOAD_BY_THREADS,
                    .leads = side == SIDE_A};
 }

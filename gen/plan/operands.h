@@ -20,6 +20,10 @@ typedef struct Operand {
 /* As staged, loaded by threads, and with A leading. */
 Operand usual_operand(const Spec *spec, int side);
 
+/* Whether a launch first copies A and B so that they run along K, whatever their layouts. */
+bool is_copied_along_k(const Spec *spec);
+bool is_staged_along_k(const Spec *spec, int side);
+
 /* The bytes of a staged element, and of a stage of the block tile with no padding. */
 int staged_bytes(const Spec *spec, int side);
 int unpadded_stage_bytes(const Spec *spec);

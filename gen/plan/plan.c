@@ -254,8 +254,11 @@ static void check_problem(Plan *plan, ArchSet build_archs) {
   if (spec->grouping)
     check_groups(plan);
   if (!family->takes_any_operands) {
-    rule_at(plan, spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY, places->layout,
-            "the %s family compiles its layouts in, so they cannot be 'any'", family->name);
+    rule_at(plan,
+            is_copied_along_k(spec) ||
+                (spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY),
+            places->layout, "the %s family compiles its layouts in, so they cannot be 'any'",
+            family->name);
     rule_at(plan, has_narrow_sizes(spec), places->shape, "the %s family takes sizes up to 2^30",
             family->name);
   }

@@ -116,6 +116,10 @@ static inline bool is_guarded(const Spec *spec) {
   return gemmgen_compute_lookup(spec->compute)->guarded_dtype != 0;
 }
 
+static inline bool splits_operands(const Spec *spec) {
+  return gemmgen_compute_lookup(spec->compute)->splits;
+}
+
 static inline bool is_swapped(const Spec *spec) {
   return spec->settings[KEY_SWAP].v[0] >= SWAP_TRUE;
 }

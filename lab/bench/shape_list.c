@@ -81,7 +81,7 @@ static const char *parse_cell(Arena *arena, Column column, const char *cell, Sha
   if (column == COMPUTE)
     return parse_compute(cell, &shape->compute)
                ? NULL
-               : "exact, tf32, guarded_f16, guarded_bf16 or fast_fp8";
+               : "exact, tf32, guarded_f16, guarded_bf16, fast_fp8 or split_f16";
   shape->suite = cell;
   return NULL;
 }

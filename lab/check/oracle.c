@@ -11,8 +11,9 @@ double sum_error(int64_t k) { return (sqrt((double)k) + 4) / (1 << 23); }
 
 /* Of one product, when both its factors are rounded first. */
 static double rounding_error(int compute) {
-  const int digits = gemmgen_compute_lookup(compute)->digits;
-  return digits ? ldexp(2, -digits) + ldexp(1, -2 * digits) : 0;
+  const gemmgen_compute_info *info = gemmgen_compute_lookup(compute);
+  /* A split also drops the product of the low halves. */
+  return info->digits ? ldexp(2 + info->splits, -info->digits) + ldexp(1, -2 * info->digits) : 0;
 }
 
 /* Hopper cuts FP8 products off 13 bits below the largest term of their sum. With promotion that

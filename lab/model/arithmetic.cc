@@ -61,10 +61,11 @@ void add_fp8_products(float *sums, const Panel &a, int row, const Panel &b, int 
         std::isfinite(exact[column]) ? float(units[column]) / per_unit[column] : exact[column];
 }
 
-void add_16_bit_products(float *__restrict sums, const Panel &a, int row, const Panel &b, int n) {
+template <int DEPTH>
+void add_float_products(float *__restrict sums, const Panel &a, int row, const Panel &b, int n) {
   for (int column = 0; column < n; column++) {
     float sum = sums[column];
-    for (int k = 0; k < 16; k++)
+    for (int k = 0; k < DEPTH; k++)
       sum += a[k][row] * b[k][column];
     sums[column] = sum;
   }
@@ -95,6 +96,7 @@ float model::decode(gg::Dtype type, u32 word, int i) {
 void model::decode_chunk(gg::Dtype type, const char *chunk, float *to, size_t step) {
   const auto decoder = type == gg::BF16   ? decode_as<gg::BF16>
                        : type == gg::F16  ? decode_as<gg::F16>
+                       : type == gg::F32  ? decode_as<gg::F32>
                        : type == gg::I8   ? decode_as<gg::I8>
                        : type == gg::E4M3 ? decode_as<gg::E4M3>
                                           : decode_as<gg::E5M2>;
@@ -105,7 +107,8 @@ void model::add_products(gg::Dtype type, float *sums, const Panel &a, int row, c
                          int n) {
   (type == gg::I8     ? add_integer_products
    : gg::is_fp8(type) ? add_fp8_products
-                      : add_16_bit_products)(sums, a, row, b, n);
+   : type == gg::F32  ? add_float_products<8>
+                      : add_float_products<16>)(sums, a, row, b, n);
 }
 
 float gg::f16_to_float(u16 bits) {

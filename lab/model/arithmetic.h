@@ -23,7 +23,7 @@ inline void add_product(gg::Dtype type, float &sum, float product) {
 // Element i of a register. The tensor cores ignore the bits of an FP32 that TF32 lacks.
 float decode(gg::Dtype type, gg::u32 word, int i);
 
-// Decodes 16 bytes of a 16-bit or 8-bit type, to values that lie `step` apart.
+// Decodes 16 bytes, to values that lie `step` apart.
 void decode_chunk(gg::Dtype type, const char *chunk, float *to, size_t step);
 
 // Adds one wgmma's products to a row of n sums.

@@ -206,7 +206,8 @@ void pin_registers(Word (&)[COUNT]) {}
 template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, Dtype B_TYPE = TYPE, int COUNT>
 void wgmma(float (&sums)[COUNT], u64 a, u64 b, bool accumulate) {
   static_assert(COUNT % 4 == 0 && COUNT <= 128, "N is a multiple of 8 up to 256");
-  static_assert(!is_fp8(TYPE) || (A_MAJOR == K_MAJOR && B_MAJOR == K_MAJOR), "FP8 is K-major");
+  static_assert(TYPE == F16 || TYPE == BF16 || (A_MAJOR == K_MAJOR && B_MAJOR == K_MAJOR),
+                "only 16-bit types can be turned");
   twin::wgmma(TYPE, B_TYPE, A_MAJOR, B_MAJOR, 2 * COUNT, sums, a, b, accumulate);
 }
 template <Dtype TYPE, Major A_MAJOR, Major B_MAJOR, int COUNT>

@@ -21,7 +21,7 @@ DTYPES = {
 MAX_STEPS, MAX_INPUTS = 8, 4
 PACKING_VERSION = 1
 CONSTANT_WEIGHTS, BATCH_INVARIANT, MAY_SUBSTITUTE = 1, 2, 128
-COMPUTE_FLAGS = {"exact": 0, "tf32": 8, "guarded_f16": 16, "guarded_bf16": 32, "fast_fp8": 64}
+COMPUTE_FLAGS = {"exact": 0, "tf32": 8, "guarded_f16": 16, "guarded_bf16": 32, "fast_fp8": 64, "split_f16": 256}
 
 
 class GemmgenError(RuntimeError):

@@ -111,9 +111,11 @@ GG_DEVICE void pin_registers(Word (&words)[COUNT]) {
                : GG_SUMS_##N("+f")                                                                 \
                : "l"(a), "l"(b), "r"(int(accumulate)), "n"(int(A_MAJOR)), "n"(int(B_MAJOR)))
 
-#define GG_WGMMA_FP8(types, N, X0, X1, X2, ...)                                                    \
-  asm volatile(GG_IF(X2) GG_START(N, "k32.f32." types) X0 ", " X1 ", p, 1, 1; }"                   \
+#define GG_WGMMA_ALONG_K(types, N, X0, X1, X2, ...)                                                \
+  asm volatile(GG_IF(X2) GG_START(N, types) X0 ", " X1 ", p, 1, 1; }"                              \
                : GG_SUMS_##N("+f") : "l"(a), "l"(b), "r"(int(accumulate)))
+
+#define GG_WGMMA_FP8(types, ...) GG_WGMMA_ALONG_K("k32.f32." types, __VA_ARGS__)
 
 #define GG_WGMMA_I8(N, X0, X1, X2, ...)                                                            \
   asm volatile(GG_IF(X2) GG_START(N, "k32.s32.s8.s8") X0 ", " X1 ", p; }"                          \
@@ -130,6 +132,7 @@ GG_DEVICE void pin_registers(Word (&words)[COUNT]) {
   GG_DEVICE void wgmma(float (&sums)[(N) / 2], u64 a, u64 b, bool accumulate) {                    \
     if constexpr (TYPE == BF16) GG_WGMMA_16("bf16", N, __VA_ARGS__);                               \
     else if constexpr (TYPE == F16) GG_WGMMA_16("f16", N, __VA_ARGS__);                            \
+    else if constexpr (TYPE == F32) GG_WGMMA_ALONG_K("k8.f32.tf32.tf32", N, __VA_ARGS__);          \
     else if constexpr (TYPE == E4M3 && B_TYPE == E4M3) GG_WGMMA_FP8("e4m3.e4m3", N, __VA_ARGS__);  \
     else if constexpr (TYPE == E4M3) GG_WGMMA_FP8("e4m3.e5m2", N, __VA_ARGS__);                    \
     else if constexpr (B_TYPE == E4M3) GG_WGMMA_FP8("e5m2.e4m3", N, __VA_ARGS__);                  \

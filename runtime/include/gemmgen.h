@@ -134,7 +134,9 @@ enum {
   /* FP8 sums may stay in the tensor cores, which keep about 14 bits, for the whole of K. */
   GEMMGEN_ALLOW_FAST_FP8 = 1 << 6,
   /* A named kernel stands only for its steps, so an open store may put a tuned one in its place. */
-  GEMMGEN_MAY_SUBSTITUTE = 1 << 7
+  GEMMGEN_MAY_SUBSTITUTE = 1 << 7,
+  /* FP32 operands may each be split into two FP16 values, which keep 22 bits. Needs scratch. */
+  GEMMGEN_ALLOW_SPLIT_F16 = 1 << 8
 };
 
 /* How a kernel with `swap` divides one problem. Its spec says which of these are free. */

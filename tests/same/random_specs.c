@@ -87,7 +87,8 @@ static void draw_types(Text *out, const char *family) {
   text_printf(out, "dtype: {a: %s, b: %s, out: %s}\n", type, fp8 ? WORD("e4m3", "e5m2") : type,
               WORD("bf16", "f16", "f32", "any", fp8 ? "e4m3" : "f32"));
   if (strcmp(type, "f32") == 0 && (mma || strcmp(family, "wgmma") == 0))
-    text_printf(out, "compute: %s\n", mma ? "tf32" : WORD("guarded_f16", "guarded_bf16"));
+    text_printf(out, "compute: %s\n",
+                mma ? "tf32" : WORD("guarded_f16", "guarded_bf16", "split_f16", "tf32"));
   else if (fp8)
     SOMETIMES(5, out, "compute: fast_fp8\n");
   SOMETIMES(fp8 ? 1 : 6, out, "scales: %s\n", WORD("tensor", "line", "block"));

@@ -3,7 +3,7 @@
 
 static void offer_blocks(const Spec *spec, Breadth breadth, Options *options) {
   const int *warp = spec->settings[KEY_WARP].v;
-  const int usual_k = line_k_of(spec);
+  const int usual_k = splits_operands(spec) ? 2 * GEMMGEN_SPLIT_RUN : line_k_of(spec);
   if (warp[0]) {
     for (int groups = is_pingpong(spec) ? 1 : 2; groups >= 1; groups--)
       for (int block_k = usual_k; block_k >= usual_k / 2; block_k /= 2)
@@ -147,8 +147,9 @@ void wgmma_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Op
     break;
   case KEY_SWIZZLE: {
     const int bytes =
-        staged_bytes(spec, SIDE_A) * (a_is_k_major(spec) ? block[2] : warp[0]) |
-        staged_bytes(spec, SIDE_B) * (b_is_k_major(spec) ? block[2] : warp[1] / halves(spec));
+        staged_bytes(spec, SIDE_A) * (is_staged_along_k(spec, SIDE_A) ? block[2] : warp[0]) |
+        staged_bytes(spec, SIDE_B) *
+            (is_staged_along_k(spec, SIDE_B) ? block[2] : warp[1] / halves(spec));
     offer(options,
           bytes % 128 == 0  ? SWIZZLE_XOR128
           : bytes % 64 == 0 ? SWIZZLE_XOR64

@@ -8,6 +8,42 @@ typedef struct Panel {
   int extent, warp_extent, halves, sharers, rank_mask, most_unrolled_boxes;
 } Panel;
 
+/* One instruction of a K tile: where it starts, and which 32 bytes of A's and B's rows it reads. */
+typedef struct Step {
+  int k, places[SIDES];
+  const char *parts;
+} Step;
+
+typedef struct Steps {
+  Step items[3 * GEMMGEN_MAX_BOX / 16];
+  int count;
+  Collection *records;
+} Steps;
+
+static void list_steps(const Spec *spec, int block_k, Steps *steps) {
+  static const struct {
+    int lows[SIDES];
+    const char *name;
+  } products[] = {{{1, 0}, "low by high"}, {{0, 1}, "high by low"}, {{0, 0}, "high by high"}};
+  block_k = (int)gemmgen_min(block_k, GEMMGEN_MAX_BOX);
+  for (int k = 0; !splits_operands(spec) && k < block_k; k += step_k_of(spec))
+    steps->items[steps->count++] = (Step){k, {k / step_k_of(spec), k / step_k_of(spec)}, ""};
+  for (int i = 0; splits_operands(spec) && i < COUNT_OF(products); i++)
+    for (int k = 0; k < block_k; k += 16) {
+      const int highs = k / GEMMGEN_SPLIT_RUN * 4 + k / 16 % 2;
+      steps->items[steps->count++] =
+          (Step){k,
+                 {highs + 2 * products[i].lows[SIDE_A], highs + 2 * products[i].lows[SIDE_B]},
+                 products[i].name};
+    }
+  for (int index = 0; index < steps->count; index++) {
+    Collection *record = set_record(steps->records, NULL);
+    SET(record, index);
+    set_number(record, "k", steps->items[index].k);
+    set_text(record, "parts", steps->items[index].parts);
+  }
+}
+
 /* ptxas keeps each unrolled box's coordinates in registers of their own, and the producer has few.
  * So where a narrow swizzle makes many boxes, one record stands for a loop over them. */
 static void list_boxes(Collection *boxes, Panel panel, int block_k, int slab_bytes, int per_slab) {
@@ -28,7 +64,7 @@ static void list_boxes(Collection *boxes, Panel panel, int block_k, int slab_byt
 
 /* Gives each of the `steps` along K the bytes at which it starts in this operand. */
 static gemmgen_box plan_panel(Plan *plan, int side, Panel panel, Collection *operands,
-                              const Collection *steps) {
+                              const Steps *steps) {
   const int block_k = plan->descriptor.block_k, swizzle = setting(&plan->spec, KEY_SWIZZLE);
   const int element = plan->operands[side].bytes, slab_bytes = swizzle_bytes(swizzle),
             per_slab = slab_bytes / element;
@@ -70,10 +106,12 @@ static gemmgen_box plan_panel(Plan *plan, int side, Panel panel, Collection *ope
   SET(record, slab);
   SET(record, per_slab);
   const int steps_per_slab = panel.k_major ? (int)gemmgen_max(1, slab_bytes / 32) : block_k;
-  for (int i = 0; steps && i < steps->count; i++)
-    set_number((Collection *)steps->members[i].value.collection, panel.name,
-               (int64_t)i / steps_per_slab * (swizzled ? slab : 2 * slab) +
-                   (int64_t)i % steps_per_slab * (panel.k_major ? 32 : 16 * slab_bytes));
+  for (int i = 0; steps->records && i < steps->count; i++) {
+    const int64_t place = steps->items[i].places[side];
+    set_number((Collection *)steps->records->members[i].value.collection, panel.name,
+               place / steps_per_slab * (swizzled ? slab : 2 * slab) +
+                   place % steps_per_slab * (panel.k_major ? 32 : 16 * slab_bytes));
+  }
 
   plan->accesses[plan->access_count++] =
       (Access){side == SIDE_A ? "wgmma's reads of A" : "wgmma's reads of B",
@@ -93,18 +131,21 @@ void plan_tma_ring(Plan *plan, int most_unrolled_boxes) {
   for (int i = 0; i < kernel->cluster_n && i * kernel->cluster_m < 16; i++)
     row_of_cluster |= 1 << i * kernel->cluster_m;
   Collection *operands = set_list(plan->values, "operands");
-  Collection *steps = set_list(plan->values, "k_steps");
-  for (int k = 0; steps && k < kernel->block_k; k += step_k_of(spec))
-    set_number(set_record(steps, NULL), "k", k);
-  kernel->a_box = plan_panel(plan, SIDE_A,
-                             (Panel){"a", "A", a_is_k_major(spec), kernel->block_m, warp_m, 1,
-                                     kernel->cluster_n, row_of_cluster, most_unrolled_boxes},
-                             operands, steps);
-  kernel->b_box =
-      plan_panel(plan, SIDE_B,
-                 (Panel){"b", "B", b_is_k_major(spec), kernel->block_n, warp_n, halves(spec),
-                         kernel->cluster_m, (1 << kernel->cluster_m) - 1, most_unrolled_boxes},
-                 operands, steps);
+  Steps steps;
+  steps.count = 0;
+  steps.records = set_list(plan->values, "k_steps");
+  if (steps.records)
+    list_steps(spec, kernel->block_k, &steps);
+  kernel->a_box =
+      plan_panel(plan, SIDE_A,
+                 (Panel){"a", "A", plan->operands[SIDE_A].k_major, kernel->block_m, warp_m, 1,
+                         kernel->cluster_n, row_of_cluster, most_unrolled_boxes},
+                 operands, &steps);
+  kernel->b_box = plan_panel(plan, SIDE_B,
+                             (Panel){"b", "B", plan->operands[SIDE_B].k_major, kernel->block_n,
+                                     warp_n, halves(spec), kernel->cluster_m,
+                                     (1 << kernel->cluster_m) - 1, most_unrolled_boxes},
+                             operands, &steps);
 
   add_region(plan, kernel->stages * unpadded_stage_bytes(spec), 1024,
              "the ring: %d stages, each A (%d x %d) then B (%d x %d)", kernel->stages,

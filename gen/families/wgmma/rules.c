@@ -36,7 +36,7 @@ static bool check_warpgroups(Plan *plan) {
 static void check_second_half(Plan *plan) {
   const Spec *spec = &plan->spec;
   rule(plan,
-       !spec->epilogue.gated || b_is_k_major(spec) || spec->n.min != spec->n.max ||
+       !spec->epilogue.gated || is_staged_along_k(spec, SIDE_B) || spec->n.min != spec->n.max ||
            spec->n.min % 16 == 0,
        KEY_BLOCK,
        "TMA cannot start at the second half of a row-major B, as n is %lld and no multiple of 16; "
@@ -54,9 +54,12 @@ bool check_wgmma(Plan *plan) {
       block[1], block[2], GEMMGEN_MAX_BOX);
   rule(plan, !warp[2], KEY_WARP, "a wgmma warp tile has only M and N; use split_k to divide K");
   rule_multiple(plan, KEY_BLOCK, 'K', block[2], step_k_of(spec), "the K of one wgmma");
+  if (splits_operands(spec))
+    rule_multiple(plan, KEY_BLOCK, 'K', block[2], GEMMGEN_SPLIT_RUN,
+                  "the values whose halves lie together");
   rule(plan, !promotes(spec) || GEMMGEN_SCALE_BLOCK % block[2] == 0, KEY_BLOCK,
        "%s every %d values of K, which the block tile's K of %d must divide",
-       spec->scales == GEMMGEN_PER_BLOCK ? "the scales change" : "FP8 sums move to FP32 at least",
+       spec->scales == GEMMGEN_PER_BLOCK ? "the scales change" : "the sums move to FP32 at least",
        GEMMGEN_SCALE_BLOCK, block[2]);
   rule(plan,
        spec->scales != GEMMGEN_PER_BLOCK ||

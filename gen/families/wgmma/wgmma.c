@@ -51,7 +51,9 @@ static void plan_wgmma(Plan *plan) {
                             {groups_n, 0, warp_n}}};
   kernel->order = promotes(spec) || spec->compute ? GEMMGEN_OTHER_ORDER : GEMMGEN_TENSOR_CHAIN;
   /* A wgmma takes N / 2 cycles of math, and a cycle for each 128 bytes of its operands. */
-  const int instructions = kernel->block_m / 64 * groups_n * (kernel->block_k / step_k);
+  const int instructions =
+      kernel->block_m / 64 * groups_n *
+      (splits_operands(spec) ? 3 * kernel->block_k / 16 : kernel->block_k / step_k);
   const int cycles =
       (int)gemmgen_max(warp_n / 2, (64 + warp_n) / 4) + (int)gemmgen_terms.wgmma_issue_cycles;
   kernel->costs.k_tile_cycles = instructions * cycles;
@@ -91,7 +93,10 @@ const Family wgmma_family = {
             1U << KEY_EDGES | 1U << KEY_SWAP | 1U << KEY_MIN_ROWS | 1U << KEY_UNALIGNED |
             1U << KEY_GROUP,
     .archs = ARCH_SM_90A,
-    .computes = 1U << GEMMGEN_GUARDED_F16 | 1U << GEMMGEN_GUARDED_BF16 | 1U << GEMMGEN_FAST_FP8,
+    .computes = 1U << GEMMGEN_IN_TF32 | 1U << GEMMGEN_GUARDED_F16 | 1U << GEMMGEN_GUARDED_BF16 |
+                1U << GEMMGEN_FAST_FP8 | 1U << GEMMGEN_SPLIT_F16,
+    .computes_along_k = 1U << GEMMGEN_IN_TF32 | 1U << GEMMGEN_SPLIT_F16,
+    .computes_if_named = 1U << GEMMGEN_IN_TF32,
     .takes_scales = true,
     .takes_quantised = true,
     .takes_groups = true,

@@ -12,7 +12,7 @@ static inline int halves(const Spec *spec) { return spec->epilogue.gated ? 2 : 1
 
 /* Whether each K tile is summed apart and then added in FP32. */
 static inline bool promotes(const Spec *spec) {
-  return spec->scales == GEMMGEN_PER_BLOCK ||
+  return spec->scales == GEMMGEN_PER_BLOCK || splits_operands(spec) ||
          (multiplies(spec, GEMMGEN_FP8) && spec->compute != GEMMGEN_FAST_FP8);
 }
 

@@ -11,7 +11,7 @@ extern "C" {
 /* A job's traits are these and the call's GEMMGEN_ALLOW_ flags. */
 enum {
   GEMMGEN_ALLOW_ANY = GEMMGEN_ALLOW_TF32 | GEMMGEN_ALLOW_GUARDED_F16 | GEMMGEN_ALLOW_GUARDED_BF16 |
-                      GEMMGEN_ALLOW_FAST_FP8,
+                      GEMMGEN_ALLOW_FAST_FP8 | GEMMGEN_ALLOW_SPLIT_F16,
   GEMMGEN_A_UNALIGNED = 1 << 16,
   GEMMGEN_B_UNALIGNED = 1 << 17,
   GEMMGEN_D_UNALIGNED = 1 << 18,

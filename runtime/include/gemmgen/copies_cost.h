@@ -30,9 +30,13 @@ static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const g
     else if (role == GEMMGEN_WIDEN && (work->narrow[0] || work->narrow[1]))
       us += gemmgen_terms.repack_launch_us + /* It reads half as many bytes as it writes. */
             1.5 * (work->narrow[0] * a_bytes + work->narrow[1] * b_bytes) / gpu->dram_bytes_per_us;
-    else if (role == GEMMGEN_GUARD)
-      us += gemmgen_terms.guard_launch_us +
-            gemmgen_terms.guard_passes * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
+    else if (role == GEMMGEN_ROUND)
+      us += gemmgen_terms.repack_launch_us + 2 * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
+    else if (role == GEMMGEN_GUARD) /* A split copy has twice the bytes, from the same reads. */
+      us += gemmgen_terms.guard_launch_us + (gemmgen_is_copied_along_k(kernel)
+                                                 ? (gemmgen_terms.guard_passes + 1) / 2
+                                                 : gemmgen_terms.guard_passes) *
+                                                (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
   }
   return us;
 }

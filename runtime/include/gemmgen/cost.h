@@ -24,8 +24,7 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
   const bool along_k = gemmgen_is_k_major(kernel, is_b),
              unaligned = gemmgen_is_unaligned(work, is_b),
              by_tma = gemmgen_loads_by_tma(kernel, is_b),
-             copied =
-                 by_tma && (unaligned || gemmgen_compute_lookup(kernel->compute)->guarded_dtype);
+             copied = by_tma && (unaligned || gemmgen_compute_lookup(kernel->compute)->digits);
   const int64_t size = gemmgen_max(1, is_b ? work->n : work->m),
                 extent = is_b ? kernel->block_n : kernel->block_m;
   const int skew = copied ? 0 : is_b ? work->b_skew : work->a_skew;

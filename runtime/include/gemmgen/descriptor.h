@@ -50,7 +50,8 @@ typedef enum gemmgen_role {
   GEMMGEN_GATE,
   GEMMGEN_QUANTISE,
   GEMMGEN_COMBINE,
-  GEMMGEN_QUANTISE_ROWS /* Runs only for gemmgen_quantise_rows. */
+  GEMMGEN_QUANTISE_ROWS, /* Runs only for gemmgen_quantise_rows. */
+  GEMMGEN_ROUND          /* Copies A and B into scratch as TF32. */
 } gemmgen_role;
 
 /* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
@@ -189,11 +190,19 @@ static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {
   return gemmgen_loads_by_tma(kernel, 0) || gemmgen_loads_by_tma(kernel, 1);
 }
 
+/* Whether a launch first copies A and B so that they run along K, whatever their layouts. */
+static inline bool gemmgen_is_copied_along_k(const gemmgen_descriptor *kernel) {
+  return (kernel->compute == GEMMGEN_SPLIT_F16 || kernel->compute == GEMMGEN_IN_TF32) &&
+         gemmgen_uses_tma(kernel);
+}
+
 /* TMA asks L2 even for rows past the edge, and all in one place, where the requests queue up. So
  * such a kernel loads its last tile of A with a shorter box. */
 static inline bool gemmgen_has_edge_box(const gemmgen_descriptor *kernel) {
   return kernel->version >= 2 && gemmgen_loads_by_tma(kernel, 0) && !gemmgen_is_swapped(kernel) &&
-         !kernel->grouping && kernel->a_layout == GEMMGEN_ROW_MAJOR && kernel->cluster_n == 1;
+         !kernel->grouping &&
+         (kernel->a_layout == GEMMGEN_ROW_MAJOR || gemmgen_is_copied_along_k(kernel)) &&
+         kernel->cluster_n == 1;
 }
 
 /* The launches in their order; NULL after the last. */

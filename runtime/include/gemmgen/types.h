@@ -125,30 +125,38 @@ typedef enum gemmgen_compute {
   GEMMGEN_IN_TF32,
   GEMMGEN_GUARDED_F16,
   GEMMGEN_GUARDED_BF16,
-  GEMMGEN_FAST_FP8
+  GEMMGEN_FAST_FP8,
+  GEMMGEN_SPLIT_F16
 } gemmgen_compute;
+
+/* A split operand has the high halves of so many values, and then their low halves. */
+enum { GEMMGEN_SPLIT_RUN = 32 };
 
 typedef struct gemmgen_compute_info {
   const char *name;
   uint64_t flag; /* Without which the library does not choose such a kernel. */
   int digits;    /* The bits of each FP32 operand that are kept; 0 for a mode that is for FP8. */
   int guarded_dtype; /* Into whose range the operands are scaled, in scratch; or 0. */
+  bool splits;       /* Each value becomes two of that type, and each product three. */
 } gemmgen_compute_info;
 
 static inline const gemmgen_compute_info *gemmgen_compute_lookup(int compute) {
   static const gemmgen_compute_info table[] = {
-      {"exact", 0, 0, 0},
-      {"tf32", GEMMGEN_ALLOW_TF32, 11, 0},
-      {"guarded_f16", GEMMGEN_ALLOW_GUARDED_F16, 11, GEMMGEN_F16},
-      {"guarded_bf16", GEMMGEN_ALLOW_GUARDED_BF16, 8, GEMMGEN_BF16},
-      {"fast_fp8", GEMMGEN_ALLOW_FAST_FP8, 0, 0}};
+      {"exact", 0, 0, 0, false},
+      {"tf32", GEMMGEN_ALLOW_TF32, 11, 0, false},
+      {"guarded_f16", GEMMGEN_ALLOW_GUARDED_F16, 11, GEMMGEN_F16, false},
+      {"guarded_bf16", GEMMGEN_ALLOW_GUARDED_BF16, 8, GEMMGEN_BF16, false},
+      {"fast_fp8", GEMMGEN_ALLOW_FAST_FP8, 0, 0, false},
+      {"split_f16", GEMMGEN_ALLOW_SPLIT_F16, 22, GEMMGEN_F16, true}};
   return compute >= 0 && compute < (int)(sizeof table / sizeof *table) ? &table[compute] : NULL;
 }
 
-/* The type in which A or B reaches the multiplying units. */
+/* The type in which A or B reaches shared memory. The two halves of a split value count as FP32. */
 static inline int gemmgen_staged_dtype(int dtype, int compute) {
-  const int guarded = gemmgen_compute_lookup(compute)->guarded_dtype;
-  return guarded ? guarded : compute == GEMMGEN_IN_TF32 ? (int)GEMMGEN_F32 : dtype;
+  const gemmgen_compute_info *info = gemmgen_compute_lookup(compute);
+  return info->guarded_dtype && !info->splits ? info->guarded_dtype
+         : info->digits                       ? (int)GEMMGEN_F32
+                                              : dtype;
 }
 
 static inline const char *gemmgen_scales_name(int kind) {

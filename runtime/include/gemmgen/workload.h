@@ -91,7 +91,8 @@ static inline int64_t gemmgen_usable_sms(const gemmgen_gpu *gpu, int cluster) {
 
 /* Side 0 is A and side 1 is B. */
 static inline bool gemmgen_is_k_major(const gemmgen_descriptor *kernel, int side) {
-  return side ? kernel->b_layout != GEMMGEN_ROW_MAJOR : kernel->a_layout != GEMMGEN_COL_MAJOR;
+  return (side ? kernel->b_layout != GEMMGEN_ROW_MAJOR : kernel->a_layout != GEMMGEN_COL_MAJOR) ||
+         gemmgen_is_copied_along_k(kernel);
 }
 
 /* As it is loaded, with its share of a span's scale. */
