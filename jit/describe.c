@@ -34,7 +34,7 @@ static void describe_step(Json *steps, const gemmgen_compiled_step *step,
     describe_float(&params, NULL, step->params[i]);
   json_end(&params);
   Expr expr = {0};
-  if (gemmgen_is_expr(step->op))
+  if (step->expr)
     parse_expr(step->expr, step->op, epilogue, (Location){0}, &expr,
                &(Diagnostics){.arena = json.out->arena});
   Json nodes = json_array(&json, "nodes", 0);

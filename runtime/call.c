@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/groups.h"
+#include "runtime/outputs.h"
 #include "runtime/quantised.h"
 #include "runtime/scales.h"
 
@@ -163,11 +164,13 @@ static gemmgen_status read_steps(Call *call) {
     }
     if (op->input == GEMMGEN_PER_COLUMN && call->args.vector_step < 0)
       call->args.vector_step = i;
-    call->summary.has_expr |= gemmgen_is_expr(step->op);
+    call->summary.has_expr |= gemmgen_needs_own_kernel(step->op);
     call->args.steps[i] = (gemmgen_step_args){step->op, {step->params[0], step->params[1]}};
     if (op->input)
       TRY(read_input(call, step_input_names[i], &step->input, op->input, call->summary.out_columns,
                      i));
+    if (op->output)
+      TRY(gemmgen_read_step_output(call, step_input_names[i], i));
   }
   if (problem->input_count && !call->summary.has_expr)
     return INVALID("input_count is %d, but no step is an expr", problem->input_count);
@@ -202,15 +205,10 @@ static gemmgen_status read_output(Call *call) {
   TRY(require_row_major("d", &problem->d));
   TRY(gemmgen_read_tensor("d", &problem->d, (Extents){problem->m, call->summary.out_columns},
                           problem->batch, !call->empty, &call->args.d));
-  if (call->empty || problem->batch == 1 || problem->groups.grouping == GEMMGEN_GROUPED_ROWS)
+  if (call->empty || problem->groups.grouping == GEMMGEN_GROUPED_ROWS)
     return GEMMGEN_OK;
-  const bool stacked = d->batch_stride >= (problem->m - 1) * d->ld + call->summary.out_columns;
-  const bool side_by_side =
-      d->batch_stride >= call->summary.out_columns &&
-      d->ld >= (problem->batch - 1) * d->batch_stride + call->summary.out_columns;
-  if (!stacked && !side_by_side)
-    return INVALID("d.batch_stride is %lld, so the batches of D overlap", d->batch_stride);
-  return GEMMGEN_OK;
+  return gemmgen_check_batches_apart("d", d, (Extents){problem->m, call->summary.out_columns},
+                                     problem->batch);
 }
 
 static gemmgen_status check_scalars(const gemmgen_problem *problem) {

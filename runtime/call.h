@@ -21,7 +21,8 @@ typedef struct Summary {
   int scales; /* The least that a kernel's `scales` must be. */
   int b_scales;
   int span_shift; /* Of a packed B. */
-  bool gated, has_expr;
+  bool gated;
+  bool has_expr;      /* Or another step that needs its own kernel. */
   bool reads_product; /* A and B may be read. */
 } Summary;
 

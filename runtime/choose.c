@@ -294,8 +294,8 @@ gemmgen_status gemmgen_choose(gemmgen_kernel *const *kernels, size_t count,
                               const Question *question, Selection *selection) {
   const Summary *call = question->call;
   if (!count && call->has_expr)
-    return FAIL(GEMMGEN_DOES_NOT_FIT,
-                "an expr step is known only to its own kernel; pass that to gemmgen_launch");
+    return FAIL(GEMMGEN_DOES_NOT_FIT, "an expr step or a second output is known only to its own "
+                                      "kernel; pass that to gemmgen_launch");
   if (!count && gemmgen_has_geometry(call))
     return INVALID("geometry is set, but belongs to one kernel; pass that to gemmgen_launch");
   const Field field = field_of(kernels, count);

@@ -66,7 +66,9 @@ static bool fits_epilogue(const gemmgen_descriptor *kernel, const Summary *call,
                                         : "takes no gate among the steps");
   if (epilogue->from_call)
     return !call->has_expr ||
-           REFUSE("%s", "takes no expr step: that needs a kernel from its own spec");
+           REFUSE(
+               "%s",
+               "takes no expr step and no second output: those need a kernel from their own spec");
   if (epilogue->step_count != call->step_count)
     return REFUSE("needs step_count %d, not %d", epilogue->step_count, call->step_count);
   if (epilogue->input_count != call->input_count)

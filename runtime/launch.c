@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/geometry_args.h"
+#include "runtime/outputs.h"
 #include "runtime/roles.h"
 
 static gemmgen_status encode_map(const char *name, const gemmgen_operand *operand, Extents extents,
@@ -151,15 +152,29 @@ static gemmgen_status run_with_edge_strips(gemmgen_kernel *kernel, int index, co
   return run_launch(kernel->strips, 0, fit, &part, device, stream);
 }
 
+static gemmgen_status run_for_each_sum(gemmgen_kernel *kernel, int index, const Fit *fit,
+                                       const Call *call, const Device *device,
+                                       gemmgen_stream stream) {
+  for (int i = 0; i < call->args.step_count; i++)
+    if (gemmgen_is_sum(call->args.steps[i].op)) {
+      const Call sums = gemmgen_call_for_sums(kernel->descriptor, call, i);
+      TRY(run_launch(kernel, index, fit, &sums, device, stream));
+    }
+  return GEMMGEN_OK;
+}
+
 gemmgen_status gemmgen_run(const Selection *selection, Call *call, const Device *device,
                            gemmgen_stream stream) {
   gemmgen_kernel *kernel = selection->kernel;
   const gemmgen_descriptor *descriptor = kernel->descriptor;
   TRY(complete_args(descriptor, &selection->fit, call));
-  for (int i = 0; i < descriptor->launch_count; i++)
-    TRY((kernel->strips && gemmgen_launch_at(descriptor, i)->role == GEMMGEN_PRODUCT
+  for (int i = 0; i < descriptor->launch_count; i++) {
+    const int32_t role = gemmgen_launch_at(descriptor, i)->role;
+    TRY((role == GEMMGEN_SUM ? run_for_each_sum
+         : kernel->strips && role == GEMMGEN_PRODUCT
              ? run_with_edge_strips
              : run_launch)(kernel, i, &selection->fit, call, device, stream));
+  }
   return GEMMGEN_OK;
 }
 

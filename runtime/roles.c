@@ -2,6 +2,7 @@
 
 #include "runtime/geometry_args.h"
 #include "runtime/groups.h"
+#include "runtime/outputs.h"
 #include "runtime/scales.h"
 #include "runtime/scratch.h"
 
@@ -102,6 +103,18 @@ static void reserve_partial_sums(Reservation *reservation) {
     reservation->args->partials = partials;
 }
 
+static void reserve_sums_of_steps(Reservation *reservation) {
+  const Summary *call = reservation->call;
+  for (int i = 0; i < call->step_count; i++)
+    if (gemmgen_is_sum(call->steps[i].op)) {
+      const gemmgen_operand partials =
+          gemmgen_reserve(&reservation->scratch, floats,
+                          gemmgen_partial_sums(reservation->kernel, call, i), call->batch);
+      if (reservation->args)
+        reservation->args->operands[i] = partials;
+    }
+}
+
 static int64_t count_runs_to_copy(const Call *call) {
   const gemmgen_args *args = &call->args;
   const int64_t lines =
@@ -121,6 +134,11 @@ static int64_t count_runs_to_reduce(const Call *call) {
 static int64_t count_runs_to_rescue(const Call *call) {
   const gemmgen_args *args = &call->args;
   return args->guard_flags ? gemmgen_ceil_div(args->batch * args->m * args->n, 16) : 0;
+}
+
+/* A block takes 32 sums. */
+static int64_t count_runs_to_sum(const Call *call) {
+  return call->args.batch * gemmgen_ceil_div(call->args.n, 32) * GEMMGEN_SUMMING_THREADS;
 }
 
 static int64_t only_alone(const Call *call) {
@@ -144,6 +162,8 @@ static const Role roles[] = {
     {NULL, NULL, only_alone, 0},
     {NULL, NULL, only_alone, 0},
     {reserve_rounded_copies, "for its TF32 copies of A and B", count_runs_to_copy, INT32_MAX},
+    {reserve_sums_of_steps, "for its partial sums over rows or columns", count_runs_to_sum,
+     INT32_MAX},
 };
 
 /* Returns the use of the first launch that takes any scratch. */

@@ -92,6 +92,10 @@ cc_library(
         ":on_machine",
         "//:gemmgen",
     ],
+    "outputs_test": [
+        ":no_kernels",
+        ":on_machine",
+    ],
     "plan_test": [],
     "property_test": [
         ":no_kernels",
@@ -351,7 +355,7 @@ MACHINES = [
 PYTHON_PARTS = {part: ["python/test_%s.py" % name for name in names.split(" ")] for part, names in {
     "_expressions": "broadcasting compile expressions",
     "_models": "distributed drop_in expert_models graph_pass models modules optimize quantized_models",
-    "_tuning": "fit plots quantized tune",
+    "_tuning": "fit mlp outputs plots quantized tune",
 }.items()}
 
 # What users get, as they get it. With a GPU, the examples' results are checked too.

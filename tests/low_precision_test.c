@@ -145,15 +145,51 @@ TEST(the_guard_keeps_what_a_plain_cast_would_lose) {
 TEST(with_nan_or_inf_the_guard_gives_the_plain_kernels_bits) {
   NEEDS(machine->gpu.arch == 90);
   const float irregular[] = {NAN, -INFINITY, 1e30F};
-  for (int i = 0; i < COUNT_OF(irregular); i++) {
+  for (int i = 0; i < 2 * COUNT_OF(irregular); i++) {
     Operands *operands = guarded_operands();
     machine->copy(view_address(&operands->tensors[i % 2 ? TENSOR_B : TENSOR_A].view, 0, 69, 77),
-                  &irregular[i], sizeof(float));
-    run(gemmgen_kernel_find("guarded_f16_row_col"), operands);
+                  &irregular[i % 3], sizeof(float));
+    run(gemmgen_kernel_find(i < 3 ? "guarded_f16_row_col" : "split_128x128"), operands);
     const View guarded = on_host(&operands->tensors[TENSOR_D]);
     run(gemmgen_kernel_find("fallback_plain"), operands);
     assert_memory_equal(guarded.data, on_host(&operands->tensors[TENSOR_D]).data,
                         sizeof(float) * 70 * 90);
+  }
+}
+
+static float spread_over_20_binades(int64_t row, int64_t column) {
+  const uint64_t random = scramble((uint64_t)(row * 100000 + column));
+  return ldexpf((float)(random >> 40) / (1 << 23) - 1, (int)(random % 21) - 10);
+}
+
+static double rms_error(gemmgen_kernel *kernel, Operands *operands) {
+  run(kernel, operands);
+  const View a = on_host(&operands->tensors[TENSOR_A]), b = on_host(&operands->tensors[TENSOR_B]),
+             d = on_host(&operands->tensors[TENSOR_D]);
+  double errors = 0, sizes = 0;
+  for (int64_t i = 0; i < d.rows * d.columns; i++) {
+    const int64_t row = i / d.columns, column = i % d.columns;
+    double sum = 0;
+    for (int64_t k = 0; k < a.columns; k++)
+      sum += (double)view_at(&a, 0, row, k) * view_at(&b, 0, k, column);
+    errors += pow(view_at(&d, 0, row, column) - sum, 2);
+    sizes += sum * sum;
+  }
+  return sqrt(errors / sizes);
+}
+
+TEST(a_split_product_is_as_accurate_as_fp32_in_every_layout) {
+  NEEDS(machine->gpu.arch == 90);
+  for (int turn = 0; turn < 8; turn++) {
+    Case test = packed(GEMMGEN_F32, 40, 44, turn % 3 ? 4100 : 128);
+    test.a_layout = turn % 2;
+    test.b_layout = turn / 2 % 2;
+    test.data = DATA_NORMAL;
+    Operands *operands = operands_for(test);
+    for (int side = TENSOR_A; side <= TENSOR_B && turn >= 4; side++)
+      fill(&operands->tensors[side], spread_over_20_binades, 0);
+    assert_true(rms_error(gemmgen_kernel_find("split_128x64"), operands) <=
+                1.5 * rms_error(gemmgen_kernel_find("fallback_plain"), operands));
   }
 }
 
@@ -200,6 +236,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(every_fp8_code_is_read_as_its_value),
       cmocka_unit_test(the_guard_keeps_what_a_plain_cast_would_lose),
       cmocka_unit_test(with_nan_or_inf_the_guard_gives_the_plain_kernels_bits),
+      cmocka_unit_test(a_split_product_is_as_accurate_as_fp32_in_every_layout),
       cmocka_unit_test(a_looser_way_is_chosen_only_when_allowed),
       cmocka_unit_test(scaled_rows_do_not_depend_on_m_in_batch_invariant_mode)};
   return cmocka_run_group_tests(tests, NULL, NULL);

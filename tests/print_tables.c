@@ -14,6 +14,7 @@ static void write_tables(Json *json) {
     json_text(&step, "name", info->name);
     json_integer(&step, "params", info->param_count);
     json_integer(&step, "input", info->input);
+    json_integer(&step, "output", info->output);
     json_integer(&step, "gate", info->gate);
     json_end(&step);
   }

@@ -120,10 +120,10 @@ int export_command(int argc, char **argv, Diagnostics *diagnostics) {
   if (strcmp(prefix, "gemmgen") == 0)
     return bad_usage("the name 'gemmgen' is the library's; give another with --name");
   for (int i = 0; i < plans.count && plans.count > 1; i++)
-    for (int step = 0; step < plans.items[i].spec.epilogue.step_count; step++)
-      if (plans.items[i].spec.epilogue.steps[step].expr)
-        return !report(diagnostics, plans.items[i].spec.places->epilogue,
-                       "a kernel with an expr step is never chosen among others; export it alone");
+    if (has_expr(&plans.items[i].spec.epilogue))
+      return !report(diagnostics, plans.items[i].spec.places->epilogue,
+                     "a kernel with an expr step or a second output is never chosen among others; "
+                     "export it alone");
   Collection *values = new_collection(diagnostics->arena);
   set_number(values, "one_spec", plans.count == 1);
   reach_archs(&plans, build, named, set_list(values, "left_out"), diagnostics);

@@ -39,6 +39,7 @@ static void set_op(Collection *record, int op) {
   set_number(record, "in_place", info->in_place);
   set_number(record, "turn", info->turn);
   set_number(record, "is_expr", gemmgen_is_expr(op));
+  set_number(record, "has_output", info->output != GEMMGEN_NO_INPUT);
   set_number(record, "param_count", info->param_count);
 }
 
@@ -89,7 +90,7 @@ static void set_expr(Collection *values, const gemmgen_compiled_step *step,
 void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, Diagnostics *diagnostics) {
   Collection *ops = set_list(values, "ops"), *steps = set_list(values, "steps");
   for (int op = 1; gemmgen_op_lookup(op); op++)
-    if (!gemmgen_is_expr(op))
+    if (!gemmgen_needs_own_kernel(op))
       set_op(set_record(ops, NULL), op);
   for (int index = 0; index < epilogue->step_count; index++) {
     const gemmgen_compiled_step *step = &epilogue->steps[index];
@@ -102,6 +103,7 @@ void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, Diagnost
              info->param_count > 0 ? float_literal(values->arena, step->params[0]) : "");
     set_text(record, "p1",
              info->param_count > 1 ? float_literal(values->arena, step->params[1]) : "");
+    set_number(record, "has_expr", step->expr != NULL);
     if (step->expr)
       set_expr(record, step, epilogue, diagnostics);
     if (info->gate)

@@ -43,6 +43,8 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   SET_FIELD(min_split);
   SET_FIELD(max_split);
   SET_FIELD(wide_indices);
+  SET_FIELD(summed_rows);
+  SET_FIELD(summed_columns);
   set_number(values, "swapped", gemmgen_is_swapped(kernel));
   set_number(values, "grouped", kernel->grouping != GEMMGEN_UNGROUPED);
   set_text(values, "grouping", gemmgen_grouping_name(kernel->grouping));

@@ -108,6 +108,10 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
   NUMBER(method.loaders[0]);
   NUMBER(method.loaders[1]);
   NUMBER(method.unit);
+  if (gemmgen_find_launch(kernel, GEMMGEN_SUM)) {
+    NUMBER(summed_rows);
+    NUMBER(summed_columns);
+  }
   if (gemmgen_is_swapped(kernel)) {
     NUMBER(swap.min_rows);
     NUMBER(swap.consumers_m);

@@ -35,6 +35,8 @@ static bool may_reduce(const Plan *plan) {
   return plan->descriptor.reduce & GEMMGEN_REDUCE_BY_LAUNCH;
 }
 
+static bool has_sums(const Plan *plan) { return has_step(&plan->spec.epilogue, gemmgen_is_sum); }
+
 /* An expert layer needs its other launches only once, so they come with the fallback. */
 static bool serves_layers(const Plan *plan) {
   return plan->spec.grouping == GEMMGEN_GROUPED_ROWS && plan->spec.a_dtype == GEMMGEN_ANY;
@@ -69,6 +71,7 @@ static const Role roles[] = {
     {GEMMGEN_GATE, "gate", opens_layers, HELPER_THREADS, 0},
     {GEMMGEN_COMBINE, "combine", closes_layers, HELPER_THREADS, 0},
     {GEMMGEN_REDUCE, "reduce", may_reduce, HELPER_THREADS, 0},
+    {GEMMGEN_SUM, "sum", has_sums, GEMMGEN_SUMMING_THREADS, 4 * GEMMGEN_SUMMING_THREADS},
 };
 
 void plan_launches(Plan *plan, gemmgen_grid grid) {

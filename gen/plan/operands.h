@@ -33,7 +33,7 @@ bool multiplies(const Spec *spec, gemmgen_dtype_kind kind);
 
 static inline bool takes_swap(const Spec *spec) {
   return gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT) && !spec->compute &&
-         !is_fp8(spec->out_dtype) &&
+         !is_fp8(spec->out_dtype) && !has_step(&spec->epilogue, writes_output) &&
          spec->scales <= (widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED);
 }
 

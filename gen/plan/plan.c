@@ -222,6 +222,7 @@ static void check_groups(Plan *plan) {
   rule_at(plan, spec->family->takes_groups, at, "the %s family takes no groups",
           spec->family->name);
   rule_at(plan, !spec->compute, at, "groups take no 'compute'");
+  rule_at(plan, !has_step(&spec->epilogue, writes_output), at, "groups take no second output");
   rule_at(plan, !along_k || spec->scales != GEMMGEN_PER_BLOCK, at,
           "'grouped: k' would cut across the blocks of 'scales: block'");
   rule_at(plan, has_narrow_sizes(spec), spec->places->shape, "groups take sizes up to 2^30");
@@ -310,6 +311,8 @@ static gemmgen_descriptor describe(const Spec *spec) {
       .group_m = setting(spec, KEY_GROUP) > 0 ? setting(spec, KEY_GROUP) : 8,
       .edges =
           setting(spec, KEY_EDGES) ? setting(spec, KEY_EDGES) - EDGES_MASK : GEMMGEN_MASK_EDGES,
+      .summed_rows = 1,
+      .summed_columns = 1,
       .min_split = 1,
       .max_split = 1};
 }
@@ -346,6 +349,8 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
   if (plan->descriptor.edges != GEMMGEN_MASK_EDGES) {
     rule(plan, !spec->scales && !spec->compute, KEY_EDGES,
          "strips take neither scales nor 'compute'; use 'edges: mask'");
+    rule(plan, !has_step(&spec->epilogue, gemmgen_is_sum), KEY_EDGES,
+         "strips take no sums over rows or columns; use 'edges: mask'");
     rule(plan, !spec->epilogue.gated, KEY_EDGES,
          "a strip cannot hold both halves of a gate; use 'edges: mask'");
     rule(plan, setting(spec, KEY_SPLIT_K) <= 1 && setting(spec, KEY_SPLIT_K) != AT_LAUNCH,

@@ -43,7 +43,7 @@ static bool read_expr(Reader *reader, const Node *name, const Node *value,
   if (!value || value->kind != NODE_SCALAR)
     return report(reader->diagnostics, name->at,
                   "'%s' takes a quoted expression, such as {%s: \"max(x, 0) * %s\"}", op_name,
-                  op_name, step->op == GEMMGEN_EXPR ? "2" : "up");
+                  op_name, step->op == GEMMGEN_GATE_EXPR ? "up" : "2");
   Expr expr;
   if (!parse_expr(value->text, step->op, reader->epilogue, value->at, &expr, reader->diagnostics))
     return false;
@@ -98,19 +98,25 @@ static bool read_step(Reader *reader, const Node *node) {
   const Node *value = node->kind == NODE_MAP ? node->entries[0].value : NULL;
   gemmgen_compiled_step *step = &reader->epilogue->steps[reader->epilogue->step_count++];
   step->op = parse_op(name->text);
-  if (!step->op)
+  if (!step->op) {
+    reader->epilogue->step_count--;
     return unknown_step(reader, name);
+  }
   if (gemmgen_op_lookup(step->op)->gate) {
     if (reader->epilogue->gated)
       return report(reader->diagnostics, name->at,
                     "an epilogue takes one gate, and '%s' is the second", name->text);
+    if (has_step(reader->epilogue, gemmgen_is_sum))
+      return report(reader->diagnostics, name->at,
+                    "sums are over the rows or columns of D, so they must come after '%s'",
+                    name->text);
     reader->epilogue->gated = true;
   }
   for (int i = 0; step->op == GEMMGEN_GATE_EXPR && i < reader->epilogue->input_count; i++)
     if (strcmp(reader->epilogue->inputs[i].name, "up") == 0)
       return report(reader->diagnostics, name->at,
                     "in a gate_expr, 'up' is the second half; give the input another name");
-  if (gemmgen_is_expr(step->op))
+  if (gemmgen_is_expr(step->op) || (value && writes_output(step->op)))
     return read_expr(reader, name, value, step);
   const int along =
       value ? find_word(value->text, (const char *const[]){"row", "column", "col", NULL}) : -1;

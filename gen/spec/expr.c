@@ -27,6 +27,12 @@ static const struct {
     [EXPR_ERF] = {"erf", NULL, CALL},
     [EXPR_SIN] = {"sin", NULL, CALL},
     [EXPR_COS] = {"cos", NULL, CALL},
+    [EXPR_RELU_SLOPE] = {"relu_slope", NULL, CALL},
+    [EXPR_GELU_TANH_SLOPE] = {"gelu_tanh_slope", NULL, CALL},
+    [EXPR_GELU_ERF_SLOPE] = {"gelu_erf_slope", NULL, CALL},
+    [EXPR_SILU_SLOPE] = {"silu_slope", NULL, CALL},
+    [EXPR_SIGMOID_SLOPE] = {"sigmoid_slope", NULL, CALL},
+    [EXPR_TANH_SLOPE] = {"tanh_slope", NULL, CALL},
     [EXPR_PLUS] = {"plus", "+", SUM},
     [EXPR_MINUS] = {"minus", "-", SUM},
     [EXPR_TIMES] = {"times", "*", PRODUCT},
@@ -56,7 +62,7 @@ typedef struct Parser {
 
 static bool is_plain_step(int op) {
   const gemmgen_op_info *info = gemmgen_op_lookup(op);
-  return !info->param_count && !info->input && !info->gate && !gemmgen_is_expr(op);
+  return !info->param_count && !info->input && !info->gate && !gemmgen_needs_own_kernel(op);
 }
 
 static bool find_function(const char *name, ExprNode *node) {

@@ -22,6 +22,12 @@ typedef enum ExprKind {
   EXPR_ERF,
   EXPR_SIN,
   EXPR_COS,
+  EXPR_RELU_SLOPE,
+  EXPR_GELU_TANH_SLOPE,
+  EXPR_GELU_ERF_SLOPE,
+  EXPR_SILU_SLOPE,
+  EXPR_SIGMOID_SLOPE,
+  EXPR_TANH_SLOPE,
   EXPR_PLUS,
   EXPR_MINUS,
   EXPR_TIMES,
@@ -56,7 +62,7 @@ typedef struct Expr {
   int count;
 } Expr;
 
-/* `op` is GEMMGEN_EXPR or GEMMGEN_GATE_EXPR. */
+/* `op` is that of the step which has the expression. */
 bool parse_expr(const char *text, int op, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
                 Diagnostics *diagnostics);
 

@@ -73,12 +73,18 @@ static inline int count_inputs(const gemmgen_epilogue *epilogue, gemmgen_extent 
   return count;
 }
 
-static inline bool has_expr(const gemmgen_epilogue *epilogue) {
+static inline bool has_step(const gemmgen_epilogue *epilogue, bool (*test)(int op)) {
   for (int i = 0; i < epilogue->step_count; i++)
-    if (gemmgen_is_expr(epilogue->steps[i].op))
+    if (test(epilogue->steps[i].op))
       return true;
   return false;
 }
+
+static inline bool has_expr(const gemmgen_epilogue *epilogue) {
+  return has_step(epilogue, gemmgen_needs_own_kernel);
+}
+
+static inline bool writes_output(int op) { return gemmgen_op_lookup(op)->output; }
 
 static inline bool is_fp8(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_FP8); }
 

@@ -40,7 +40,7 @@ static bool parse_steps(Arena *arena, const char *text, Shape *shape) {
   while (*text && !same_word(text, "none")) {
     const size_t length = strcspn(text, "+ ");
     const int op = parse_op(arena_copy(arena, text, length));
-    if (!op || gemmgen_is_expr(op) || shape->epilogue.step_count == GEMMGEN_MAX_STEPS ||
+    if (!op || gemmgen_needs_own_kernel(op) || shape->epilogue.step_count == GEMMGEN_MAX_STEPS ||
         (shape->epilogue.gated && gemmgen_op_lookup(op)->gate))
       return false;
     add_step(&shape->epilogue, op);

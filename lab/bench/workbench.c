@@ -110,6 +110,9 @@ const char *check_and_record(Workbench *bench, Entrant entrant, gemmgen_choice *
   if (gemmgen_query(entrant.kernel, &problem, choice) != GEMMGEN_OK)
     return gemmgen_last_error();
   machine->poison(tensors[TENSOR_D].memory, tensors[TENSOR_D].bytes);
+  for (int i = 0; i < bench->oracle.output_count; i++)
+    machine->poison(bench->oracle.outputs[i].tensor->memory,
+                    bench->oracle.outputs[i].tensor->bytes);
   if (bench->test.in_place)
     fill_view(machine, tensors[TENSOR_D].view, bench->test.data, tensors[TENSOR_C].seed);
   uint64_t fingerprint = 0;

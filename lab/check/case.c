@@ -205,7 +205,7 @@ static void add_contract_cases(Builder *builder) {
 static void add_epilogue_cases(Builder *builder) {
   const bool gated = builder->kernel->epilogue.gated;
   for (int op = 1; gemmgen_op_lookup(op); op++) {
-    if (op == GEMMGEN_EXPR || gemmgen_op_lookup(op)->gate)
+    if (gemmgen_needs_own_kernel(op) || gemmgen_op_lookup(op)->gate)
       continue;
     /* A small alpha keeps the sums where the activations bend. */
     Case *test = with_scalars(add(builder, 19, 48, 24), 0.25F, 0);

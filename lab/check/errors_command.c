@@ -12,16 +12,20 @@ enum { SIDE = 64, OUTPUTS = SIDE * SIDE };
 typedef struct Mode {
   const char *name;
   int dtype, compute, scales;
-  const char *kernel; /* By name, since at this size the library might choose another way. */
+  const char *kernel; /* NULL for the library's choice, which at this size splits K. */
 } Mode;
 
 static const Mode modes[] = {
     {"f32", GEMMGEN_F32, GEMMGEN_EXACTLY, 0, "fallback_plain"},
+    {"f32, own choice", GEMMGEN_F32, GEMMGEN_EXACTLY, 0, NULL},
+    {"f32, split_f16", GEMMGEN_F32, GEMMGEN_SPLIT_F16, 0, "split_128x128"},
     {"f32, tf32", GEMMGEN_F32, GEMMGEN_IN_TF32, 0, "tf32_row_col"},
     {"f32, guarded_f16", GEMMGEN_F32, GEMMGEN_GUARDED_F16, 0, "guarded_f16_row_col"},
     {"f32, guarded_bf16", GEMMGEN_F32, GEMMGEN_GUARDED_BF16, 0, "guarded_bf16_row_col"},
     {"f16", GEMMGEN_F16, GEMMGEN_EXACTLY, 0, "large_128x256_f16_f32_row_col"},
+    {"f16, own choice", GEMMGEN_F16, GEMMGEN_EXACTLY, 0, NULL},
     {"bf16", GEMMGEN_BF16, GEMMGEN_EXACTLY, 0, "large_128x256_bf16_f32_row_col"},
+    {"bf16, own choice", GEMMGEN_BF16, GEMMGEN_EXACTLY, 0, NULL},
     {"e4m3, decode", GEMMGEN_E4M3, GEMMGEN_EXACTLY, GEMMGEN_PER_TENSOR,
      "fp8_decode_64x64_e4m3_line"},
     {"e4m3, wgmma", GEMMGEN_E4M3, GEMMGEN_EXACTLY, GEMMGEN_PER_TENSOR, "fp8_128x128_line_e4m3_f32"},
@@ -78,7 +82,8 @@ static void measure(const Machine *machine, const Mode *mode, int64_t k, Diagnos
   if (!make_operands(machine, &test, 1, &operands) ||
       !make_oracle(&operands, whole_output(&test), &oracle)) {
     report(diagnostics, (Location){0}, "the operands do not fit in memory");
-  } else if (kernel && allocate_scratch(machine, kernel, problem) == GEMMGEN_OK) {
+  } else if ((kernel || !mode->kernel) &&
+             allocate_scratch(machine, kernel, problem) == GEMMGEN_OK) {
     if (gemmgen_launch(kernel, problem, machine->stream) != GEMMGEN_OK)
       report(diagnostics, (Location){0}, "%s", gemmgen_last_error());
     ours = error_text(diagnostics->arena, &oracle);

@@ -73,7 +73,8 @@ typedef struct Job {
 
   Window window;
   int halves;
-  double *sums;       /* [batch][row][half][column] of the window. */
+  int only_half; /* If not 0, the epilogue ends before the gate, in the first half or the second. */
+  double *sums;  /* [batch][row][half][column] of the window. */
   float *magnitudes;  /* The sums of |a||b|. */
   const float *rival; /* If set, cuBLAS's sums, [batch][M][N], which replace `sums`. */
   double sum_error;   /* As a share of the magnitude. */

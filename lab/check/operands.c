@@ -44,6 +44,12 @@ static Data data_for(const Case *test, int index) {
                                                                : test->data;
 }
 
+static bool is_written(const Case *test, int index) {
+  const int step = index - TENSOR_STEPS;
+  return index == TENSOR_D || (step >= 0 && step < test->epilogue.step_count &&
+                               writes_output(test->epilogue.steps[step].op));
+}
+
 static bool make_tensor(Operands *operands, int index, Request request, uint64_t seed) {
   const Case *test = &operands->test;
   const int bytes = gemmgen_dtype_bytes(request.dtype);
@@ -65,7 +71,7 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
                                             : padded(lines * ld, test->strides, bytes);
   const int64_t offset = !(test->offsets & request.offset_bit) ? 0 : in_chunks ? 16 : bytes;
   const int64_t trailing_guard =
-      test->strides == STRIDES_TIGHT && index != TENSOR_D ? 0 : GUARD_BYTES;
+      test->strides == STRIDES_TIGHT && !is_written(test, index) ? 0 : GUARD_BYTES;
 
   Tensor *tensor = &operands->tensors[index];
   tensor->name = request.name;
@@ -98,7 +104,7 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
                     ld * bytes,
                     batches,
                     batch_stride * bytes,
-                    index == TENSOR_D,
+                    is_written(test, index),
                     (index == TENSOR_B || in_chunks) && (test->flags & GEMMGEN_CONSTANT_WEIGHTS)};
   if (!request.columns) { /* Adjacent values, which may be read together. */
     tensor->region.row_bytes = tensor->region.row_pitch = lines * bytes;
@@ -109,7 +115,7 @@ static bool make_tensor(Operands *operands, int index, Request request, uint64_t
                                                      : index == TENSOR_C && test->beta == 0;
   if (unread)
     tensor->region = (ModelRegion){0};
-  else if (index != TENSOR_D)
+  else if (!is_written(test, index))
     fill_view(operands->machine, tensor->view, data_for(test, index), tensor->seed);
   return true;
 }
@@ -127,6 +133,17 @@ static bool make_input(Operands *operands, int index, const char *name, int exte
                 extent >= GEMMGEN_PER_COLUMN ? columns : 0,
                 test->shared_weights || (by_row && shares_rows(test)), OFFSET_INPUTS},
       seed);
+}
+
+static bool make_output(Operands *operands, int step, int64_t columns, uint64_t seed) {
+  const Case *test = &operands->test;
+  const int op = test->epilogue.steps[step].op;
+  return make_tensor(operands, TENSOR_STEPS + step,
+                     (Request){gemmgen_op_lookup(op)->name,
+                               gemmgen_is_sum(op) ? GEMMGEN_F32 : test->input_dtype,
+                               GEMMGEN_ROW_MAJOR, op == GEMMGEN_COLUMN_SUMS ? 0 : test->m,
+                               op == GEMMGEN_ROW_SUMS ? 0 : columns, false, OFFSET_INPUTS},
+                     seed);
 }
 
 /* Block scales lie as cuBLAS takes them, or with wide and odd strides the other way round. */
@@ -190,6 +207,8 @@ static bool make_epilogue_inputs(Operands *operands, uint64_t seed) {
     const gemmgen_op_info *op = gemmgen_op_lookup(step->op);
     columns /= op->gate ? 2 : 1;
     if (op->input && !make_input(operands, TENSOR_STEPS + i, op->name, op->input, columns, seed))
+      return false;
+    if (op->output && !make_output(operands, i, columns, seed))
       return false;
     operands->steps[i] = (gemmgen_step){
         step->op, {step->params[0], step->params[1], 0}, operands->tensors[TENSOR_STEPS + i].given};

@@ -1,8 +1,10 @@
 #include "lab/check/oracle.h"
 
 #include "gen/spec/spec.h"
+#include "lab/check/second_outputs.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* Rounding to nearest errs like a random walk, and the tensor cores' truncation like a drift of an
  * ulp of the running sum for every 16 products. On zero-mean data both stay well under this, and
@@ -29,10 +31,6 @@ static double inexact_error(const Case *test, int64_t k) {
 }
 
 Window whole_output(const Case *test) { return (Window){0, all_rows(test), 0, out_columns(test)}; }
-
-static int64_t window_size(const Job *job) {
-  return job->d.batches * job->window.rows * job->window.columns;
-}
 
 static void describe_steps(Oracle *oracle) {
   const Operands *operands = oracle->operands;
@@ -148,7 +146,7 @@ bool make_oracle(const Operands *operands, Window window, Oracle *oracle) {
   if (job->alpha != 0)
     machine->run(JOB_PRODUCT, job, (int64_t)sums);
   expect_from_sums(oracle, NULL);
-  return true;
+  return expect_second_outputs(oracle);
 }
 
 void release_oracle(Oracle *oracle) {
@@ -157,6 +155,9 @@ void release_oracle(Oracle *oracle) {
   for (int i = 0; i < COUNT_OF(allocations); i++)
     if (allocations[i])
       oracle->operands->machine->release(allocations[i]);
+  for (int i = 0; i < oracle->output_count; i++)
+    oracle->operands->machine->release(oracle->outputs[i].job.bounds);
+  free(oracle->outputs);
   *oracle = (Oracle){0};
 }
 
@@ -174,9 +175,8 @@ static const char *run_tally(const Machine *machine, JobKind kind, const Job *jo
   return machine->finish();
 }
 
-const char *check_window(const Oracle *oracle, Arena *arena, uint64_t *fingerprint) {
-  const Machine *machine = oracle->operands->machine;
-  const Job *job = &oracle->job;
+static const char *check_tensor(const Machine *machine, const char *name, const Job *job,
+                                Arena *arena, uint64_t *fingerprint) {
   Tally tally;
   const char *error = run_tally(machine, JOB_COMPARE, job, window_size(job), &tally);
   *fingerprint += tally.fingerprint;
@@ -197,20 +197,35 @@ const char *check_window(const Oracle *oracle, Arena *arena, uint64_t *fingerpri
         tally.wrong, batch, row, column, got, (double)bounds[0] + bounds[1]);
   }
   return arena_printf(arena,
-                      "%llu of %" PRId64 " outputs are wrong; D[%" PRId64 "][%" PRId64 ", %" PRId64
+                      "%llu of %" PRId64 " outputs are wrong; %s[%" PRId64 "][%" PRId64 ", %" PRId64
                       "] is %.9g, but %s allows %.9g to %.9g",
-                      tally.wrong, window_size(job), batch, row, column,
+                      tally.wrong, window_size(job), name, batch, row, column,
                       decode_element(job->d.dtype, &element), job->rival ? "cuBLAS" : "FP64",
                       bounds[0], bounds[1]);
 }
 
-const char *check_surroundings(const Oracle *oracle, Arena *arena) {
-  const Tensor *d = &oracle->operands->tensors[TENSOR_D];
+const char *check_window(const Oracle *oracle, Arena *arena, uint64_t *fingerprint) {
+  const Machine *machine = oracle->operands->machine;
+  const char *failure = check_tensor(machine, "D", &oracle->job, arena, fingerprint);
+  for (int i = 0; i < oracle->output_count && !failure; i++)
+    failure = check_tensor(machine, oracle->outputs[i].tensor->name, &oracle->outputs[i].job, arena,
+                           fingerprint);
+  return failure;
+}
+
+static const char *check_around(const Oracle *oracle, const Tensor *tensor, Arena *arena) {
   Tally tally;
   const char *error = run_tally(oracle->operands->machine, JOB_SWEEP,
-                                &(Job){.d.data = d->memory, .tally = oracle->job.tally},
-                                (int64_t)d->bytes / 2, &tally);
-  return error || !tally.stray
-             ? error
-             : arena_printf(arena, "%llu bytes outside D were written", 2 * tally.stray);
+                                &(Job){.d.data = tensor->memory, .tally = oracle->job.tally},
+                                (int64_t)tensor->bytes / 2, &tally);
+  return error || !tally.stray ? error
+                               : arena_printf(arena, "%llu bytes outside %s were written",
+                                              2 * tally.stray, tensor->name);
+}
+
+const char *check_surroundings(const Oracle *oracle, Arena *arena) {
+  const char *failure = check_around(oracle, &oracle->operands->tensors[TENSOR_D], arena);
+  for (int i = 0; i < oracle->output_count && !failure; i++)
+    failure = check_around(oracle, oracle->outputs[i].tensor, arena);
+  return failure;
 }

@@ -4,16 +4,27 @@
 
 #include "lab/check/operands.h"
 
+typedef struct SecondOutput {
+  const Tensor *tensor;
+  Job job;
+} SecondOutput;
+
 typedef struct Oracle {
   const Operands *operands;
   Job job;
   Expr *exprs;
+  SecondOutput *outputs;
+  int output_count;
 } Oracle;
 
 /* How far FP32 sums of K products may be off, as a share of the sum of |a||b|. */
 double sum_error(int64_t k);
 
 Window whole_output(const Case *test);
+
+static inline int64_t window_size(const Job *job) {
+  return job->d.batches * job->window.rows * job->window.columns;
+}
 
 /* From the FP64 reference. False if the machine has no room; release_oracle is due either way. */
 bool make_oracle(const Operands *operands, Window window, Oracle *oracle);

@@ -37,7 +37,32 @@ JOB_FUNCTION double named_function(int op, double x) {
   }
 }
 
+JOB_FUNCTION bool is_slope(int kind) { return kind >= EXPR_RELU_SLOPE && kind <= EXPR_TANH_SLOPE; }
+
+JOB_FUNCTION double slope(int kind, double x) {
+  if (isnan(x))
+    return x;
+  x = fmin(fmax(x, -200), 200);
+  const double t = tanh(0.7978845608028654 * (x + 0.044715 * x * x * x));
+  switch (kind) {
+  case EXPR_RELU_SLOPE:
+    return x > 0;
+  case EXPR_GELU_TANH_SLOPE:
+    return 0.5 * (1 + t) + 0.5 * x * (1 - t * t) * 0.7978845608028654 * (1 + 0.134145 * x * x);
+  case EXPR_GELU_ERF_SLOPE:
+    return 0.5 * (1 + erf(x * 0.7071067811865476)) + x * exp(-x * x / 2) * 0.3989422804014327;
+  case EXPR_SILU_SLOPE:
+    return logistic(x) * (1 + x * logistic(-x));
+  case EXPR_SIGMOID_SLOPE:
+    return logistic(x) * logistic(-x);
+  default:
+    return 1 / (cosh(x) * cosh(x));
+  }
+}
+
 JOB_FUNCTION double operation(int kind, int op, double a, double b) {
+  if (is_slope(kind))
+    return slope(kind, a);
   switch (kind) {
   case EXPR_STEP:
     return op == GEMMGEN_LEAKY_RELU ? (a < 0 ? a * b : a) : named_function(op, a);
@@ -90,6 +115,8 @@ JOB_FUNCTION double operation(int kind, int op, double a, double b) {
 
 /* What the operation itself may add, beyond the rounding of its result. */
 JOB_FUNCTION double approximation_error(int kind, int op, double a, double result) {
+  if (is_slope(kind)) /* The rounding of a sigmoid near 1 is multiplied by up to 40. */
+    return kind == EXPR_RELU_SLOPE ? 0 : 128 * FP32_ROUNDING;
   if (kind == EXPR_SIN || kind == EXPR_COS)
     return fabs(a) > 1e5 ? INFINITY : 8 * FP32_ROUNDING * fabs(result) + 1e-14 * fabs(a);
   if (kind == EXPR_EXP || kind == EXPR_LOG || kind == EXPR_RSQRT || kind == EXPR_ERF ||
@@ -103,7 +130,7 @@ JOB_FUNCTION double approximation_error(int kind, int op, double a, double resul
 
 /* Whether the operation jumps, or has a pole, somewhere between the corners. */
 JOB_FUNCTION bool breaks_within(int kind, Estimate a, Estimate b) {
-  if (kind >= EXPR_LESS)
+  if (kind >= EXPR_LESS || kind == EXPR_RELU_SLOPE)
     return a.error + b.error > 0 && fabs(a.value - b.value) <= a.error + b.error;
   if (kind == EXPR_POW)
     return a.error > 0 && fabs(a.value) <= a.error && b.value - b.error <= 0;
@@ -128,7 +155,8 @@ JOB_FUNCTION Estimate combine(int kind, int op, Estimate a, Estimate b) {
   if (!isfinite(value) || fabs(value) - error > 1.001 * FLT_MAX)
     return estimate(value * INFINITY, 0);
   error += approximation_error(kind, op, a.value, value);
-  if (kind == EXPR_SIN || kind == EXPR_COS) /* They may turn between the corners. */
+  /* These may turn between the corners. */
+  if (kind == EXPR_SIN || kind == EXPR_COS || (is_slope(kind) && kind != EXPR_RELU_SLOPE))
     error += a.error * a.error;
   if (kind == EXPR_POW && fabs(a.value) <= a.error)
     error = fmax(error, fabs(value));
@@ -173,6 +201,8 @@ JOB_FUNCTION Estimate run_steps(const Job *job, int first, int end, Estimate x, 
   for (int i = first; i < end; i++) {
     const ReferenceStep *step = &job->steps[i];
     const int op = step->op;
+    if (op >= GEMMGEN_SAVE)
+      continue;
     if (step->input.data)
       x = with_constant(op == GEMMGEN_BIAS || op == GEMMGEN_RESIDUAL ? EXPR_PLUS : EXPR_TIMES, 0, x,
                         view_at(&step->input, batch, row, column));
@@ -214,8 +244,8 @@ JOB_FUNCTION void expect_element(const Job *job, int64_t index) {
                                 view_at(&job->c, batch, row, column)));
     halves[half] = run_steps(job, 0, job->gate_step, x, batch, row, column);
   }
-  Estimate x = halves[0];
-  if (job->halves == 2) {
+  Estimate x = halves[job->only_half == 2];
+  if (job->halves == 2 && !job->only_half) {
     const ReferenceStep *gate = &job->steps[job->gate_step];
     const int activation = gate->op == GEMMGEN_SWIGLU ? GEMMGEN_SILU : GEMMGEN_GELU_TANH;
     x = gate->op == GEMMGEN_GATE_EXPR

@@ -7,6 +7,7 @@ from gemmgen._experts import Gate, experts
 from gemmgen._functions import linear, matmul
 from gemmgen._grouped import grouped_mm
 from gemmgen._library import GemmgenError, SpecError, StoreError
+from gemmgen._mlp import mlp
 from gemmgen._models import optimize, restore, swap_linear
 from gemmgen._modules import Linear
 from gemmgen._packed import Packed
@@ -41,6 +42,7 @@ __all__ = [
     "load_quantized",
     "matmul",
     "merge_stores",
+    "mlp",
     "open_store",
     "optimize",
     "pack",

@@ -1,5 +1,6 @@
 """Kernels from specs, through the cached run-time compiler."""
 
+import contextlib
 import ctypes
 import hashlib
 import json
@@ -11,7 +12,7 @@ from typing import Any
 
 import torch
 
-from gemmgen import _forms, _general, _library, _op, _steps
+from gemmgen import _forms, _general, _library, _op, _outputs, _steps
 
 _kernels: dict[str, "Kernel"] = {}
 _compiling = threading.Lock()
@@ -103,8 +104,11 @@ class Kernel:
         out_scale: torch.Tensor | None = None,
         constant_weights: bool = False,
         **arguments: _steps.Argument,
-    ) -> torch.Tensor:
-        """As gemmgen.matmul. `arguments` are the inputs and open parameters of the spec's steps."""
+    ) -> Any:
+        """As gemmgen.matmul. `arguments` are the inputs and open parameters of the spec's steps.
+
+        If steps save or sum, the result is a tuple: the output, and then each such step's.
+        """
         steps = self._bind(arguments)
         if epilogue and not self._from_call:
             raise TypeError(
@@ -122,6 +126,8 @@ class Kernel:
             flags,
             self._digest,
         )
+        if _steps.has_outputs(steps.codes[: len(self._steps)]):
+            return _outputs.multiply(a, b, call)
         return _general.multiply(a, b, call)
 
 
@@ -161,6 +167,13 @@ def compile_text(path: bytes, text: bytes, arch: str | None, like_library: bool)
                 raise _library.SpecError(message.rstrip())
             _kernels[digest] = Kernel(digest, text.decode(errors="replace"), json.loads(message))
         return _kernels[digest]
+
+
+def compile_for(device: torch.device, path: bytes, text: bytes, like_library: bool) -> Kernel:
+    """With no GPU at all, for Hopper."""
+    present = torch.cuda.is_available()
+    with torch.cuda.device(device) if present else contextlib.nullcontext():
+        return compile_text(path, text, None if present else "sm_90a", like_library)
 
 
 def compile(spec: str | os.PathLike[str] | Mapping[str, Any], *, arch: str | None = None) -> Kernel:

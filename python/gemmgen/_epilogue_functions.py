@@ -1,6 +1,5 @@
 """A Python function as the epilogue: traced at every call, and compiled once for each outcome."""
 
-import contextlib
 import functools
 import json
 from collections.abc import Callable
@@ -52,14 +51,7 @@ def _compiled(traced: _trace.Traced, operands: Operands) -> _compile.Kernel:
         *[f"inputs: {{{inputs}}}"] * bool(inputs),
         f"epilogue: [{'bias, ' * operands.has_bias}{{{step}}}]\n",
     ]
-    on_device = (
-        torch.cuda.device(operands.device)
-        if torch.cuda.is_available()
-        else contextlib.nullcontext()
-    )
-    with on_device:
-        arch = None if torch.cuda.is_available() else "sm_90a"
-        return _compile.compile_text(b"fusion", "\n".join(lines).encode(), arch, True)
+    return _compile.compile_for(operands.device, b"fusion", "\n".join(lines).encode(), True)
 
 
 def _scales_of(call: _general.Call, dtypes: tuple[torch.dtype, ...]) -> str:

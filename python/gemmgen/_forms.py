@@ -30,6 +30,10 @@ def _as_number(test: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tensor, Te
     return lambda a, b: test(a, b).to(a.dtype)
 
 
+def _slope_of(name: str) -> Callable[[Tensor], Tensor]:
+    return lambda x: torch.func.vjp(FUNCTIONS[name], x)[1](torch.ones_like(x))[0]
+
+
 # By the names of their device functions.
 FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     **dict.fromkeys(("bias", "residual", "plus"), torch.add),
@@ -45,6 +49,7 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "silu": F.silu,
     "swiglu": lambda gate, up: F.silu(gate) * up,
     "geglu": lambda gate, up: _gelu_tanh(gate) * up,
+    **{f"{name}_slope": _slope_of(name) for name in _steps.ACTIVATIONS if name not in _steps.GATES},
     "negate": torch.neg,
     "minus": torch.sub,
     "over": torch.div,

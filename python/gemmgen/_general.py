@@ -43,7 +43,7 @@ def flags_for(compute: str, constant_weights: bool, batch_invariant: bool) -> in
     )
 
 
-def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.Tensor | None:
+def row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.Tensor | None:
     if scale is None or scale.numel() == 1:
         return scale
     if scale.shape != leading and scale.shape[:-1] != leading:
@@ -54,7 +54,7 @@ def _row_scales(scale: torch.Tensor | None, leading: tuple[int, ...]) -> torch.T
     return scale.reshape(math.prod(leading), 1 if scale.shape == leading else scale.shape[-1])
 
 
-def _usual_output(a: torch.Tensor, call: Call) -> torch.dtype:
+def usual_output(a: torch.Tensor, call: Call) -> torch.dtype:
     scaled = any(each is not None for each in (call.a_scale, call.b_scale, call.out_scale))
     if a.dtype is torch.int8 and not (scaled or call.steps.codes or call.alpha != 1):
         return torch.int32
@@ -75,6 +75,8 @@ def _run(a: torch.Tensor, b: torch.Tensor, packed: Packed | None, *rest: Any) ->
 def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
     if a.dim() == 0 or b.dim() == 0 or a.shape[-1] != b.shape[0 if b.dim() == 1 else -2]:
         raise ValueError(f"the shapes {tuple(a.shape)} and {tuple(b.shape)} cannot be multiplied")
+    if _steps.has_outputs(call.steps.codes):
+        raise ValueError("a step that saves or sums needs a spec of its own; see gemmgen.compile")
     squeezed = b.dim() == 1
     b = b.unsqueeze(1) if squeezed else b
     k, n = b.shape[-2:]
@@ -95,14 +97,14 @@ def multiply(a: torch.Tensor, b: torch.Tensor, call: Call) -> torch.Tensor:
     # A copy of the weights is written just before it is read.
     may_be_copy = len(batches.batched) > 1
     for_every_call = (
-        _row_scales(call.a_scale, leading),
+        row_scales(call.a_scale, leading),
         call.b_scale,
         call.out_scale,
         _steps.codes_for(call.steps.codes, inputs),
         call.steps.params,
         [given.extent for given in inputs],
         [given.after_gate for given in inputs],
-        call.out_dtype or _usual_output(a, call),
+        call.out_dtype or usual_output(a, call),
         float(call.alpha),
         call.flags & ~_library.CONSTANT_WEIGHTS if may_be_copy else call.flags,
         call.spec,

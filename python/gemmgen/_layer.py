@@ -83,7 +83,7 @@ def _record(
     return _apply_directly(unwrap_if_dead(input), unwrap_if_dead(weight), bias, by_rows, flags)
 
 
-def _product(left: torch.Tensor, right: torch.Tensor, by_rows: bool, flags: int) -> torch.Tensor:
+def product(left: torch.Tensor, right: torch.Tensor, by_rows: bool, flags: int) -> torch.Tensor:
     """Outside a compiled graph, a gradient may be of another kind than the operands were."""
     taken = (
         torch.compiler.is_compiling()
@@ -92,6 +92,13 @@ def _product(left: torch.Tensor, right: torch.Tensor, by_rows: bool, flags: int)
     )
     output = run(left, right, None, by_rows, flags) if taken else None
     return F.linear(left, right.t() if by_rows else right) if output is None else output
+
+
+def linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """F.linear, on our kernel where that serves."""
+    taken = takes(input, weight, bias, False) and wins(weight, 0)
+    output = run(input, weight, bias, False, 0) if taken else None
+    return F.linear(input, weight, bias) if output is None else output
 
 
 def _as_matrix(tensor: torch.Tensor) -> torch.Tensor:
@@ -122,10 +129,10 @@ class _Recorded(torch.autograd.Function):
         flags = ctx.flags & ~_library.CONSTANT_WEIGHTS
         of_input = of_weight = of_bias = None
         if weight is not None:
-            of_input = _product(grad, weight, not ctx.by_rows, flags)
+            of_input = product(grad, weight, not ctx.by_rows, flags)
         if input is not None:
             left, right = (input, grad) if ctx.by_rows else (grad, input)
-            of_weight = _product(_as_matrix(left).t(), _as_matrix(right), True, flags)
+            of_weight = product(_as_matrix(left).t(), _as_matrix(right), True, flags)
         if ctx.needs_input_grad[2]:
             of_bias = _as_matrix(grad).sum(0)
         return of_input, of_weight, of_bias, None, None

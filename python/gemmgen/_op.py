@@ -96,11 +96,13 @@ gemm = torch.library.custom_op("gemmgen::gemm", run, mutates_args=())
 register_flop_formula(torch.ops.gemmgen.gemm)(_native.count_product)
 
 
-@gemm.register_fake
-def _describe_output(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
+def describe_output(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
     *_, codes, _, _, _, out_dtype, _, _, _ = rest
     columns = b.shape[2] // (2 if _steps.is_gated(codes) else 1)
     return a.new_empty((*a.shape[:2], columns), dtype=out_dtype)
+
+
+gemm.register_fake(describe_output)
 
 
 @gemm.register_vmap

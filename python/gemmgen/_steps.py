@@ -26,9 +26,13 @@ STEPS = {
     "geglu": (0, NO_INPUT),
     "expr": (0, NO_INPUT),
     "gate_expr": (0, NO_INPUT),
+    "save": (0, NO_INPUT),
+    "column_sums": (0, NO_INPUT),
+    "row_sums": (0, NO_INPUT),
 }
 NAMES = tuple(STEPS)
-BUILT_IN = NAMES[:-2]
+BUILT_IN = NAMES[: NAMES.index("expr")]
+OUTPUTS = {"save": MATRIX, "column_sums": PER_COLUMN, "row_sums": PER_ROW}
 GATES = ("swiglu", "geglu", "gate_expr")
 
 
@@ -110,6 +114,10 @@ def _as_single_step(items: Sequence[object]) -> tuple[str, Argument] | None:
 
 def is_gated(codes: Sequence[int]) -> bool:
     return any(NAMES[code - 1] in GATES for code in codes)
+
+
+def has_outputs(codes: Sequence[int]) -> bool:
+    return any(NAMES[code - 1] in OUTPUTS for code in codes)
 
 
 def codes_for(codes: Sequence[int], inputs: Sequence[Input]) -> list[int]:

@@ -102,14 +102,15 @@ static int64_t read_epilogue(Call *call, const Arguments *given, Epilogue *epilo
     gemmgen_step *step = &epilogue->steps[problem->step_count++];
     *step = (gemmgen_step){.op = (int32_t)(ops & 0xFF), .params = {params[0], params[1]}};
     const gemmgen_op_info *op = gemmgen_op_lookup(step->op);
-    if (!op || (op->input && !given->inputs[used].handle))
+    const gemmgen_extent extent = !op ? GEMMGEN_NO_INPUT : op->output ? op->output : op->input;
+    if (!op || (extent && !given->inputs[used].handle))
       fail(call, "ValueError", "step %d is unknown, or lacks its input", problem->step_count);
     else if (op->gate)
       columns = problem->n / 2;
-    else if (op->input)
+    else if (extent)
       step->input = read_matrix(call, &given->inputs[used++], problem->batch,
-                                op->input == GEMMGEN_PER_COLUMN ? 1 : problem->m,
-                                op->input == GEMMGEN_PER_ROW ? 1 : columns, 0);
+                                extent == GEMMGEN_PER_COLUMN ? 1 : problem->m,
+                                extent == GEMMGEN_PER_ROW ? 1 : columns, 0);
   }
   for (; used < MAX_TENSORS && given->inputs[used].handle; used++) {
     const uint64_t bits = given->extents >> 4 * used, extent = bits % AFTER_GATE;

@@ -107,10 +107,15 @@ typedef enum gemmgen_op {
   GEMMGEN_SIGMOID = 12,
   GEMMGEN_TANH = 13,
   /* The gates: f(x[column]) * x[N/2 + column]. Later steps, and D, have N/2 columns. */
-  GEMMGEN_SWIGLU = 14,   /* f is SiLU */
-  GEMMGEN_GEGLU = 15,    /* f is the tanh form of GELU */
-  GEMMGEN_EXPR = 16,     /* The expression that the kernel's spec has at this place. */
-  GEMMGEN_GATE_EXPR = 17 /* The same for a gate. */
+  GEMMGEN_SWIGLU = 14,    /* f is SiLU */
+  GEMMGEN_GEGLU = 15,     /* f is the tanh form of GELU */
+  GEMMGEN_EXPR = 16,      /* The expression that the kernel's spec has at this place. */
+  GEMMGEN_GATE_EXPR = 17, /* The same for a gate. */
+  /* These leave x as it is, and write to their `input`: x, or the expression that the kernel's spec
+   * has at this place. Sums are in FP32 and in a fixed order, and need scratch. */
+  GEMMGEN_SAVE = 18,        /* input[row, column] */
+  GEMMGEN_COLUMN_SUMS = 19, /* input[column], summed over the rows */
+  GEMMGEN_ROW_SUMS = 20     /* input[row], summed over the columns */
 } gemmgen_op;
 
 typedef struct gemmgen_step {

@@ -11,5 +11,6 @@
 #include "gemmgen/ptx.cuh"
 #include "gemmgen/scales.cuh"
 #include "gemmgen/steps.cuh"
+#include "gemmgen/sums.cuh"
 #include "gemmgen/swapped_patch.cuh"
 #include "gemmgen/weights.cuh"

@@ -37,7 +37,7 @@ GG_DEVICE float gelu_tanh(float x) {
 
 // The polynomial is a minimax fit to log2 of the normal distribution's tail, and falls for ever.
 // This has a third of the instructions of erff, and loses nothing to 1 + erf where x is negative.
-GG_DEVICE float gelu_erf(float x) {
+GG_DEVICE float normal_distribution(float x) {
   constexpr float terms[] = {2.71498175e-5F,  -1.33059046e-4F, -2.53076345e-4F, 7.19876867e-3F,
                              -5.25779016e-2F, -0.45918557F,    -1.15110731F,    -1.0F};
   float exponent = -1.7266284e-6F;
@@ -45,8 +45,9 @@ GG_DEVICE float gelu_erf(float x) {
   for (const float term : terms)
     exponent = fmaf(exponent, fabsf(x), term);
   const float tail = fast_exp2(exponent);
-  return multiply(x, x < 0.0F ? tail : add(1.0F, -tail));
+  return x < 0.0F ? tail : add(1.0F, -tail);
 }
+GG_DEVICE float gelu_erf(float x) { return multiply(x, normal_distribution(x)); }
 
 GG_DEVICE float swiglu(float gate, float up) { return multiply(silu(gate), up); }
 GG_DEVICE float geglu(float gate, float up) { return multiply(gelu_tanh(gate), up); }
@@ -74,6 +75,31 @@ GG_DEVICE float greater_or_equal(float a, float b) { return less_or_equal(b, a);
 GG_DEVICE float equal(float a, float b) { return a == b ? 1.0F : 0.0F; }
 GG_DEVICE float unequal(float a, float b) { return a != b ? 1.0F : 0.0F; }
 GG_DEVICE float where(float test, float yes, float no) { return test != 0.0F ? yes : no; }
+
+// The activations' derivatives, for a backward pass. Each is flat beyond its clamp, where a huge
+// factor would otherwise meet a 0.
+GG_DEVICE float relu_slope(float x) { return x > 0.0F ? 1.0F : x <= 0.0F ? 0.0F : x; }
+GG_DEVICE float sigmoid_slope(float x) {
+  const float s = sigmoid(-fabsf(x));
+  return fmaf(-s, s, s);
+}
+GG_DEVICE float tanh_slope(float x) { return multiply(4.0F, sigmoid_slope(add(x, x))); }
+GG_DEVICE float silu_slope(float x) {
+  x = clamp(x, -100.0F, 100.0F);
+  const float s = sigmoid(x);
+  return fmaf(x, fmaf(-s, s, s), s);
+}
+GG_DEVICE float gelu_tanh_slope(float x) {
+  constexpr float linear = 2 * 0.797884561F, cubic = linear * 0.044715F;
+  x = clamp(x, -20.0F, 20.0F);
+  const float square = multiply(x, x), s = sigmoid(multiply(x, fmaf(square, cubic, linear)));
+  return fmaf(multiply(x, fmaf(square, 3 * cubic, linear)), fmaf(-s, s, s), s);
+}
+GG_DEVICE float gelu_erf_slope(float x) {
+  x = clamp(x, -20.0F, 20.0F);
+  const float density = multiply(0.398942280F, fast_exp2(multiply(multiply(x, x), -LOG2_E / 2)));
+  return fmaf(x, density, normal_distribution(x));
+}
 
 // sin(x + shift pi), for a shift of 0 or a half. sinf would bring a stack frame for huge arguments.
 GG_DEVICE float shifted_sine(float x, float shift) {

@@ -17,6 +17,7 @@ def test_steps(in_c):
     assert list(_steps.STEPS.items()) == [
         (step["name"], (step["params"], step["input"])) for step in in_c["steps"]
     ]
+    assert {s["name"]: s["output"] for s in in_c["steps"] if s["output"]} == _steps.OUTPUTS
     assert list(_steps.GATES) == [step["name"] for step in in_c["steps"] if step["gate"]]
 
 

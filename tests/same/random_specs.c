@@ -135,6 +135,8 @@ const char *draw_spec(Arena *arena, int index, bool quantised) {
               WORD("[]", "any", "any_gated", "[bias, {leaky_relu: 0.5}, clamp]",
                    "[{scale: row}, residual, gelu_tanh, {scale: column}]",
                    "[bias, swiglu, residual]",
+                   "[save, {expr: 'x * silu_slope(x)'}, column_sums, {row_sums: 'abs(x)'}]",
+                   "[{save: 'tanh_slope(x)'}, geglu, save]",
                    "[{expr: 'max(x, g) / (1 + abs(t)) - sqrt(abs(m))'}, tanh]\ninputs: {g: column, "
                    "t: scalar, m: matrix}"));
   return out.data;

@@ -72,6 +72,8 @@ void plan_staging(Plan *plan, int consumers, int sums) {
                                  floor(tile_bytes / gemmgen_terms.wgmma_staged_bytes_per_cycle) +
                                  floor(unbuffered / gemmgen_terms.wgmma_waiting_bytes_per_cycle));
   plan->descriptor.costs.patches = warp[0] / 64 * out_warp_n / patch_n;
+  plan->descriptor.summed_rows = 16;
+  plan->descriptor.summed_columns = patch_n;
   plan->descriptor.costs.hides_steps = is_pingpong(spec);
   set_number(plan->values, "keeps_vector",
              (spec->epilogue.from_call || count_inputs(&spec->epilogue, GEMMGEN_PER_COLUMN)) &&

@@ -140,10 +140,10 @@ static void check_swapped_groups(Plan *plan) {
 
 bool check_swapped(Plan *plan) {
   const Spec *spec = &plan->spec;
-  const bool takes_types =
-      rule(plan, takes_swap(spec), KEY_SWAP,
-           "'swap: true' takes an A in bf16 or f16, no 'compute', no FP8 output, and scales only "
-           "for quantised weights, up to 'line'");
+  const bool takes_types = rule(plan, takes_swap(spec), KEY_SWAP,
+                                "'swap: true' takes an A in bf16 or f16, no 'compute', no FP8 "
+                                "output, no second output, and scales only "
+                                "for quantised weights, up to 'line'");
   rule(plan, setting(spec, KEY_SWIZZLE) == SWIZZLE_XOR128, KEY_SWIZZLE,
        "'swap: true' takes only xor128");
   rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES,

@@ -18,7 +18,7 @@ static inline double gemmgen_repack_us(const gemmgen_descriptor *kernel, const g
          gemmgen_terms.repack_passes * (of_a * a_bytes + of_b * b_bytes) / gpu->dram_bytes_per_us;
 }
 
-/* What the launches before the product cost. */
+/* What the launches that copy, and the one that finishes sums, cost. */
 static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                        const gemmgen_workload *work, double a_bytes,
                                        double b_bytes) {
@@ -30,6 +30,10 @@ static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const g
     else if (role == GEMMGEN_WIDEN && (work->narrow[0] || work->narrow[1]))
       us += gemmgen_terms.repack_launch_us + /* It reads half as many bytes as it writes. */
             1.5 * (work->narrow[0] * a_bytes + work->narrow[1] * b_bytes) / gpu->dram_bytes_per_us;
+    else if (role == GEMMGEN_SUM) /* Partial sums in FP32 are written once and read once. */
+      us += gemmgen_terms.reduce_launch_us + 8.0 * (double)work->m * (double)work->n *
+                                                 (double)work->batch / kernel->summed_rows /
+                                                 gpu->dram_bytes_per_us;
     else if (role == GEMMGEN_ROUND)
       us += gemmgen_terms.repack_launch_us + 2 * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
     else if (role == GEMMGEN_GUARD) /* A split copy has twice the bytes, from the same reads. */

@@ -51,8 +51,11 @@ typedef enum gemmgen_role {
   GEMMGEN_QUANTISE,
   GEMMGEN_COMBINE,
   GEMMGEN_QUANTISE_ROWS, /* Runs only for gemmgen_quantise_rows. */
-  GEMMGEN_ROUND          /* Copies A and B into scratch as TF32. */
+  GEMMGEN_ROUND,         /* Copies A and B into scratch as TF32. */
+  GEMMGEN_SUM /* Runs once for each step that sums: adds up what the product left in scratch. */
 } gemmgen_role;
+
+enum { GEMMGEN_SUMMING_THREADS = 1024 };
 
 /* The product's grid is a tile order, with a row in gemmgen/tile_order.h. */
 typedef enum gemmgen_grid {
@@ -142,6 +145,8 @@ struct gemmgen_descriptor {
   gemmgen_swap swap;     /* And this only if gemmgen_is_swapped. */
   int32_t grouping;      /* And this through gemmgen_grouping_of. */
   int32_t scale_span;    /* And this only if B is packed. Calls may have any multiple of it. */
+  /* And these only if a step sums: how many rows, or columns, each partial sum stands for. */
+  int32_t summed_rows, summed_columns;
 };
 
 static inline gemmgen_grouping gemmgen_grouping_of(const gemmgen_descriptor *kernel) {

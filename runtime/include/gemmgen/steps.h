@@ -21,28 +21,32 @@ typedef struct gemmgen_op_info {
   bool gate;
   bool in_place; /* Common and short enough to be unrolled over all of a thread's sums. */
   int turn; /* In the quick finish of a swapped kernel that takes any steps; 0 if it has none. */
+  gemmgen_extent output; /* That it writes besides D. */
 } gemmgen_op_info;
 
 /* NULL for an unknown op, so that `for (op = 1; gemmgen_op_lookup(op); op++)` visits all. */
 static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
   static const gemmgen_op_info table[] = {
-      {"bias", 0, GEMMGEN_PER_COLUMN, false, true, 1},
-      {"relu", 0, GEMMGEN_NO_INPUT, false, true, 2},
-      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true, 2},
-      {"clamp", 2, GEMMGEN_NO_INPUT, false, true, 3},
-      {"scale", 1, GEMMGEN_NO_INPUT, false, true, 2},
-      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false, 0},
-      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false, 0},
-      {"residual", 0, GEMMGEN_MATRIX, false, true, 4},
-      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true, 2},
-      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false, 2},
-      {"silu", 0, GEMMGEN_NO_INPUT, false, true, 2},
-      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false, 0},
-      {"tanh", 0, GEMMGEN_NO_INPUT, false, false, 0},
-      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
-      {"geglu", 0, GEMMGEN_NO_INPUT, true, true, 2},
-      {"expr", 0, GEMMGEN_NO_INPUT, false, true, 0},
-      {"gate_expr", 0, GEMMGEN_NO_INPUT, true, true, 0},
+      {"bias", 0, GEMMGEN_PER_COLUMN, false, true, 1, GEMMGEN_NO_INPUT},
+      {"relu", 0, GEMMGEN_NO_INPUT, false, true, 2, GEMMGEN_NO_INPUT},
+      {"leaky_relu", 1, GEMMGEN_NO_INPUT, false, true, 2, GEMMGEN_NO_INPUT},
+      {"clamp", 2, GEMMGEN_NO_INPUT, false, true, 3, GEMMGEN_NO_INPUT},
+      {"scale", 1, GEMMGEN_NO_INPUT, false, true, 2, GEMMGEN_NO_INPUT},
+      {"scale_rows", 0, GEMMGEN_PER_ROW, false, false, 0, GEMMGEN_NO_INPUT},
+      {"scale_columns", 0, GEMMGEN_PER_COLUMN, false, false, 0, GEMMGEN_NO_INPUT},
+      {"residual", 0, GEMMGEN_MATRIX, false, true, 4, GEMMGEN_NO_INPUT},
+      {"gelu_tanh", 0, GEMMGEN_NO_INPUT, false, true, 2, GEMMGEN_NO_INPUT},
+      {"gelu_erf", 0, GEMMGEN_NO_INPUT, false, false, 2, GEMMGEN_NO_INPUT},
+      {"silu", 0, GEMMGEN_NO_INPUT, false, true, 2, GEMMGEN_NO_INPUT},
+      {"sigmoid", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_NO_INPUT},
+      {"tanh", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_NO_INPUT},
+      {"swiglu", 0, GEMMGEN_NO_INPUT, true, true, 2, GEMMGEN_NO_INPUT},
+      {"geglu", 0, GEMMGEN_NO_INPUT, true, true, 2, GEMMGEN_NO_INPUT},
+      {"expr", 0, GEMMGEN_NO_INPUT, false, true, 0, GEMMGEN_NO_INPUT},
+      {"gate_expr", 0, GEMMGEN_NO_INPUT, true, true, 0, GEMMGEN_NO_INPUT},
+      {"save", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_MATRIX},
+      {"column_sums", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_PER_COLUMN},
+      {"row_sums", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_PER_ROW},
   };
   return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
 }
@@ -51,6 +55,15 @@ static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
 static inline bool gemmgen_is_curved(int op) { return op >= GEMMGEN_GELU_TANH; }
 
 static inline bool gemmgen_is_expr(int op) { return op == GEMMGEN_EXPR || op == GEMMGEN_GATE_EXPR; }
+
+static inline bool gemmgen_is_sum(int op) {
+  return op == GEMMGEN_COLUMN_SUMS || op == GEMMGEN_ROW_SUMS;
+}
+
+/* Whether only a kernel that has the step compiled in can run it. */
+static inline bool gemmgen_needs_own_kernel(int op) {
+  return gemmgen_is_expr(op) || gemmgen_op_lookup(op)->output;
+}
 
 /* Whether a list of steps with no named inputs can run in place: each can, at most one is a bias,
  * and a gate is alone. */
