@@ -30,7 +30,7 @@ def _cuda_impl(rctx):
     else:
         nvcc = rctx.which("nvcc") or first_existing(rctx, ["/usr/local/cuda/bin/nvcc"])
     if not nvcc:
-        fail("nvcc not found (CUDA_HOME=%s). Install CUDA 13.0, or set CUDA_HOME." % (home or "unset"))
+        fail("nvcc not found (CUDA_HOME=%s). Install CUDA 12.8 or 13, or set CUDA_HOME." % (home or "unset"))
     root = str(nvcc.realpath.dirname.dirname)
     roots = [root + "/targets/x86_64-linux", root + "/targets/sbsa-linux", root]
     header = first_existing(rctx, [r + "/include/cuda_runtime_api.h" for r in roots])

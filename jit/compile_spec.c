@@ -8,6 +8,7 @@
 #include "jit/like_library.h"
 #include "jit/on_demand.h"
 #include "jit/parallel.h"
+#include "jit/toolkit.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -131,3 +132,5 @@ gemmgen_status gemmgen_compile_fusion(const char *path, const char *yaml, const 
 }
 
 void gemmgen_free_text(char *text) { free(text); }
+
+int gemmgen_nvrtc_major(void) { return toolkit_major(); }

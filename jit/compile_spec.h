@@ -18,4 +18,7 @@ GEMMGEN_API gemmgen_status gemmgen_compile_fusion(const char *path, const char *
                                                   const char *arch, char **text);
 GEMMGEN_API void gemmgen_free_text(char *text);
 
+/* The major version of the NVRTC that those load: that of the toolkit of the build. */
+GEMMGEN_API int gemmgen_nvrtc_major(void);
+
 #endif

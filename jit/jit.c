@@ -23,6 +23,7 @@
 static struct {
   NVRTC_FUNCTIONS(TOOLKIT_MEMBER)
   char version[64]; /* Empty if the library could not be loaded. */
+  bool has_cache;
 } nvrtc;
 
 static void load_nvrtc(void) {
@@ -32,6 +33,8 @@ static void load_nvrtc(void) {
   NVRTC_FUNCTIONS(BIND)
   if (missing || nvrtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS)
     return;
+  nvrtc.has_cache = major * 100 + minor >= 1209;
+
   /* NVRTC looks for this only on the loader's path, unless it is loaded already. */
   char builtins[64];
   snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%d.%d", major, minor);
@@ -84,13 +87,13 @@ Binary compile_for_gpu(Arena *arena, const char *source, int capability) {
       "-default-device",
       "-diag-suppress=177",
       "--ptxas-options=-v",
-      "-no-cache",
+      nvrtc.has_cache ? "-no-cache" : NULL,
       NULL};
   const char *key = cache_key(arena, nvrtc.version, flags, source);
   Binary binary;
   if (cache_get(arena, key, &binary))
     return binary;
-  binary = run_nvrtc(arena, source, flags, COUNT_OF(flags) - 1);
+  binary = run_nvrtc(arena, source, flags, COUNT_OF(flags) - 1 - !nvrtc.has_cache);
   if (binary.data)
     cache_put(key, binary);
   return binary;

@@ -24,9 +24,11 @@ void *open_toolkit_file(const char *file) {
   return library;
 }
 
+int toolkit_major(void) { return CUDART_VERSION / 1000; }
+
 void *open_toolkit_library(const char *name) {
   char file[64];
-  snprintf(file, sizeof file, "lib%s.so.%d", name, CUDART_VERSION / 1000);
+  snprintf(file, sizeof file, "lib%s.so.%d", name, toolkit_major());
   return open_toolkit_file(file);
 }
 

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+int toolkit_major(void); /* Of the build. */
+
 /* Loads libNAME from $CUDA_HOME, the loader's path, /usr/local/cuda or the toolkit of the build. */
 void *open_toolkit_library(const char *name);
 

@@ -189,20 +189,26 @@ static void set_pointers(const LtPlan *plan, const gemmgen_problem *problem) {
     SET_ATTRIBUTE(plan, B_SCALE_POINTER, second);
 }
 
-static void set_fp8_modes(const LtPlan *plan, const gemmgen_problem *problem) {
+/* False if this cuBLAS has no such scales. */
+static bool set_fp8_modes(const LtPlan *plan, const gemmgen_problem *problem) {
   const int8_t fast = (problem->flags & GEMMGEN_ALLOW_FAST_FP8) != 0;
+  if (fast)
+    SET_ATTRIBUTE(plan, FAST_ACCUM, fast);
+#if CUBLAS_VERSION >= 120900
   const int32_t first = problem->b_scales.kind == GEMMGEN_PER_BLOCK
                             ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F
                             : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
   const int32_t second = problem->a_scales.kind == GEMMGEN_PER_BLOCK
                              ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F
                              : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
-  if (fast)
-    SET_ATTRIBUTE(plan, FAST_ACCUM, fast);
   if (problem->b_scales.kind > GEMMGEN_PER_TENSOR)
     SET_ATTRIBUTE(plan, A_SCALE_MODE, first);
   if (problem->a_scales.kind > GEMMGEN_PER_TENSOR)
     SET_ATTRIBUTE(plan, B_SCALE_MODE, second);
+  return true;
+#else
+  return gemmgen_max(problem->a_scales.kind, problem->b_scales.kind) <= GEMMGEN_PER_TENSOR;
+#endif
 }
 
 LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
@@ -215,7 +221,7 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
   SET_ATTRIBUTE(plan, TRANSA, first);
   SET_ATTRIBUTE(plan, TRANSB, second);
   SET_ATTRIBUTE(plan, EPILOGUE, epilogue);
-  set_fp8_modes(plan, problem);
+  const bool has_scales = set_fp8_modes(plan, problem);
   set_pointers(plan, problem);
   plan->a = layout_of(&problem->a, problem->m, problem->k, problem->batch);
   plan->b = layout_of(&problem->b, problem->k, problem->n, problem->batch);
@@ -224,9 +230,9 @@ LtPlan *plan_lt(const gemmgen_problem *problem, int most_steps) {
   blas.cublasLtMatmulPreferenceCreate(&preference);
   blas.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                             &workspace_bytes, sizeof workspace_bytes);
-  if (blas.cublasLtMatmulAlgoGetHeuristic(blas.lt, plan->operation, plan->b, plan->a, plan->d,
-                                          plan->d, preference, LT_CANDIDATES, plan->candidates,
-                                          &plan->candidate_count))
+  if (!has_scales || blas.cublasLtMatmulAlgoGetHeuristic(
+                         blas.lt, plan->operation, plan->b, plan->a, plan->d, plan->d, preference,
+                         LT_CANDIDATES, plan->candidates, &plan->candidate_count))
     plan->candidate_count = 0;
   blas.cublasLtMatmulPreferenceDestroy(preference);
   return plan;

@@ -1,6 +1,6 @@
 # Gives gemmgen::gemmgen (shared), gemmgen::static, gemmgen::store, gemmgen::generator and gemmgen_add_kernel().
-include(CMakeFindDependencyMacro)
-find_dependency(CUDAToolkit 13)
+# The shared libraries need only a driver. The static one and gemmgen_add_kernel() need a toolkit.
+find_package(CUDAToolkit 12.8 QUIET)
 if(TARGET gemmgen::gemmgen)
   return()
 endif()
@@ -32,6 +32,9 @@ function(gemmgen_add_kernel name spec)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "" ARCHS)
   if(given_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "gemmgen_add_kernel takes NAME SPEC [ARCHS ...], not ${given_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cudart_static)
+    message(FATAL_ERROR "gemmgen_add_kernel needs the CUDA toolkit, 12.8 or later; set CUDAToolkit_ROOT")
   endif()
   if(NOT given_ARCHS)
     set(given_ARCHS 80 90a)

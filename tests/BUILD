@@ -468,6 +468,7 @@ FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
     ("random_from_ptx_gpu_test", FROM_PTX, ":random_calls_test", "1 200 0"),
     ("stress_gpu_test", "", ":random_calls_test", "8 0 60"),
     ("low_precision_gpu_test", "", ":low_precision_test", "--gpu"),
+    ("outputs_gpu_test", "", ":outputs_test", "--gpu"),
     ("quantised_gpu_test", "", ":quantised_test", "--gpu"),
     ("groups_gpu_test", "", ":groups_test", "--gpu"),
     ("property_gpu_test", "", ":property_test", "--gpu 60"),

@@ -21,6 +21,13 @@ for arch in sm_86 sm_89 sm_120; do
   expect 0 3 grep -c "code=$arch" "$work/sources/manifest.txt"
   bazel/compile_kernels.sh "$nvcc" "$work/sources" "$work/$arch.a"
 done
+# Every architecture that the toolkit knows is taken, and planned with its own shared memory.
+all=$("$nvcc" --list-gpu-code | grep -v 'sm_[5-7][0-9]$' | paste -sd,)
+gen/gemmgen specs/ladder/*_15_* -o "$work/all" --archs "$all" >/dev/null
+expect 0 code=sm_100 cat "$work/all/manifest.txt"
+gen/gemmgen specs/infer_m1.yaml -o "$work/b200" --archs sm_100a >/dev/null
+bazel/compile_kernels.sh "$nvcc" "$work/b200" "$work/b200.a"
+expect 1 'a block on sm_121 has 101376' gen/gemmgen check specs/infer_m1.yaml --archs sm_121
 expect 1 'a block on sm_86 has 101376' gen/gemmgen check specs/infer_m1.yaml --archs sm_86
 
 fake_bazel() { # fake_bazel PATH VERSION

@@ -42,6 +42,7 @@ TEST(every_mix_with_16_bits_reaches_the_tensor_cores) {
       continue;
     assert_tensor_cores_with_any_steps(HOPPER, problem);
     assert_tensor_cores_with_any_steps(AMPERE, problem);
+    assert_tensor_cores_with_any_steps(ADA, problem);
   }
 }
 

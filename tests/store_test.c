@@ -3,6 +3,7 @@
 #include "gen/emit/emit.h"
 #include "jit/store/database.h"
 #include "jit/timer.h"
+#include "jit/toolkit.h"
 #include "tests/recorder.h"
 #include "tests/support.h"
 
@@ -104,7 +105,8 @@ TEST(a_compiled_kernel_comes_back_with_no_compiler_and_outlasts_the_store) {
   assert_string_equal(gemmgen_kernel_name(kernel), "mine");
   launch_count = 0;
   assert_int_equal(gemmgen_launch(kernel, &problem, NULL), GEMMGEN_OK);
-  assert_null(dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD));
+  assert_null(dlopen(arena_printf(&test_arena, "libnvrtc.so.%d", toolkit_major()),
+                     RTLD_LAZY | RTLD_NOLOAD));
 }
 
 TEST(batch_invariance_and_other_gpus_pass_it_by) {

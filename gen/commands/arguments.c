@@ -34,7 +34,10 @@ bool shape_argument(const char *text, int64_t sizes[3]) {
 
 bool archs_argument(const char *text, ArchSet *set) {
   *set = parse_archs(text);
-  if (!*set)
-    bad_usage("--archs takes sm_80, sm_86, sm_89, sm_90a and sm_120, with commas between them");
+  if (!*set) {
+    Arena arena = {0};
+    bad_usage("--archs takes %s, with commas between them", archs_text(&arena, ALL_ARCHS));
+    arena_free(&arena);
+  }
   return *set != 0;
 }

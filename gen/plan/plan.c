@@ -328,6 +328,23 @@ static bool check_settled_at_launch(Plan *plan) {
   return sound;
 }
 
+/* The descriptor has room for only so many. PTX stands for the others, and the driver still finds
+ * their own code in the image. */
+static void list_archs(Plan *plan) {
+  int count = 0;
+  for (int i = 0; i < ARCH_COUNT; i++)
+    if (plan->archs >> i & 1) {
+      if (count < GEMMGEN_MAX_ARCHS)
+        plan->descriptor.archs[count] = archs[i].capability;
+      count++;
+      if (archs[i].portable_ptx)
+        plan->descriptor.ptx_arch = archs[i].capability;
+    }
+  rule_at(plan, count <= GEMMGEN_MAX_ARCHS || plan->descriptor.ptx_arch, plan->spec.places->arch,
+          "without sm_80, a kernel can be built for at most %d architectures, not %d",
+          GEMMGEN_MAX_ARCHS, count);
+}
+
 bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, Plan *plan) {
   *plan = (Plan){.spec = *spec,
                  .descriptor = describe(spec),
@@ -361,11 +378,6 @@ bool make_plan(const Spec *spec, ArchSet build_archs, Diagnostics *diagnostics, 
   spec->family->plan(plan);
   for (int side = 0; side < SIDES; side++)
     plan->descriptor.method.loaders[side] = plan->operands[side].loader;
-  for (int i = 0, count = 0; i < ARCH_COUNT; i++)
-    if (plan->archs >> i & 1) {
-      plan->descriptor.archs[count++] = archs[i].capability;
-      if (archs[i].portable_ptx)
-        plan->descriptor.ptx_arch = archs[i].capability;
-    }
+  list_archs(plan);
   return !plan->broken_rules;
 }

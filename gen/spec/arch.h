@@ -16,7 +16,7 @@ typedef struct Arch {
 
 enum { SCHEDULERS = 4 }; /* Of an SM, on all of them. */
 
-enum { ARCH_COUNT = 5 };
+enum { ARCH_COUNT = 12 };
 extern const Arch archs[ARCH_COUNT];
 
 /* Bit i stands for archs[i]. */

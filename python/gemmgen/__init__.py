@@ -15,6 +15,7 @@ from gemmgen._quantize import load_quantized, pack, quantize
 from gemmgen._quantized_layer import quantize_rows
 from gemmgen._quantized_modules import QuantizedLinear
 from gemmgen._report import Report
+from gemmgen._self_test import self_test
 from gemmgen._store import close_store, list_store, merge_stores, open_store
 from gemmgen._trace import TraceError
 from gemmgen._tune import tune
@@ -50,6 +51,7 @@ __all__ = [
     "quantize_rows",
     "register_experts",
     "restore",
+    "self_test",
     "swap_linear",
     "tune",
 ]

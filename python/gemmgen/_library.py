@@ -21,7 +21,14 @@ DTYPES = {
 MAX_STEPS, MAX_INPUTS = 8, 4
 PACKING_VERSION = 1
 CONSTANT_WEIGHTS, BATCH_INVARIANT, MAY_SUBSTITUTE = 1, 2, 128
-COMPUTE_FLAGS = {"exact": 0, "tf32": 8, "guarded_f16": 16, "guarded_bf16": 32, "fast_fp8": 64, "split_f16": 256}
+COMPUTE_FLAGS = {
+    "exact": 0,
+    "tf32": 8,
+    "guarded_f16": 16,
+    "guarded_bf16": 32,
+    "fast_fp8": 64,
+    "split_f16": 256,
+}
 
 
 class GemmgenError(RuntimeError):
@@ -56,7 +63,8 @@ def nvrtc_paths() -> list[str]:
     """NVIDIA's pip package of NVRTC, which lies where the C library would not look."""
     package = importlib.util.find_spec("nvidia")
     folders = (package.submodule_search_locations or []) if package else []
-    patterns = ("*/lib/libnvrtc-builtins.so.13.*", "*/lib/libnvrtc.so.13")
+    major = load().gemmgen_nvrtc_major()
+    patterns = (f"*/lib/libnvrtc-builtins.so.{major}.*", f"*/lib/libnvrtc.so.{major}")
     return [
         str(found)
         for pattern in patterns

@@ -83,9 +83,9 @@ def _check(
         or up_weight.shape != (halves * down_weight.shape[1], input.shape[-1])
     ):
         raise ValueError(
-            f"with {activation}, an input [..., H] needs an up_weight [{'2 * ' * (halves - 1)}I, H] "
-            f"and a down_weight [O, I]; these are {tuple(input.shape)}, "
-            f"{tuple(up_weight.shape)} and {tuple(down_weight.shape)}"
+            f"with {activation}, an input [..., H] needs an up_weight "
+            f"[{'2 * ' * (halves - 1)}I, H] and a down_weight [O, I]; these are "
+            f"{tuple(input.shape)}, {tuple(up_weight.shape)} and {tuple(down_weight.shape)}"
         )
     for name, weight, bias in zip(("up", "down"), (up_weight, down_weight), biases, strict=True):
         if bias is not None and bias.shape != weight.shape[:1]:

@@ -85,7 +85,7 @@ def _as_operand(given: _steps.Input, rows: int, n: int) -> torch.Tensor:
     tensor = given.tensor
     if tensor.numel() != math.prod(shape) or (shape[2] > 1 and tensor.shape[-1] != shape[2]):
         raise ValueError(
-            f"{given.name} has the shape {tuple(tensor.shape)}, which is not {shape[1]} x {shape[2]}"
+            f"{given.name} has the shape {tuple(tensor.shape)}, not {shape[1]} x {shape[2]}"
         )
     return tensor.reshape(shape)
 

@@ -38,7 +38,7 @@ def test_the_outputs_are_the_same_compiled(kernel):
 
 def test_mistakes_are_named(kernel, integers):
     a, w, bias = integers(4, 24), integers(50, 24), integers(50)
-    with pytest.raises(ValueError, match=r"gain has the shape \(49,\), which is not 1 x 50"):
+    with pytest.raises(ValueError, match=r"gain has the shape \(49,\), not 1 x 50"):
         kernel(a, w.T, bias=bias, gain=bias[1:])
     with pytest.raises(ValueError, match="needs a spec of its own"):
         gemmgen.linear(a, w, epilogue="save")

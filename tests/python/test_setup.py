@@ -28,3 +28,18 @@ def test_pip_builds_for_the_gpus_that_are_there(
         (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{driver_says}\n")
         (tmp_path / "nvidia-smi").chmod(0o755)
     assert wanted_archs() == archs
+
+
+@pytest.mark.parametrize(
+    ("release", "package"),
+    [("12.8", "nvidia-cuda-nvrtc-cu12>="), ("13.0", "nvidia-cuda-nvrtc>=13")],
+)
+def test_the_wheel_needs_the_nvrtc_of_its_toolkit(monkeypatch, tmp_path, release, package):
+    nvcc, given = tmp_path / "bin/nvcc", {}
+    nvcc.parent.mkdir()
+    nvcc.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {release}, V{release}.1'\n")
+    nvcc.chmod(0o755)
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    monkeypatch.setattr(setuptools, "setup", given.update)
+    runpy.run_path("setup.py")
+    assert given["install_requires"][1].startswith(package)
