@@ -12,6 +12,8 @@ static const char usage[] =
     "         --skip-unfit             leave out sound kernels that fit none of those\n"
     "         --registry-only          write registry.c alone\n"
     "       gemmgen check SPEC...      validate only\n"
+    "       gemmgen show SPEC...       print the kernel to read, with its repeats folded\n"
+    "         --all                    and after it the parts that it uses\n"
     "       gemmgen explain SPEC...    a kernel's costs, what limits it, and what to change\n"
     "         --shape MxNxK            (default: the middle of each range, and 4096 for any)\n"
     "         --batch N, --beta B      C is read unless B is 0\n"
@@ -30,6 +32,7 @@ int main(int argc, char **argv) {
   const char *first = argc > 1 ? argv[1] : "";
   const int status =
       strcmp(first, "explain") == 0  ? explain_command(argc - 1, argv + 1, &diagnostics)
+      : strcmp(first, "show") == 0   ? show_command(argc - 1, argv + 1, &diagnostics)
       : strcmp(first, "export") == 0 ? export_command(argc - 1, argv + 1, &diagnostics)
                                      : generate_command(argc, argv, &diagnostics);
   const int errors = print_diagnostics(&diagnostics);

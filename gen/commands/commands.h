@@ -7,6 +7,7 @@
 
 int generate_command(int argc, char **argv, Diagnostics *diagnostics); /* And `check`. */
 int explain_command(int argc, char **argv, Diagnostics *diagnostics);
+int show_command(int argc, char **argv, Diagnostics *diagnostics);
 int export_command(int argc, char **argv, Diagnostics *diagnostics);
 
 #endif

@@ -42,7 +42,7 @@ JOB_FUNCTION bool is_slope(int kind) { return kind >= EXPR_RELU_SLOPE && kind <=
 JOB_FUNCTION double slope(int kind, double x) {
   if (isnan(x))
     return x;
-  x = fmin(fmax(x, -200), 200);
+  x = fmin(fmax(x, -200.0), 200.0);
   const double t = tanh(0.7978845608028654 * (x + 0.044715 * x * x * x));
   switch (kind) {
   case EXPR_RELU_SLOPE:

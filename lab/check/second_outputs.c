@@ -19,7 +19,7 @@ static Job ending_at(const Oracle *oracle, int step) {
   job.gate_step = (int)gemmgen_min(job.gate_step, step + 1);
   job.d_scale.view.data = NULL;
   if (oracle->operands->test.epilogue.steps[step].expr)
-    job.steps[step].op = GEMMGEN_EXPR;
+    job.steps[step] = (ReferenceStep){.op = GEMMGEN_EXPR, .expr = job.steps[step].expr};
   return job;
 }
 
