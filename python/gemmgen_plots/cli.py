@@ -1,4 +1,4 @@
-"""gemmgen-plot ratio|roofline|ladder RESULTS.csv -o FIGURE.png"""
+"""gemmgen-plot ratio|against-m|roofline|ladder RESULTS.csv -o FIGURE.png"""
 
 import argparse
 import csv

@@ -43,6 +43,20 @@ def ratio(rows: list[Row]) -> Figure:
     return figure
 
 
+def against_m(rows: list[Row]) -> Figure:
+    """A dot for each row, which suits the hundreds of `--serving`."""
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    colours = [AHEAD if row.ratio >= 1 else BEHIND for row in rows]
+    axes.scatter([row.m for row in rows], [row.ratio for row in rows], color=colours, s=14)
+    axes.axhline(1, color=RIVAL)
+    mean = statistics.geometric_mean(row.ratio for row in rows)
+    axes.set(xscale="log", xlabel="M", ylabel="cuBLAS's time over ours")
+    axes.set_title(f"{rows[0].gpu}: geometric mean {mean:.3f}")
+    _number_plainly(axes.xaxis)
+    return figure
+
+
 def roofline(rows: list[Row]) -> Figure:
     """Speed against arithmetic intensity, under the datasheet's roofs where the file has them."""
     figure = Figure(figsize=(8, 5.5), layout="constrained")
@@ -110,6 +124,7 @@ def ladder(rows: list[Row]) -> Figure:
 
 FIGURES: dict[str, Callable[[list[Row]], Figure]] = {
     "ratio": ratio,
+    "against-m": against_m,
     "roofline": roofline,
     "ladder": ladder,
 }

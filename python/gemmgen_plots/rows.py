@@ -17,6 +17,7 @@ class BadResults(ValueError):
 @dataclass(frozen=True)
 class Row:
     shape: str
+    m: float
     label: str
     kernel: str
     gpu: str
@@ -64,6 +65,7 @@ def _row(cells: dict[str, str]) -> Row:
     operations = 2 * m * n * k * batch
     return Row(
         shape=shape,
+        m=m,
         label=" ".join(
             word for word in (shape, dtype, layouts, *extras) if word not in ("", "none", "exact")
         ),

@@ -28,6 +28,8 @@ def test_the_figures_show_the_rows(results):
     ratio = figures.ratio(rows).axes[0]
     assert [bar.get_width() for bar in ratio.patches] == [1, -0.5]
     assert ratio.get_xlabel().endswith("geometric mean 1.000")
+    dots = figures.against_m(rows).axes[0].collections[0]
+    assert dots.get_offsets().tolist() == [[1, 2], [1000, 0.5]]
     assert [line.get_ydata()[-1] for line in figures.roofline(rows).axes[0].lines] == [67, 989]
 
 
