@@ -1,4 +1,5 @@
 /* Prints, as JSON, what the Python package keeps copies of. */
+#include "gemmgen/args.h"
 #include "gemmgen/descriptor.h"
 #include "gen/base/json.h"
 
@@ -36,7 +37,7 @@ static void write_constants(Json *json) {
   /* clang-format off */
   CONSTANT(CONSTANT_WEIGHTS); CONSTANT(BATCH_INVARIANT); CONSTANT(MAX_STEPS); CONSTANT(MAX_INPUTS);
   CONSTANT(NO_INPUT); CONSTANT(SCALAR); CONSTANT(PER_ROW); CONSTANT(PER_COLUMN); CONSTANT(MATRIX);
-  CONSTANT(PACKING_VERSION);
+  CONSTANT(PACKING_VERSION); CONSTANT(SCALE_BLOCK);
   /* clang-format on */
   json_end(&constants);
 }

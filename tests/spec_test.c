@@ -104,7 +104,7 @@ TEST(mistakes_are_named) {
       {"dtype: bf16\nblock: [128, 128, 64]", "'block' belongs under 'tile'"},
       {"dtype: bf16\nshape: {m: 9..3}", "holds no size"},
       {"dtype: bf16\nshape: {m: '4.096'}", "a size is a whole number"},
-      {"dtype: bf16\narch: sm_90", "did you mean"},
+      {"dtype: bf16\narch: sm90a", "did you mean"},
       {"dtype: bf16\nfamily: wgmma\narch: sm_80", "runs only on sm_90a"},
       {"dtype: f32\nfamily: wgmma", "needs A and B both bf16, both f16"},
       {"dtype: f16\nfamily: wgmma\ntile: 64x64x24", "K of 24 is no multiple of 16"},

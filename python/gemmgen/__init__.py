@@ -12,7 +12,7 @@ from gemmgen._models import optimize, restore, swap_linear
 from gemmgen._modules import Linear
 from gemmgen._packed import Packed
 from gemmgen._quantize import load_quantized, pack, quantize
-from gemmgen._quantized_layer import quantize_rows
+from gemmgen._quantized_layer import quantize_blocks, quantize_rows
 from gemmgen._quantized_modules import QuantizedLinear
 from gemmgen._report import Report
 from gemmgen._self_test import self_test
@@ -48,6 +48,7 @@ __all__ = [
     "optimize",
     "pack",
     "quantize",
+    "quantize_blocks",
     "quantize_rows",
     "register_experts",
     "restore",

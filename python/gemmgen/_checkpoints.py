@@ -17,14 +17,21 @@ KEYS = frozenset(
     {"weight", "weight_packed", "weight_scale", "weight_zero_point", "weight_shape", "weight_g_idx"}
     | {"weight_global_scale", "input_global_scale", "input_scale", "input_zero_point"}
     | {"weight_scale_inv", "qweight", "qzeros", "scales", "g_idx", "compressed", "bitmask"}
+    | {"activation_scale"}
     | {f"weight_{part}" for part in OWN}
 )
 _REFUSED = {
     "weight_global_scale": "NVFP4",
     "bitmask": "sparse weights",
-    "weight_scale_inv": "FP8 with block scales",
 }
-_MARKS = {"weight_packing", "weight_packed", "weight_scale", "qweight", *_REFUSED}
+_MARKS = {
+    "weight_packing",
+    "weight_packed",
+    "weight_scale",
+    "weight_scale_inv",
+    "qweight",
+    *_REFUSED,
+}
 _AWQ_COLUMNS = [0, 4, 1, 5, 2, 6, 3, 7]  # The nibble that holds each of eight columns.
 
 
@@ -80,14 +87,29 @@ def _read_blocks(tensors: Tensors) -> Packed:
     return _read_mxfp4(blocks.flatten(-2), _part(tensors, "scales", _BYTES, *blocks.shape[:-1]))
 
 
+def _blocks_in(codes: Tensor) -> tuple[int, ...]:
+    return tuple(-(-size // _library.SCALE_BLOCK) for size in codes.shape)
+
+
+def _by_blocks(codes: Tensor, scales: Tensor) -> Packed:
+    """`scales` is [blocks of K, blocks of N]."""
+    k = codes.shape[1]
+    if k % 16:
+        raise ValueError(f"FP8 with block scales needs rows of a multiple of 16, not {k}")
+    return Packed("e4m3", k, _library.SCALE_BLOCK, codes.contiguous(), scales.float().contiguous())
+
+
 def _read_bytes(codes: Tensor, tensors: Tensors) -> Packed:
-    scales = tensors.get("weight_scale")
+    name = "weight_scale_inv" if "weight_scale_inv" in tensors else "weight_scale"
+    scales = tensors.get(name)  # Under either name, it multiplies the codes.
     if scales is None or not scales.is_floating_point():
-        raise ValueError("weight_scale is missing, or is no float")
+        raise ValueError(f"{name} is missing, or is no float")
     if scales.numel() != 1 and scales.shape not in ((len(codes),), (len(codes), 1)):
+        if codes.dtype is torch.float8_e4m3fn and scales.shape == _blocks_in(codes):
+            return _by_blocks(codes, scales.detach().mT)
         raise ValueError(
-            "8-bit weights in groups or blocks are not served: "
-            f"weight_scale is {list(scales.shape)}"
+            "8-bit weights in groups or blocks are not served, but for FP8 in blocks of 128 x 128: "
+            f"{name} is {list(scales.shape)}"
         )
     if "weight_zero_point" in tensors and tensors["weight_zero_point"].float().any():
         raise ValueError("8-bit weights with zero points are not served")
@@ -165,6 +187,10 @@ def _read_own(tensors: Tensors) -> Packed:
         raise ValueError(f"weight_packing is damaged: {[version, *rest]}")
     format, k, span = _packed.FORMATS[rest[0]], rest[1], rest[2]
     leading = [-1] * (2 if "weight_codes" in tensors and tensors["weight_codes"].dim() == 3 else 1)
+    if format == "e4m3" and span == _library.SCALE_BLOCK:
+        codes = _part(tensors, "weight_codes", (torch.float8_e4m3fn,), -1, k)
+        blocks = reversed(_blocks_in(codes))
+        return _by_blocks(codes, _part(tensors, "weight_scales", (torch.float32,), *blocks))
     if format in _packed.BYTE_TYPES:
         codes = _part(tensors, "weight_codes", (_packed.BYTE_TYPES[format],), *leading, k)
         shape = *codes.shape[:-2], 1, codes.shape[-2]
@@ -197,7 +223,7 @@ def read(tensors: Tensors, format: str | None, group_size: int | None) -> Packed
         return _read_compressed(tensors, group_size)
     if "blocks" in tensors:
         return _read_blocks(tensors)
-    if "weight_scale" in tensors:
+    if "weight_scale" in tensors or "weight_scale_inv" in tensors:
         codes = _part(tensors, "weight", tuple(_packed.BYTE_TYPES.values()), -1, -1)
         return _read_bytes(codes, tensors)
     raise ValueError(

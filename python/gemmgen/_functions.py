@@ -78,6 +78,10 @@ def _with_packed(
         return output.to(call.out_dtype or output.dtype)
     if bias is not None:
         call.steps.add("bias", bias)
+    if weight.by_blocks and not learns:
+        codes, call.a_scale = _quantized_layer.quantize_blocks(input)
+        call.b_scale, call.out_dtype = weight.scales.mT, call.out_dtype or input.dtype
+        return _by_general_way(codes, weight.codes.mT, epilogue, call)
     call.packed = weight
     return _by_general_way(input, input.new_empty(weight.shape, device="meta").mT, epilogue, call)
 

@@ -41,6 +41,8 @@ _SCHEMAS = {
     "int flags) -> Tensor",
     # INT8, and a scale for each row.
     "_quantise_rows": "(Tensor input) -> (Tensor, Tensor)",
+    # E4M3, and scales of [blocks of 128, rows].
+    "_quantise_blocks": "(Tensor input) -> (Tensor, Tensor)",
     # The outputs of several layers, side by side or through a gate.
     "_stacked": f"({_LAYERS}, int gate) -> Tensor",
     # The same outputs one by one. They share one allocation, so this is not for graphs.
@@ -68,6 +70,7 @@ gemm = torch.ops.gemmgen._gemm.default
 linear = torch.ops.gemmgen._linear.default
 quantised_linear = torch.ops.gemmgen._quantised_linear.default
 quantise_rows = torch.ops.gemmgen._quantise_rows.default
+quantise_blocks = torch.ops.gemmgen._quantise_blocks.default
 stacked = torch.ops.gemmgen._stacked.default
 split = torch.ops.gemmgen._split.default
 grouped = torch.ops.gemmgen._grouped.default
@@ -139,6 +142,12 @@ def _describe_rows(input: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return input.new_empty(input.shape, dtype=torch.int8), scales
 
 
+def _describe_blocks(input: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    sizes = -(-input.shape[-1] // _library.SCALE_BLOCK), math.prod(input.shape[:-1])
+    codes = input.new_empty(input.shape, dtype=torch.float8_e4m3fn)
+    return codes, input.new_empty(sizes, dtype=torch.float32)
+
+
 def _describe_gemm(a: torch.Tensor, b: torch.Tensor, *rest: Any) -> torch.Tensor:
     ops, _, out_dtype = rest[3:6]
     output = _new_output(a, _columns_of(b.shape), list(ops.to_bytes(_library.MAX_STEPS, "little")))
@@ -200,6 +209,7 @@ torch.library.register_fake(
     quantised_linear, lambda input, _, codes, *rest: _new_output(input, codes.shape[0], [])
 )
 torch.library.register_fake(quantise_rows, _describe_rows)
+torch.library.register_fake(quantise_blocks, _describe_blocks)
 register_flop_formula(torch.ops.gemmgen._quantised_linear)(
     lambda input, _, codes, *rest, **keywords: 2 * math.prod(input) * codes[0]
 )

@@ -31,7 +31,7 @@ class Packed:
     in_features: int
     span: int  # The values of a row that share a scale; 0 for all.
     codes: Tensor  # In 4 bits, in the order of gemmgen_packed_place.
-    scales: Tensor  # [spans, N]. In 4 bits, N is padded to 16s.
+    scales: Tensor  # [spans, N]. In 4 bits, N is padded to 16s. By blocks, 128 rows share one.
     zero_points: Tensor | None = None
 
     @property
@@ -41,6 +41,11 @@ class Packed:
     @property
     def has_spans(self) -> bool:
         return self.format not in BYTE_TYPES
+
+    @property
+    def by_blocks(self) -> bool:
+        """FP8 with a scale for each 128 x 128, which takes inputs that are rounded likewise."""
+        return not self.has_spans and self.span != 0
 
     @property
     def dtype(self) -> torch.dtype | None:
@@ -57,6 +62,7 @@ class Packed:
 
     def describe(self) -> str:
         groups = f", groups of {self.span}" if self.span and self.format == "int4" else ""
+        groups += f", blocks of {self.span} x {self.span}" * self.by_blocks
         return self.format + groups + ", zero points" * (self.zero_points is not None)
 
     def to(
@@ -75,6 +81,9 @@ class Packed:
     def dequantize(self, dtype: torch.dtype | None = None) -> Tensor:
         """The values that the kernels multiply by."""
         rows, dtype = self.codes.shape[-2], dtype or self.dtype or torch.bfloat16
+        if self.by_blocks:
+            spread = self.scales.mT.repeat_interleave(self.span, 0).repeat_interleave(self.span, 1)
+            return (self.codes.float() * spread[:rows, : self.in_features]).to(dtype)
         if not self.has_spans:
             return (self.codes.float() * self.scales.mT).to(dtype)
         nibbles = nibbles_of(self.codes).unflatten(-1, (-1, 4, 2, 4)).movedim(-1, -3).flatten(-4)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gemmgen import _checkpoints, _expert_modules, _modules
+from gemmgen import _checkpoints, _expert_modules, _library, _modules
 from gemmgen._packed import Packed
 from gemmgen._quantized_modules import Quantized, QuantizedExperts, QuantizedLinear
 
@@ -110,6 +110,9 @@ def _read_loaded(module: Any, tensors: dict[str, Tensor]) -> Packed:
         return _checkpoints.read(tensors, "gptq_v2" if second else None, module.group_size)
     if not isinstance(module, nn.Linear) or (scheme is None and "weight_scale_inv" not in tensors):
         raise ValueError(f"it is a {kind}, which may compute something else")
+    blocks = getattr(module, "block_size", None) or (scheme and scheme.weights.block_structure)
+    if blocks and set(blocks) != {_library.SCALE_BLOCK}:
+        raise ValueError(f"blocks of {list(blocks)} are not served; they take 128 x 128")
     if "_hf_hook" in module.__dict__ or module._modules:
         raise ValueError("it has a hook of Accelerate's, or transforms of its own")
     return _checkpoints.read(tensors, None, scheme and scheme.weights.group_size)

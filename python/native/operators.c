@@ -15,7 +15,8 @@ const char *gemmgen_implement_operators(const char *key, Warn *warn) {
                    {"_combine", combine_operator},
                    {"_experts", experts_operator},
                    {"_quantised_linear", quantised_linear_operator},
-                   {"_quantise_rows", quantise_rows_operator}};
+                   {"_quantise_rows", quantise_rows_operator},
+                   {"_quantise_blocks", quantise_blocks_operator}};
   const char *problem = open_shim(strcmp(key, "CUDA") == 0);
   if (problem)
     return problem;

@@ -5,7 +5,8 @@
 #include "python/native/product.h"
 
 BoxedKernel gemm_operator, linear_operator, stacked_operator, grouped_operator, sort_operator,
-    combine_operator, experts_operator, quantised_linear_operator, quantise_rows_operator;
+    combine_operator, experts_operator, quantised_linear_operator, quantise_rows_operator,
+    quantise_blocks_operator;
 
 /* Implements them for one dispatch key, such as "CUDA". NULL, or what went wrong. */
 GEMMGEN_API const char *gemmgen_implement_operators(const char *key, Warn *warn);

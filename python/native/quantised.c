@@ -1,5 +1,6 @@
 #include "python/native/quantised.h"
 
+#include "gemmgen/args.h"
 #include "gemmgen/descriptor.h"
 #include "python/native/layer.h"
 #include "python/native/operators.h"
@@ -86,22 +87,35 @@ void quantised_linear_operator(uint64_t *stack, uint64_t input_count, uint64_t o
   end_call(&call, &d, 1);
 }
 
-void quantise_rows_operator(uint64_t *stack, uint64_t input_count, uint64_t output_count) {
-  (void)input_count, (void)output_count;
+static void quantise(uint64_t *stack, bool by_blocks) {
   Call call;
   begin_call(&call, stack);
   const Tensor input = take_tensor(&call, "the input");
   if (!input.rank)
     fail(&call, "ValueError", "the input has no dimensions");
+  const int dtype = by_blocks ? GEMMGEN_E4M3 : GEMMGEN_I8;
+  const int64_t rows = rows_of(&input), columns = input.rank ? columns_of(&input) : 0,
+                blocks[] = {gemmgen_ceil_div(columns, GEMMGEN_SCALE_BLOCK), rows};
   int64_t sizes[MAX_RANK];
-  const Tensor codes = new_tensor(&call, GEMMGEN_I8, input.rank, input.sizes),
-               scales = new_tensor(&call, GEMMGEN_F32, input.rank, output_sizes(&input, 1, sizes));
+  const Tensor codes = new_tensor(&call, dtype, input.rank, input.sizes),
+               scales = new_tensor(&call, GEMMGEN_F32, by_blocks ? 2 : input.rank,
+                                   by_blocks ? blocks : output_sizes(&input, 1, sizes));
   const gemmgen_tensor from = has_failed(&call) ? (gemmgen_tensor){0} : describe(&call, &input, 0),
-                       to = {.data = codes.data, .dtype = GEMMGEN_I8};
+                       to = {.data = codes.data, .dtype = dtype};
   const Turn turn = begin_turn(&call);
   end_turn(&call, turn,
            has_failed(&call) ? GEMMGEN_OK
-                             : gemmgen_quantise_rows(rows_of(&input), columns_of(&input), &from,
-                                                     &to, (float *)scales.data, turn.stream));
+                             : (by_blocks ? gemmgen_quantise_blocks : gemmgen_quantise_rows)(
+                                   rows, columns, &from, &to, (float *)scales.data, turn.stream));
   end_call(&call, (const Tensor[]){codes, scales}, 2);
+}
+
+void quantise_rows_operator(uint64_t *stack, uint64_t input_count, uint64_t output_count) {
+  (void)input_count, (void)output_count;
+  quantise(stack, false);
+}
+
+void quantise_blocks_operator(uint64_t *stack, uint64_t input_count, uint64_t output_count) {
+  (void)input_count, (void)output_count;
+  quantise(stack, true);
 }

@@ -284,6 +284,14 @@ GEMMGEN_API gemmgen_status gemmgen_quantise_rows(int64_t rows, int64_t columns,
                                                  const gemmgen_tensor *to, float *scales,
                                                  gemmgen_stream stream);
 
+/* Rounds each 128 values of such a row to E4M3, with the scale that makes their largest magnitude
+ * 448. `columns` is a multiple of 16, and the rows of `to` are 16-byte aligned. `scales` gets
+ * [blocks of columns][rows]: as GEMMGEN_PER_BLOCK, a line_stride of 1 and a k_stride of `rows`. */
+GEMMGEN_API gemmgen_status gemmgen_quantise_blocks(int64_t rows, int64_t columns,
+                                                   const gemmgen_tensor *from,
+                                                   const gemmgen_tensor *to, float *scales,
+                                                   gemmgen_stream stream);
+
 /* Which experts each token picked. A token's place and its pick's make a slot. */
 typedef struct gemmgen_routing {
   int64_t tokens, top_k, experts;

@@ -45,7 +45,7 @@ typedef enum gemmgen_role {
   GEMMGEN_GUARD,   /* Scales A and B into scratch, and flags what it cannot. */
   GEMMGEN_RESCUE,  /* Does the product in FP32 instead, if anything was flagged. */
   GEMMGEN_WIDEN, /* Runs only when A or B of a TF32 product has 16 bits: copies it into scratch. */
-  /* These four run only in an expert layer. */
+  /* These four run only in an expert layer, or for gemmgen_quantise_blocks. */
   GEMMGEN_SORT,
   GEMMGEN_GATE,
   GEMMGEN_QUANTISE,
