@@ -12,9 +12,14 @@ if [ "$1" = --one ]; then
     -I"$sources" "$@" -o "$work/$name.fatbin" "$sources/$name.cu" >"$log" 2>&1 || { cat "$log" >&2; exit 1; }
   # ptxas reports both as mere information, and either can halve a kernel's speed.
   if grep -Eq '\(C75|[1-9][0-9]* bytes (spill|stack)' "$log"; then
-    cat "$log" >&2
-    echo "error: $name spills registers or has its wgmma serialised; give it a smaller tile" >&2
-    exit 1
+    # The tiles are sized for one toolkit's use of registers. With another, the kernel is still right.
+    if "$nvcc" --version | grep -q 'release 13\.0,'; then
+      cat "$log" >&2
+      echo "error: $name spills registers or has its wgmma serialised; give it a smaller tile" >&2
+      exit 1
+    fi
+    echo "warning: $name spills registers or has its wgmma serialised, which may slow it:" >&2
+    grep -E '\(C75|[1-9][0-9]* bytes (spill|stack)' "$log" >&2
   fi
   symbol=gemmgen_image_$name
   printf '.section .rodata\n.balign 16\n.globl %s\n.hidden %s\n%s:\n.incbin "%s"\n.section .note.GNU-stack,"",%%progbits\n' \

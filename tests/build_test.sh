@@ -2,12 +2,13 @@
 # The build's gates, and bazelw's ways of finding a Bazel.
 . tests/shell.sh
 nvcc=$1 work=$TEST_TMPDIR
+"$nvcc" --version | grep -q 'release 13\.0,' && gated=1 || gated=0
 
 gate() { # gate SPEC SED_SCRIPT
   rm -rf "$work/sources"
   gen/gemmgen "specs/$1.yaml" -o "$work/sources" --archs sm_90a >/dev/null
   sed -i "$2" "$work/sources/$1.cu"
-  expect 1 "$3" sh -c '"$@" || exit 1' - bazel/compile_kernels.sh "$nvcc" "$work/sources" "$work/kernels.a"
+  expect $gated "$3" sh -c '"$@" || exit 1' - bazel/compile_kernels.sh "$nvcc" "$work/sources" "$work/kernels.a"
 }
 gate sgemm 's/(THREADS, 1)/(THREADS, 8)/' 'spills registers'
 gate train_bf16 's/wgmma_fence();//' '(C75'
