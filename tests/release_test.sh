@@ -10,6 +10,12 @@ expect 0 'Build files have been written' "$cmake" -S examples/cmake -B "$build" 
   -DCUDAToolkit_ROOT="${nvcc%/bin/nvcc}" -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'
 expect 0 'Generating and compiling the kernels of layer' "$cmake" --build "$build"
 
+# The shared library needs no toolkit.
+mkdir "$TEST_TMPDIR/bare"
+printf '%s\n' 'cmake_minimum_required(VERSION 3.20)' 'project(bare C)' 'find_package(gemmgen REQUIRED)' >"$TEST_TMPDIR/bare/CMakeLists.txt"
+expect 0 'Build files have been written' "$cmake" -S "$TEST_TMPDIR/bare" -B "$TEST_TMPDIR/bare/build" \
+  -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
+
 # It still works when moved.
 mv "$prefix" "$TEST_TMPDIR/moved"
 prefix=$TEST_TMPDIR/moved
@@ -25,11 +31,27 @@ for program in with_library with_own_kernel by_pkg_config static; do
   fi
 done
 
+block() { # block LANGUAGE PAGE
+  awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' "$prefix/share/doc/gemmgen/docs/$2.md"
+}
+
+# The walk-throughs' commands, but for those that time a kernel.
+mkdir "$TEST_TMPDIR/walk"
+(
+  cd "$TEST_TMPDIR/walk" || exit 1
+  export PATH="$prefix/bin:${nvcc%/nvcc}:$PATH" GEMMGEN_CACHE="$PWD/cache"
+  block yaml ship-a-kernel >layer.yaml
+  block cpp ship-a-kernel >main.cu
+  block yaml write-a-fusion >capped.yaml
+  { block sh ship-a-kernel && block sh write-a-fusion | grep -v 'bench\|tune'; } | sh -e >/dev/null
+  if [ "$mode" = --gpu ]; then expect 0 'D[0] = 1024' ./app; else expect 1 'error: ' env CUDA_VISIBLE_DEVICES= ./app; fi
+)
+
 {
   echo '#include <gemmgen.h>
 #include <stdio.h>
 void manual(int m, int n, int k, void *a, void *b, void *d, gemmgen_stream stream) {'
-  awk '/^```/ { inside = /^```c$/; next } inside' "$prefix/share/doc/gemmgen/docs/c-api.md"
+  block c c-api
   echo '}'
 } | cc -std=c11 -Wall -Wextra -Werror -I"$prefix/include" -fsyntax-only -xc -
 

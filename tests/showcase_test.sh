@@ -27,4 +27,14 @@ for rung in $(grep -l simt specs/ladder/*); do
   [ "$(diff "$before" "$rung" | grep -c '^> [^#]')" -le 2 ] || fail "$rung changes more than two lines"
   before=$rung
 done
+# The ladder's page has each rung's difference, and `show` folds every rung to a few screens at most.
+before=specs/ladder/ladder_01_naive.yaml
+for rung in specs/ladder/*; do
+  grep -v '^#' "$rung" | grep -vxFf "$before" | sed 's/^/+ /'
+  [ "$(gen/gemmgen show "$rung" | wc -l)" -le 110 ] || fail "$rung is long even when it is folded"
+  before=$rung
+done >"$TEST_TMPDIR/differences"
+grep '^+ ' docs/ladder.md | diff - "$TEST_TMPDIR/differences" || fail 'docs/ladder.md is stale'
+expect 0 '// ... and 63 more' gen/gemmgen show specs/ladder/ladder_06_2d_tile.yaml
+expect 0 '// ... and those 8 lines 7 more times' gen/gemmgen show specs/ladder/ladder_06_2d_tile.yaml
 ! gen/gemmgen check specs/ladder/ladder_1* | grep -v 'no bank conflicts' || fail 'a rung has conflicts'

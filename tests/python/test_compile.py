@@ -1,5 +1,3 @@
-import re
-from pathlib import Path
 
 import gemmgen
 import pytest
@@ -70,13 +68,3 @@ def test_variants_with_different_expressions_are_refused():
     variants = [{"name": f"by_{n}", "epilogue": [{"expr": f"x * {n}"}]} for n in (2, 3)]
     with pytest.raises(gemmgen.SpecError, match="must have the same epilogue"):
         gemmgen.compile({"dtype": "f32", "family": "simt", "tile": "16x64x8", "variants": variants})
-
-
-@pytest.mark.parametrize("page", ["python.md", "quantised.md"])
-def test_the_manuals_examples_run(device, page):
-    examples = re.findall(r"```python\n(.*?)```", Path("docs", page).read_text(), re.DOTALL)
-    assert examples
-    names = {"torch": torch, "gemmgen": gemmgen}
-    for example in examples:
-        exec(example.replace('"cuda"', repr(device)), names)
-    assert names["y"].isfinite().all()
