@@ -1,6 +1,6 @@
 import pytest
 import torch
-from benchmarks import against_pytorch
+from benchmarks import against_pytorch, training
 from gemmgen import _timing as timing
 
 ROWS = against_pytorch.read_rows(["fused", "ragged"])
@@ -13,6 +13,11 @@ def test_both_sides_of_a_row_compute_the_same(steps):
     torch.testing.assert_close(
         ours, against_pytorch.in_pytorch(steps)(*operands), rtol=1e-4, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("gated", [False, True])
+def test_both_sides_of_a_training_step_compute_the_same(gated):
+    assert training.worst_distance(training.make_tensors(training.Block(9, 32, 48, gated))) < 2**-6
 
 
 def test_a_ratio_is_the_median_of_pairs():
