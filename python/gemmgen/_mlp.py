@@ -119,7 +119,7 @@ def mlp(
         and _layer.wins(up_weight, 0)
         and all(each.numel() for each in (input, up_weight, down_weight))
     ):
-        return _unfused(*given, activation=activation)
+        return _unfused(input, up_weight, down_weight, up_bias, down_bias, activation)
     if not _settings.learns(input, up_weight, up_bias):
         hidden = _linear(input, up_weight, up_bias, _steps.code_of(activation))
         return _layer.linear(hidden, down_weight, down_bias)

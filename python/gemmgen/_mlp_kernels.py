@@ -62,7 +62,8 @@ def _activate(
 ) -> tuple[Tensor, Tensor]:
     b = weight.contiguous().t()
     kernel = _forward_kernel(activation, bias is not None, input.dtype, b.shape, input.device)
-    hidden, kept = kernel(input.contiguous(), b, **({} if bias is None else {"bias": bias}))
+    tensors: dict[str, Any] = {} if bias is None else {"bias": bias}
+    hidden, kept = kernel(input.contiguous(), b, **tensors)
     return hidden, kept
 
 
