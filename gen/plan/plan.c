@@ -152,6 +152,8 @@ static void check_compute(Plan *plan) {
                           : "block scales, which need the sums of each block");
   rule_at(plan, !is_guarded(spec) || !spec->epilogue.gated, at,
           "the range guard cannot have a gate");
+  rule_at(plan, !is_guarded(spec) || !has_step(&spec->epilogue, gemmgen_is_sum), at,
+          "the range guard cannot have sums over rows or columns");
 }
 
 static void check_quantised(Plan *plan) {

@@ -35,12 +35,14 @@ const Node *find_value(const Node *map, const char *key) {
 const char *joined_text(Arena *arena, const Node *node) {
   if (node->kind != NODE_LIST)
     return node->kind == NODE_SCALAR ? node->text : "{...}";
+  enum { MOST_ITEMS = 32 }; /* Aliases could make a list's text huge. */
   Text text = text_new(arena);
-  for (int i = 0; i < node->count && i < 8; i++) {
+  for (int i = 0; i < node->count && i < MOST_ITEMS; i++) {
     const Node *item = node->entries[i].value;
     text_printf(&text, "%s%s", i ? ", " : "",
                 item->kind == NODE_LIST ? "[...]" : joined_text(arena, item));
   }
+  text_printf(&text, "%s", node->count > MOST_ITEMS ? ", ..." : "");
   return text.data;
 }
 
