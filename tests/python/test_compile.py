@@ -1,4 +1,3 @@
-
 import gemmgen
 import pytest
 import torch
