@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
 
 class Mlp(nn.Module):
@@ -17,6 +18,16 @@ class Mlp(nn.Module):
 
     def forward(self, x):
         return self.down(nn.functional.silu(self.gate(x)) * self.up(x))
+
+
+class FusedBlock(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = nn.Linear(16, 96), nn.Linear(48, 16)
+
+    def forward(self, x):
+        up, down = self.up, self.down
+        return gemmgen.mlp(x, up.weight, down.weight, up.bias, down.bias, activation="swiglu")
 
 
 def split_tensors(model, mesh):
@@ -43,6 +54,7 @@ def run_rank(rank, store):
         for divide in split_tensors, shard_fully:
             for swap_first in True, False:
                 check(divide, swap_first, mesh, launches)
+        check_fused_block(rank, mesh)
     dist.destroy_process_group()
 
 
@@ -67,6 +79,23 @@ def check(divide, swap_first, mesh, launches):
     torch.testing.assert_close(gradients, [each.grad for each in plain.parameters()])
     with torch.no_grad():
         torch.testing.assert_close(model(x) + 0, plain(x))
+
+
+def check_fused_block(rank, mesh):
+    from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
+
+    torch.manual_seed(0)
+    model, inputs = FusedBlock(), torch.randn(2, 5, 16).bfloat16()
+    whole = copy.deepcopy(model).bfloat16()
+    # The weights' memory is freed after the forward, and gathered again for the backward.
+    policy = MixedPrecisionPolicy(torch.bfloat16, torch.float32)
+    fully_shard(model, mesh=mesh, mp_policy=policy, reshard_after_forward=True)
+    with FlopCounterMode(display=False) as counted:
+        model(inputs[rank]).square().sum().backward()
+    assert "gemmgen._mlp_differentiate" in map(str, counted.get_flop_counts()["Global"])
+    of_ranks = [torch.autograd.grad(whole(x).square().sum(), whole.parameters()) for x in inputs]
+    for parameter, first, second in zip(model.parameters(), *of_ranks, strict=True):
+        assert torch.equal(parameter.grad.full_tensor(), (first.float() + second.float()) / 2)
 
 
 @pytest.mark.skipif(not on_model.ON_MODEL, reason="this runs on the CPU model")
