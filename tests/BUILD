@@ -448,6 +448,16 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "green_context_test",
+    srcs = ["green_context_test.c"],
+    copts = C_FLAGS,
+    deps = [
+        "//:gemmgen",
+        "//lab",
+    ],
+)
+
 # Makes the driver compile each image's PTX, as it does on every GPU after Hopper.
 FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
 
@@ -463,6 +473,7 @@ FROM_PTX = "env CUDA_FORCE_PTX_JIT=1 "
     target_compatible_with = REQUIRES_GPU,
 ) for name, prefix, program, arguments in [
     ("cublas_test", "", "//lab:gemmlab", "verify"),
+    ("green_context_gpu_test", "", ":green_context_test", "16 --quick --no-cublas"),
     ("contract_gpu_test", "", ":contract_test", "--gpu"),
     ("contract_from_ptx_gpu_test", FROM_PTX, ":contract_test", "--gpu"),
     ("random_from_ptx_gpu_test", FROM_PTX, ":random_calls_test", "1 200 0"),
