@@ -145,8 +145,9 @@ static void print_call(const int64_t sizes[3]) {
   size_t wanted = 0;
   gemmgen_scratch_bytes(named, &problem, &wanted);
   const size_t offers[] = {wanted, 0, wanted / 2, (size_t)1 << 40};
+  /* Drawn once, or a call that comes to want scratch would shift the draws of all later calls. */
+  problem.scratch = address();
   for (int i = 0; i < (wanted ? 4 : 1); i++) {
-    problem.scratch = address();
     problem.scratch_bytes = offers[i];
     gemmgen_choice choice = {.size = sizeof choice};
     if (gemmgen_query(named, &problem, &choice) == GEMMGEN_OK)
