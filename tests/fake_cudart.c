@@ -28,6 +28,12 @@ void __cudaRegisterFunction(void **module, const void *stub, const char *name) {
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+/* CUDA 12's generated code names this in place of __cudaLaunchKernel. */
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
+                             size_t sharedMem, cudaStream_t stream) {
+  return cudaErrorNotSupported;
+}
+
 const char *cudaGetErrorString(cudaError_t error) { return "a CUDA error"; }
 cudaError_t cudaGetLastError(void) { return cudaSuccess; }
 cudaError_t cudaDriverGetVersion(int *driverVersion) { return cudaErrorNotSupported; }
