@@ -64,7 +64,7 @@
   /* A swapped kernel: reading. */ \
   TERM(swap_dram_share, 1.03) /* of its bytes' time at DRAM's rate */ \
   TERM(swap_dram_run_values, 1.13) /* lost on each run of a row */ \
-  TERM(swap_dram_skew_values, 2.43) /* and where the run straddles lines */ \
+  TERM(swap_dram_skew_values, 1.14) /* and where the run straddles lines */ \
   TERM(swap_crowding_share, 0.0577) /* more, for what cannot leave L2 first */ \
   TERM(swap_merged_crowding_share, 0.031) /* the same, where its readers are neighbours */ \
   TERM(swap_idle_dram_share, 0.0724) /* more, times the share of SMs that do not read */ \
@@ -74,14 +74,15 @@
   TERM(swap_line_write_share, 0.112) /* more, where tiles or rows of D split lines */ \
   TERM(swap_sector_write_share, 0.304) /* more, where they split sectors */ \
   TERM(swap_ragged_write_share, 0.238) /* more, where rows of D are not aligned */ \
-  TERM(swap_skew_share, 0.083) /* more requests, for the most skewed rows */ \
-  TERM(swap_sector_share, 0.217) /* and where they split sectors */ \
+  TERM(swap_skew_share, 0.153) /* more requests, for the most skewed rows */ \
+  TERM(swap_sector_share, 0.203) /* and where they split sectors */ \
   TERM(swap_port_ns, 0.126) /* of a GPC's port, for a request */ \
   TERM(swap_gpc_line_ns, 0.00437) /* and for each line that lands */ \
   TERM(swap_fullest_gpc_share, 0.168) /* of what the fullest GPC has beyond the mean */ \
   TERM(swap_uneven_gpc_share, 0.501) /* of the rest of a GPC, with over half of the SMs taken */ \
   TERM(swap_small_grid_gpc_share, 0.334) /* the same, with fewer taken, singly or in pairs */ \
   TERM(swap_largest_gpc_share, 0.115) /* of the SMs that a GPC has beyond 16 */ \
+  TERM(swap_third_cluster_blocks, 2.22) /* more in a GPC, where one has three clusters of 6 */ \
   TERM(swap_slice_ns, 0.22) /* of one slice of L2, for a request */ \
   TERM(swap_turned_slice_ns, 0.108) /* the same, where A runs along M */ \
   TERM(swap_cut_sector_ns, 0.0632) /* of all of L2, for a sector in which such an A ends */ \
@@ -98,11 +99,11 @@
   TERM(swap_cluster_chance_share, 0.629) /* the same, in clusters */ \
   TERM(swap_drift_share, 0.0692) /* fewer merge, for each 100 K tiles of a tile */ \
   TERM(swap_wide_multicast_share, 0.843) /* of a request's time, in a multicast to over two */ \
-  TERM(swap_skew_merge_share, 13.4) /* fewer merge, for each further request */ \
+  TERM(swap_skew_merge_share, 6.17) /* fewer merge, for each further request */ \
   TERM(swap_l2_exposed_share, 0.00229) /* of L2's time that never hides */ \
   TERM(swap_landing_ns, 0.356) /* for a line to enter an SM */ \
   TERM(swap_turned_line_share, 0.916) /* more, for an operand that does not run along K */ \
-  TERM(swap_landing_skew_share, 2.16) /* of its further requests that count there */ \
+  TERM(swap_landing_skew_share, 1.8) /* of its further requests that count there */ \
   TERM(swap_request_ns, 0.433) /* for the SM to ask for one */ \
   TERM(swap_edge_request_ns, 0.538) /* for each line of an edge beyond its share */ \
   TERM(swap_word_line_ns, 4.12) /* for threads to copy one */ \

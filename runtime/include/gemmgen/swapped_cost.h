@@ -65,7 +65,9 @@ static inline double gemmgen_blocks_in_gpc(const gemmgen_geometry *geometry,
                          : !geometry->placed && spread->size <= 2
                              ? gemmgen_terms.swap_small_grid_gpc_share
                              : 0;
-  return dealt +
+  /* Past two clusters of 6 for each of the 8 GPCs, some GPC has three. */
+  const bool has_three = spread->size == 6 && geometry->clusters > 2 * 8;
+  return dealt + has_three * gemmgen_terms.swap_third_cluster_blocks +
          crowded * gemmgen_larger(0, gemmgen_smaller(GEMMGEN_GPC_SMS, spread->blocks) - dealt) +
          gemmgen_terms.swap_largest_gpc_share *
              gemmgen_larger(0, gemmgen_smaller(spread->blocks, 132) - 120) / 6;
