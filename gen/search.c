@@ -92,7 +92,8 @@ gemmgen_workload packed_workload(const Spec *spec, Product product) {
                             .has_vector = count_inputs(product.steps, GEMMGEN_PER_COLUMN) > 0,
                             .reads_c = product.reads_c,
                             .curved_steps = curved_steps,
-                            .steps_take_turns = steps_take_turns(product.steps)};
+                            .steps_take_turns = steps_take_turns(product.steps),
+                            .across_k = {!a_is_k_major(spec), !b_is_k_major(spec)}};
 }
 
 /* A range holds sizes of every alignment, and the aligned ones matter most. */
@@ -154,7 +155,8 @@ static Best find_best(const Spec *spec, ArchSet build, Breadth breadth) {
   /* Only a swapped kernel can be good at every M. Any other is made for a typical one. */
   const bool across_m =
       spec->m.min != spec->m.max &&
-      (spec->m.max != INT64_MAX || (takes_swap(spec) && leaves_method_open(spec)));
+      (spec->m.max != INT64_MAX ||
+       (takes_swap(spec) && !has_second_output(spec) && leaves_method_open(spec)));
   Best best = {*spec, INT32_MAX, INFINITY, across_m};
   search_plans(spec, &(Search){build, breadth, NULL, keep_best, &best});
   return best;

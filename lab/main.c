@@ -23,6 +23,7 @@ static const char usage[] =
     "         --first N                only so many of those problems\n"
     "         --weights TYPE           with B in int4, mxfp4, e4m3 or i8, against cuBLAS in 16 "
     "bits\n"
+    "         --fp8                    in e4m3, with scales for rows and columns\n"
     "         --store FILE             also time with the kernels of that store\n"
     "         --ladder                 each rung of specs/ladder (default: at 4092^3 and 4096^3)\n"
     "         --csv FILE               also write the results there\n"

@@ -259,6 +259,8 @@ static void summarise(Call *call) {
   work->out_bytes = args->d.bytes;
   work->narrow[0] = summary->reads_product && gemmgen_dtype_is(args->a.dtype, GEMMGEN_NARROW_FLOAT);
   work->narrow[1] = summary->reads_product && gemmgen_dtype_is(args->b.dtype, GEMMGEN_NARROW_FLOAT);
+  work->across_k[0] = args->a.column_major;
+  work->across_k[1] = !args->b.column_major;
   work->has_vector = args->vector_step >= 0;
   work->matrix_inputs = reads_c;
   work->reads_c = reads_c;

@@ -161,7 +161,8 @@ static const char *encode_map(const gemmgen_map_request *request, gemmgen_tensor
       cudaSetDevice(device);
     result =
         encode(&encoded,
-               request->element_bytes == 4   ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
+               request->rounds_to_tf32       ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+               : request->element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32
                : request->element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                              : CU_TENSOR_MAP_DATA_TYPE_UINT8,
                3, (void *)request->data, sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,

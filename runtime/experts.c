@@ -18,6 +18,7 @@ typedef struct Projection {
   gemmgen_operand from, to;
   gemmgen_operand quantised, quantised_scales; /* `from` for FP8 weights, by sorted rows. */
   bool gathers, gates;
+  bool copies_rows; /* Gathers them with a launch of its own. */
 } Projection;
 
 typedef struct Layer {
@@ -79,6 +80,14 @@ static bool is_fused(const gemmgen_expert_layer *given, const Projection *up) {
          (takes_fp8(up) || given->gate_up.dtype == given->x.dtype);
 }
 
+/* Tall tiles run a tenth faster on rows that TMA can fetch. That pays for a copy of the rows if the
+ * product is wide. */
+static bool pays_to_copy_rows(const Layer *layer) {
+  enum { LEAST_ROWS_FOR_AN_EXPERT = 192, LEAST_COLUMNS = 10240 };
+  return layer->given.gate_up.dtype == layer->given.x.dtype && layer->up.n >= LEAST_COLUMNS &&
+         layer->rows >= LEAST_ROWS_FOR_AN_EXPERT * layer->given.routing.experts;
+}
+
 static gemmgen_operand reserve(Layer *layer, int dtype, int64_t rows, int64_t columns) {
   const gemmgen_operand like = {.dtype = (unsigned char)dtype,
                                 .bytes = (unsigned char)gemmgen_dtype_bytes(dtype),
@@ -127,6 +136,7 @@ static gemmgen_status read_layer(const gemmgen_expert_layer *from, Layer *layer)
                            &given->gate_up_spans, 2 * given->inner,     given->hidden,
                            .gathers = true};
   layer->up.gates = is_fused(given, &layer->up);
+  layer->up.copies_rows = pays_to_copy_rows(layer);
   layer->down = (Projection){&given->down,       &given->down_bias, &given->down_scales,
                              &given->down_spans, given->hidden,     .k = given->inner};
   const Extents tokens = {given->routing.tokens, given->hidden};
@@ -146,18 +156,19 @@ static gemmgen_tensor tensor_of(const gemmgen_operand *operand) {
 
 static gemmgen_status quantise(const Layer *layer, const Projection *projection,
                                gemmgen_stream stream) {
-  const gemmgen_args args = {
-      .m = layer->rows,
-      .n = projection->k,
-      .batch = layer->given.routing.experts,
-      .a = projection->from,
-      .b = projection->quantised_scales,
-      .d = projection->quantised,
-      .groups = {.ends = layer->sorted.ends,
-                 .gather = projection->gathers ? layer->sorted.token_of_row : NULL,
-                 .a_rows = (int)layer->given.routing.tokens}};
+  const gemmgen_routing *routing = &layer->given.routing;
+  const bool gathers = projection->gathers;
+  const gemmgen_args args = {.m = gathers ? routing->tokens : layer->rows,
+                             .n = projection->k,
+                             .batch = routing->experts,
+                             .a = projection->from,
+                             .b = projection->quantised_scales,
+                             .d = projection->quantised,
+                             .groups.ends = gathers ? NULL : layer->sorted.ends,
+                             .layer = {.top_k = (int)routing->top_k,
+                                       .row_of_slot = gathers ? layer->sorted.row_of_slot : NULL}};
   return gemmgen_run_alone(GEMMGEN_QUANTISE, &args,
-                           layer->rows * gemmgen_round_up(projection->k, GEMMGEN_SCALE_BLOCK) / 8,
+                           args.m * gemmgen_round_up(projection->k, GEMMGEN_SCALE_BLOCK) / 16,
                            layer->given.flags, stream);
 }
 
@@ -203,6 +214,8 @@ static gemmgen_problem problem_of(const Layer *layer, const Projection *projecti
     const gemmgen_operand *scales = &projection->quantised_scales;
     problem.a = tensor_of(&projection->quantised);
     problem.a_scales = (gemmgen_scales){scales->data, GEMMGEN_PER_BLOCK, 1, scales->ld, 0};
+  } else if (projection->copies_rows) {
+    problem.a = tensor_of(&layer->down.to);
   } else if (projection->gathers) {
     problem.groups.gather = layer->sorted.token_of_row;
     problem.groups.gather_rows = given->routing.tokens;
@@ -210,10 +223,19 @@ static gemmgen_problem problem_of(const Layer *layer, const Projection *projecti
   return problem;
 }
 
+/* A sum of one row is a copy. It borrows the room of the second product's result. */
+static gemmgen_status copy_rows(const Layer *layer, gemmgen_stream stream) {
+  const gemmgen_routing one_each = {.tokens = layer->rows, .top_k = 1};
+  return gemmgen_run_combine(&one_each, layer->sorted.token_of_row, layer->given.hidden,
+                             layer->up.from, layer->down.to, layer->given.flags, stream);
+}
+
 static gemmgen_status project(const Layer *layer, const Projection *projection,
                               const gemmgen_problem *problem, gemmgen_stream stream) {
   if (takes_fp8(projection))
     TRY(quantise(layer, projection, stream));
+  if (projection->copies_rows)
+    TRY(copy_rows(layer, stream));
   return gemmgen_gemm(problem, stream);
 }
 

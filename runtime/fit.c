@@ -127,7 +127,7 @@ static bool fits_quantised(const gemmgen_descriptor *kernel, const Summary *call
 }
 
 static bool fits_groups(const gemmgen_descriptor *kernel, const Summary *call, bool explain) {
-  if (call->gathers && kernel->a_box.columns)
+  if (call->gathers && !gemmgen_can_gather(kernel))
     return REFUSE("%s", "loads A by TMA, which cannot follow groups.gather");
   return gemmgen_takes_grouping(kernel, call->grouping) ||
          REFUSE("needs groups.grouping '%s', not '%s'",
@@ -200,11 +200,19 @@ static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summar
                                   ceiling_us);
 }
 
+/* Blocks that start early pile up on the SMs that are free first. Where several share an SM's FMA
+ * units, that costs a long product up to half of its time, and the early start gains a microsecond.
+ */
+static bool would_crowd(const gemmgen_descriptor *kernel, gemmgen_split split) {
+  enum { LONG_US = 12 };
+  return gemmgen_is_plain_simt(kernel) && kernel->costs.blocks_per_sm > 1 &&
+         split.predicted_us > LONG_US;
+}
+
 bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const gemmgen_gpu *gpu,
                  bool hopper_code, Budget budget, bool explain, Fit *fit) {
   const size_t scratch_bytes = budget.scratch_bytes;
   const int in_cluster = hopper_code && gpu->arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
-  fit->overlap = hopper_code && !(call->flags & GEMMGEN_NO_OVERLAP);
   fit->split = settle_split(kernel, call, gpu, in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, budget.us);
   if (!fit->split.slices)
     return REFUSE("%s", "adds up its slices of K in a cluster, which its code on this GPU cannot");
@@ -215,6 +223,8 @@ bool gemmgen_fit(const gemmgen_descriptor *kernel, const Summary *call, const ge
     fit->split = settle_split(kernel, call, gpu, in_cluster, budget.us);
     fit->split.predicted_us = gemmgen_larger(fit->split.predicted_us, unhindered_us);
   }
+  fit->overlap =
+      hopper_code && !(call->flags & GEMMGEN_NO_OVERLAP) && !would_crowd(kernel, fit->split);
   fit->scratch_bytes = gemmgen_scratch_needed(kernel, call, fit->split);
   if (!fit->split.slices || fit->scratch_bytes > scratch_bytes)
     return REFUSE("needs %zu bytes of scratch %s; scratch_bytes is %zu", wanted,

@@ -123,11 +123,12 @@ static void transpose(gemmgen_args *args) {
 static void plan_finish(const gemmgen_descriptor *kernel, const gemmgen_workload *seen,
                         bool unswapped, gemmgen_args *args) {
   gemmgen_geometry_args *plan = &args->geometry;
-  const int matrix = gemmgen_quick_inputs_of(&kernel->epilogue).matrix_slot;
+  const gemmgen_quick_inputs inputs = gemmgen_quick_inputs_of(&kernel->epilogue);
   plan->quick = gemmgen_finishes_quickly(kernel, seen, unswapped) &&
                 (kernel->out_dtype != GEMMGEN_ANY || args->d.dtype == args->a.dtype) &&
-                !args->scales[0].lines.data && !args->d_scale &&
-                (matrix < 0 || gemmgen_is_read_like_a(args, matrix));
+                (args->a.bytes == 1 || !args->scales[0].lines.data) && !args->d_scale;
+  for (int i = 0; i < inputs.matrix_count; i++)
+    plan->quick &= gemmgen_is_read_like_a(args, inputs.matrix_slots[i]);
   for (const gemmgen_step_args *step = args->steps; step < args->steps + args->step_count; step++) {
     plan->quick_steps |= 1U << step->op;
     if (step->op == GEMMGEN_CLAMP) {

@@ -5,8 +5,12 @@
 #include "runtime/outputs.h"
 #include "runtime/roles.h"
 
+typedef struct Fetching {
+  bool exactly, rounds_to_tf32;
+} Fetching;
+
 static gemmgen_status encode_map(const char *name, const gemmgen_operand *operand, Extents extents,
-                                 int64_t batch, gemmgen_box box, bool fetches_exactly,
+                                 int64_t batch, gemmgen_box box, Fetching fetching,
                                  gemmgen_tensor_map *map) {
   if (!box.columns || !operand->data || !operand->aligned)
     return GEMMGEN_OK;
@@ -19,7 +23,8 @@ static gemmgen_status encode_map(const char *name, const gemmgen_operand *operan
       .row_bytes = operand->ld * operand->bytes,
       .batch_bytes = (operand->batch_stride ? operand->batch_stride : operand->ld) * operand->bytes,
       .box = box,
-      .fetches_exactly = fetches_exactly};
+      .fetches_exactly = fetching.exactly,
+      .rounds_to_tf32 = fetching.rounds_to_tf32};
   const char *problem = gemmgen_current_driver()->encode_map(&request, map);
   return problem ? FAIL(GEMMGEN_CUDA_ERROR, "cannot make the tensor map of %s: %s", name, problem)
                  : GEMMGEN_OK;
@@ -43,16 +48,18 @@ static gemmgen_status encode_operand(const gemmgen_descriptor *kernel, int side,
   const Extents extents = stored_extents(lines, depth, !gemmgen_is_k_major(kernel, side));
   const bool has_edge =
       left_over && left_over <= GEMMGEN_MAX_BOX &&
+      (side || !gemmgen_groups_rows(gemmgen_grouping_of(kernel))) &&
       (swapped ? gemmgen_is_k_major(kernel, side) : !side && gemmgen_has_edge_box(kernel));
   gemmgen_box box = side ? kernel->b_box : kernel->a_box;
   if (swapped)
     box.rows = args->geometry.shares[side];
-  const bool exactly = swapped && box.swizzle_bytes == GEMMGEN_LINE_BYTES;
+  const Fetching fetching = {swapped && box.swizzle_bytes == GEMMGEN_LINE_BYTES,
+                             kernel->compute == GEMMGEN_IN_TF32};
   if (!swapped || !has_edge || lines > tile)
-    TRY(encode_map(name, operand, extents, args->batch, box, exactly,
+    TRY(encode_map(name, operand, extents, args->batch, box, fetching,
                    side ? &args->b_map : &args->a_map));
   box.rows = (int32_t)left_over;
-  return has_edge ? encode_map(name, operand, extents, args->batch, box, exactly,
+  return has_edge ? encode_map(name, operand, extents, args->batch, box, fetching,
                                side ? &args->b_edge_map : &args->a_edge_map)
                   : GEMMGEN_OK;
 }
@@ -82,7 +89,7 @@ static gemmgen_status complete_args(const gemmgen_descriptor *kernel, const Fit 
   if (gemmgen_is_swapped(kernel) && (args->d.bytes == 4 || args->geometry.unswapped))
     return GEMMGEN_OK;
   return encode_map("d", &args->d, (Extents){args->m, call->summary.out_columns}, args->batch,
-                    kernel->d_box, gemmgen_is_swapped(kernel), &args->d_map);
+                    kernel->d_box, (Fetching){.exactly = gemmgen_is_swapped(kernel)}, &args->d_map);
 }
 
 static gemmgen_status submit(const gemmgen_launch_request *request) {

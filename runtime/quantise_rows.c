@@ -44,7 +44,7 @@ gemmgen_status gemmgen_quantise_rows(int64_t rows, int64_t columns, const gemmge
 gemmgen_status gemmgen_quantise_blocks(int64_t rows, int64_t columns, const gemmgen_tensor *from,
                                        const gemmgen_tensor *to, float *scales,
                                        gemmgen_stream stream) {
-  enum { VALUES_FOR_A_THREAD = 8 };
+  enum { VALUES_FOR_A_THREAD = 16 };
   gemmgen_args args;
   TRY(read_request((Extents){rows, columns}, from, to, GEMMGEN_E4M3, scales, &args));
   if (!rows)

@@ -66,7 +66,8 @@ static void reserve_wide_copies(Reservation *reservation) {
 
 static void reserve_rounded_copies(Reservation *reservation) {
   for (int side = 0; side < 2 && reservation->call->reads_product; side++)
-    reserve_copy(reservation, side, GEMMGEN_F32);
+    if (gemmgen_needs_tf32_copy(&reservation->call->work, side))
+      reserve_copy(reservation, side, GEMMGEN_F32);
 }
 
 static void reserve_guarded_copies(Reservation *reservation) {
@@ -161,7 +162,7 @@ static const Role roles[] = {
     {NULL, NULL, only_alone, 0},
     {NULL, NULL, only_alone, 0},
     {NULL, NULL, only_alone, 0},
-    {reserve_rounded_copies, "for its TF32 copies of A and B", count_runs_to_copy, INT32_MAX},
+    {reserve_rounded_copies, "for a TF32 copy of A or B", count_runs_to_copy, INT32_MAX},
     {reserve_sums_of_steps, "for its partial sums over rows or columns", count_runs_to_sum,
      INT32_MAX},
 };

@@ -193,6 +193,20 @@ TEST(a_split_product_is_as_accurate_as_fp32_in_every_layout) {
   }
 }
 
+TEST(tf32_is_rounded_and_needs_scratch_only_across_k) {
+  NEEDS(machine->gpu.arch == 90);
+  gemmgen_kernel *kernel = gemmgen_kernel_find("tf32_copied_128x128");
+  for (int a_layout = GEMMGEN_ROW_MAJOR; a_layout <= GEMMGEN_COL_MAJOR; a_layout++) {
+    Case test = packed(GEMMGEN_F32, 8, 8, 32);
+    test.a_layout = a_layout;
+    test.b_layout = GEMMGEN_COL_MAJOR;
+    Operands *operands = all_ones(test);
+    fill(&operands->tensors[TENSOR_A], NULL, 1 + 0x3p-12F); /* Cutting it off would give 1. */
+    gives(kernel, operands, 32 * (1 + 0x1p-10F));
+    assert_int_equal(operands->problem.scratch_bytes > 0, a_layout == GEMMGEN_COL_MAJOR);
+  }
+}
+
 TEST(a_looser_way_is_chosen_only_when_allowed) {
   NEEDS(machine->gpu.arch == 90);
   for (int compute = GEMMGEN_IN_TF32; gemmgen_compute_lookup(compute); compute++) {
@@ -237,6 +251,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(the_guard_keeps_what_a_plain_cast_would_lose),
       cmocka_unit_test(with_nan_or_inf_the_guard_gives_the_plain_kernels_bits),
       cmocka_unit_test(a_split_product_is_as_accurate_as_fp32_in_every_layout),
+      cmocka_unit_test(tf32_is_rounded_and_needs_scratch_only_across_k),
       cmocka_unit_test(a_looser_way_is_chosen_only_when_allowed),
       cmocka_unit_test(scaled_rows_do_not_depend_on_m_in_batch_invariant_mode)};
   return cmocka_run_group_tests(tests, NULL, NULL);

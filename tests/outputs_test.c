@@ -11,6 +11,10 @@ TEST(every_family_passes_its_cases) {
       "dtype: bf16\nfamily: wgmma\ntile: 128x128x64\nschedule: pingpong\ncluster: 2x1\n" PLAIN,
       "dtype: f16\nfamily: wgmma\ntile: 128x80x64\nsplit_k: 1\n" GATED,
       "dtype: bf16\nfamily: wgmma\ntile: 64x64x64\nsplit_k: 2\nreduce: cluster\n" PLAIN,
+      "dtype: bf16\nswap: true\ntile: 96x128x64\nschedule: pingpong\n" PLAIN,
+      "dtype: f16\nswap: true\ntile: 64x128x64\n" GATED,
+      "dtype: bf16\nswap: true\ntile: 64x64x64\ninputs: {g: matrix, u: matrix}\n"
+      "epilogue: [{save: x * u}, {expr: x - g}]\n",
       "dtype: bf16\nfamily: mma\ntile: 64x64x32\n" GATED,
       "dtype: f16\nfamily: decode\ntile: 16x32x64\nsplit_k: auto\n" PLAIN,
       "dtype: f32\nfamily: simt\ntile: 32x32x8\n" PLAIN};

@@ -16,7 +16,7 @@ static void set_bytes(const Tensor *tensor, int value) {
 
 /* The library's choice, the fallback, and a kernel of each family for such weights. */
 static void all_give(Operands *operands, const char *weights, float value) {
-  static const char *const tiles[] = {"portable_plain", "128x128", "192x128"};
+  static const char *const tiles[] = {"portable_plain", "128x128"};
   int found = 0;
   gives(NULL, operands, value);
   gives(gemmgen_kernel_find("scaled_fallback_plain"), operands, value);

@@ -142,6 +142,11 @@ static void plan_decode(Plan *plan) {
             (fma ? warp_k * (4 + sums) * gemmgen_terms.decode_fma_cycles
                  : mma_steps * (gemmgen_terms.decode_step_cycles +
                                 gemmgen_terms.decode_step_sum_cycles * sums)));
+  if (widens_b)
+    kernel->costs.chain_cycles =
+        (int)(kernel->costs.chain_cycles * (is_packed(spec->b_dtype)
+                                                ? gemmgen_terms.decode_widening_packed_share
+                                                : gemmgen_terms.decode_widening_bytes_share));
   kernel->costs.patches = 1 + sums / 4 / warps_k;
   kernel->costs.finish_cycles =
       (int)(gemmgen_terms.decode_finish_cycles + gemmgen_terms.decode_finish_sum_cycles * sums +

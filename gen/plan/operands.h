@@ -31,10 +31,15 @@ int unpadded_stage_bytes(const Spec *spec);
 /* A's staged type picks the instruction. */
 bool multiplies(const Spec *spec, gemmgen_dtype_kind kind);
 
+static inline bool has_second_output(const Spec *spec) {
+  return has_step(&spec->epilogue, writes_output);
+}
+
 static inline bool takes_swap(const Spec *spec) {
-  return gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT) && !spec->compute &&
-         !is_fp8(spec->out_dtype) && !has_step(&spec->epilogue, writes_output) &&
-         spec->scales <= (widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED);
+  const bool in_fp8 = is_fp8(spec->a_dtype) && is_fp8(spec->b_dtype) && !spec->grouping;
+  return (in_fp8 || gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT)) && !spec->compute &&
+         !is_fp8(spec->out_dtype) &&
+         spec->scales <= (in_fp8 || widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED);
 }
 
 /* The bytes of so many staged values, which may be packed. */

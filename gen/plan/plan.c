@@ -224,7 +224,7 @@ static void check_groups(Plan *plan) {
   rule_at(plan, spec->family->takes_groups, at, "the %s family takes no groups",
           spec->family->name);
   rule_at(plan, !spec->compute, at, "groups take no 'compute'");
-  rule_at(plan, !has_step(&spec->epilogue, writes_output), at, "groups take no second output");
+  rule_at(plan, !has_second_output(spec), at, "groups take no second output");
   rule_at(plan, !along_k || spec->scales != GEMMGEN_PER_BLOCK, at,
           "'grouped: k' would cut across the blocks of 'scales: block'");
   rule_at(plan, has_narrow_sizes(spec), spec->places->shape, "groups take sizes up to 2^30");

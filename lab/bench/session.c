@@ -40,6 +40,9 @@ int read_session_option(Session *session, int option) {
     return parse_weights(optarg, &session->weights)
                ? -1
                : bad_usage("--weights takes int4, mxfp4, e4m3, e5m2 or i8, not '%s'", optarg);
+  case '8':
+    session->fp8 = true;
+    return -1;
   case 'l':
     session->ladder = true;
     return -1;
@@ -61,11 +64,12 @@ static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
   const gemmgen_tensor input = {stand_in, test.input_dtype, GEMMGEN_ROW_MAJOR, 0, 0},
                        inputs[] = {input, input, input, input};
   gemmgen_step steps[GEMMGEN_MAX_STEPS];
-  for (int i = 0; i < test.epilogue.step_count; i++)
-    steps[i] =
-        (gemmgen_step){test.epilogue.steps[i].op,
-                       {test.epilogue.steps[i].params[0], test.epilogue.steps[i].params[1], 0},
-                       input};
+  for (int i = 0; i < test.epilogue.step_count; i++) {
+    const gemmgen_compiled_step *step = &test.epilogue.steps[i];
+    steps[i] = (gemmgen_step){step->op, {step->params[0], step->params[1], 0}, input};
+    if (gemmgen_is_sum(step->op))
+      steps[i].input.dtype = GEMMGEN_F32;
+  }
   gemmgen_problem problem =
       gemmgen_make_problem(test.a_dtype, test.m, test.n, test.k, stand_in, stand_in, stand_in);
   problem.b.dtype = test.b_dtype;
@@ -154,6 +158,14 @@ int open_session(Session *session, char *const *paths, int count) {
     return !report(diagnostics, (Location){0}, "%s", unusable);
   if (session->first)
     session->shapes.count = (int)gemmgen_min(session->shapes.count, session->first);
+  if (session->fp8 && session->weights)
+    return bad_usage("--fp8 sets the type of B, and so takes no --weights");
+  for (Shape *shape = session->shapes.items;
+       session->fp8 && shape < session->shapes.items + session->shapes.count; shape++) {
+    shape->dtype = GEMMGEN_E4M3;
+    shape->out_dtype = GEMMGEN_BF16;
+    shape->scales = GEMMGEN_PER_LINE;
+  }
   for (Shape *shape = session->shapes.items;
        session->weights && shape < session->shapes.items + session->shapes.count; shape++) {
     shape->weights = shape->weights ? shape->weights : session->weights;

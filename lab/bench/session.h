@@ -20,7 +20,7 @@ typedef struct Session {
   int64_t first; /* Of the shapes; 0 for all. */
   int weights;   /* For the shapes that name none; or 0. */
   const char *csv, *store;
-  bool ladder, constant_weights, batch_invariant;
+  bool fp8, ladder, constant_weights, batch_invariant;
   bool by_bands; /* The summary also goes by M. */
   double seconds;
 
@@ -39,7 +39,7 @@ typedef struct Session {
   {"csv", required_argument, NULL, 'c'}, {"seconds", required_argument, NULL, 't'}, \
   {"random", required_argument, NULL, 'd'}, {"serving", required_argument, NULL, 'v'}, \
   {"first", required_argument, NULL, 'F'}, {"weights", required_argument, NULL, 'W'}, \
-  {"help", no_argument, NULL, 'h'}
+  {"fp8", no_argument, NULL, '8'}, {"help", no_argument, NULL, 'h'}
 /* clang-format on */
 
 /* These two return an exit status, or -1 to go on. */

@@ -236,7 +236,7 @@ static void add_epilogue_cases(Builder *builder) {
         add(builder, builder->tile_m + 43, builder->tile_n + 24, op % 2 ? 16 : 4 * builder->tile_k);
     test->data = DATA_WITH_NAN_AND_INF;
     test->out_dtype = builder->kernel->out_dtype == GEMMGEN_ANY ? test->a_dtype : test->out_dtype;
-    test->input_dtype = test->a_dtype;
+    test->input_dtype = is_fp8(test->a_dtype) ? test->out_dtype : test->a_dtype;
     test->batch = 1 + (op == GEMMGEN_RESIDUAL);
     if (op % 3 == 2)
       add_step(&test->epilogue, GEMMGEN_BIAS);
@@ -299,7 +299,7 @@ static void divide_into_groups(const gemmgen_descriptor *kernel, Case *test, int
                 : turn % 7 == 6                   ? SIZES_OUT_OF_RANGE
                                                   : SIZES_DRAWN;
   test->batch = gemmgen_max(test->batch, test->tile_rows ? 1 : 2 + turn % 2);
-  test->gathers = of_rows && turn % 3 != 1 && !kernel->a_box.columns &&
+  test->gathers = of_rows && turn % 3 != 1 && gemmgen_can_gather(kernel) &&
                   test->a_layout == GEMMGEN_ROW_MAJOR && test->a_scales != GEMMGEN_PER_LINE;
   test->zero_rest = of_rows && turn % 4 < 2 && !test->epilogue.step_count && test->beta == 0 &&
                     !test->device_scalars &&

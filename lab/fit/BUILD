@@ -27,7 +27,9 @@ filegroup(
     srcs = [
         "fit.py",
         "h100.csv",
-        "h100_int4.csv",
+        "h100_f32.csv",
+        "h100_fp8.csv",
+        "h100_quantised.csv",
         "h200.csv",
         "libtimings.so",
     ],

@@ -2,6 +2,7 @@
 #include "lab/model/cluster.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 using namespace model;
@@ -47,6 +48,16 @@ void for_each_chunk(const BoxCopy &copy, Visit visit) {
   }
 }
 
+void land(const BoxCopy &load) {
+  for_each_chunk(load, [&](char *shared, const char *global, int inside) {
+    std::array<u32, 4> words{};
+    memcpy(words.data(), global, inside);
+    if (load.map.rounds_to_tf32)
+      std::transform(words.begin(), words.end(), words.begin(), gg::round_to_tf32);
+    memcpy(shared, words.data(), sizeof words);
+  });
+}
+
 } // namespace
 
 const char *model_encode_map(const gemmgen_map_request *request, gemmgen_tensor_map *map) {
@@ -80,13 +91,7 @@ void gg::tma_multicast(Shared to, const gemmgen_tensor_map &map, int column, int
       if (inside)
         twin::global(global, inside, 16, false);
     });
-    cluster->loads.push_back({load.block, barrier, box_bytes(load.map), 0, [load] {
-                                for_each_chunk(load,
-                                               [](char *shared, const char *global, int inside) {
-                                                 memset(shared, 0, 16);
-                                                 memcpy(shared, global, inside);
-                                               });
-                              }});
+    cluster->loads.push_back({load.block, barrier, box_bytes(load.map), 0, [load] { land(load); }});
   }
 }
 

@@ -23,11 +23,13 @@ variants:
   - name: 128x256
     tile: {block: [128, 256, 128], warp: [128, 128]}
     variants: {scales: [line, block]}
+  - {name: 192x128_block, tile: {block: [192, 128, 128], warp: [64, 128]}, scales: block}
   - name: 128x64
     tile: {block: [128, 64, 128]}
     cluster: [1, 1]
     split_k: auto
     variants: {scales: [line, block]}
+  - {name: 128x64_unsplit_block, tile: {block: [128, 64, 128]}, cluster: [1, 1], scales: block}
   - {name: 64x112_line, tile: {block: [64, 112, 128]}, cluster: [1, 1], scales: line}
   - name: 64x64
     tile: {block: [64, 64, 128], warp: [64, 32]}

@@ -14,6 +14,10 @@ variants:
       - {name: f16_col, dtype: {a: f16}}
       - {name: f16_row, dtype: {a: f16}, layout: {b: row}}
       - {name: f16_gated, dtype: {a: f16}, epilogue: any_gated}
+  - name: 32x64 # With few groups, only narrow tiles fill the SMs.
+    grouped: rows
+    tile: 32x64x64
+    variants: [{name: bf16_col}, {name: f16_col, dtype: {a: f16}}]
   - {name: 160x256, grouped: rows, tile: 160x256x64, min_rows: 48, variants: *forms}
   - name: k
     grouped: k

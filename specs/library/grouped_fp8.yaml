@@ -7,3 +7,4 @@ schedule: cooperative
 variants:
   - {name: 128x256, tile: {block: [128, 256, 128], warp: [128, 128]}, epilogue: any}
   - {name: gated, tile: {block: [128, 128, 128]}, epilogue: any_gated}
+  - {name: 256x128_gated, tile: {block: [256, 128, 128], warp: [128, 128]}, epilogue: any_gated}

@@ -1,4 +1,4 @@
-# TF32 on Hopper, for calls that allow it and bring scratch.
+# TF32 on Hopper, for calls that allow it. An operand that does not run along K is copied to scratch.
 family: wgmma
 dtype: f32
 compute: tf32

@@ -53,8 +53,10 @@ GG_DEVICE bool scale_into_range(const gemmgen_operand &from, const gemmgen_opera
                                 u32 first_work) {
   using Piece = Piece<ALONG_K>;
   // As many threads as possible share a line, so that it is still cached when it is read again.
+  // Across K a block reads 64 bytes of each k, or 32 where it would leave most SMs without work.
+  const int most_peers = ALONG_K ? THREADS : batches * lines > 2048 ? THREADS / 4 : THREADS / 2;
   int peers = 1;
-  while (peers * Piece::DEPTH < depth && peers < (ALONG_K ? THREADS : THREADS / 4))
+  while (peers * Piece::DEPTH < depth && peers < most_peers)
     peers *= 2;
   const int slots = THREADS / peers, step = peers * Piece::DEPTH;
   const int slot = int(ALONG_K ? threadIdx.x / peers : threadIdx.x % slots);
@@ -67,7 +69,8 @@ GG_DEVICE bool scale_into_range(const gemmgen_operand &from, const gemmgen_opera
     const int batch = int(work / groups), line = int(work % groups * slots + slot) * Piece::LINES;
     Piece piece;
     Vector<u32, Piece::LINES> largest = {};
-    for (int k = peer * Piece::DEPTH; k < depth; k += step) {
+    int k = peer * Piece::DEPTH;
+    for (; k < padded; k += step) {
       piece.place_at(batch, line, k, lines, depth);
       piece.gather_floats(from, piece.value);
 #pragma unroll
@@ -87,9 +90,12 @@ GG_DEVICE bool scale_into_range(const gemmgen_operand &from, const gemmgen_opera
       if (peer == 0 && line + i < lines)
         store_global(element_address(scales, 4, batch, 0, line + i), as_float(exponent << 23));
     }
-    for (int k = peer * Piece::DEPTH; k < padded; k += step) {
-      piece.place_at(batch, line, k, lines, depth);
-      piece.gather_floats(from, piece.value);
+    // Backwards: the last piece is still in registers, and those before it are likeliest in L2.
+    for (bool is_held = true; (k -= step) >= 0; is_held = false) {
+      if (!is_held) {
+        piece.place_at(batch, line, k, lines, depth);
+        piece.gather_floats(from, piece.value);
+      }
 #pragma unroll
       for (int i = 0; i < Piece::SIZE; ++i)
         piece.value[i] = multiply(piece.value[i], shrink[i % Piece::LINES]);

@@ -8,6 +8,30 @@ namespace gg {
 
 GG_DEVICE float scale_at(const float *scale) { return scale ? load_global<float>(scale) : 1.0F; }
 
+// The scales of A's rows or of B's columns. Lines from `end` on get the last one's.
+class LineScales {
+  const float *first;
+  int last;
+
+public:
+  GG_DEVICE LineScales(const gemmgen_args &args, bool of_b, int batch, int end)
+      : first(static_cast<const float *>(args.scales[of_b].lines.data)), last(end - 1) {
+    if (first)
+      first += batch * args.scales[of_b].lines.batch_stride;
+  }
+
+  GG_DEVICE float at(int line) const {
+    return first ? load_global<float>(first + smaller(line, last)) : 1.0F;
+  }
+
+  // A whole warp calls this before its product, so that the finish does not wait for L2.
+  GG_DEVICE void prefetch(int line, int count) const {
+    const int ahead = int(threadIdx.x % 32) * 32;
+    if (first && ahead < count + 32)
+      prefetch_to_l1(first + smaller(line + ahead, last));
+  }
+};
+
 // The first block scale of a row of A or a column of B, or null. Lines beyond the matrix get the
 // last one's.
 template <class Index>

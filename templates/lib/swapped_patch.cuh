@@ -3,7 +3,7 @@
 // rows.
 #pragma once
 
-#include "gemmgen/patch.cuh"
+#include "gemmgen/sums.cuh"
 
 namespace gg {
 
@@ -90,7 +90,74 @@ struct SwappedPatch : private Patch<1, 1, 1, 1, 4 * GROUPS> {
     });
   }
 
+  // The second outputs. A whole warp calls these, on a piece that starts at a multiple of its size.
+
+  GG_DEVICE void store(const gemmgen_operand &operand, int dtype) const {
+    const int lane = int(threadIdx.x % 32), warp_column = column - lane / 4;
+    if (dtype == F32) {
+      store_floats(operand, {0, GROUPS});
+    } else if (!operand.aligned || warp_column % 2 || columns_inside + lane / 4 < 16) {
+      for_each_place<2>(operand, [&](int i, const char *address, bool inside) {
+        if (inside)
+          store_global(const_cast<char *>(address), u16(pack(dtype, value[i], 0)));
+      });
+    } else if (dtype == BF16) {
+      store_sectors<BF16>(operand);
+    } else {
+      store_sectors<F16>(operand);
+    }
+  }
+
+  // `partials` is [M / (8 * GROUPS), N].
+  GG_DEVICE void put_column_sums(const gemmgen_operand &partials) const {
+#pragma unroll
+    for (int side = 0; side < 2; ++side) {
+      float sum = 0;
+#pragma unroll
+      for (int i = 0; i < 2 * GROUPS; ++i)
+        sum = add(sum, inside_or_zero(i / 2 * 4 + 2 * side + i % 2));
+      sum = add_across_lanes<1, 2>(sum);
+      if (threadIdx.x % 4 == 0 && rows_inside > 0 && 8 * side < columns_inside)
+        store_global(element_address(partials, 4, batch, row / (8 * GROUPS), column + 8 * side),
+                     sum);
+    }
+  }
+
+  // `partials` is [N / 16, M].
+  GG_DEVICE void put_row_sums(const gemmgen_operand &partials) const {
+#pragma unroll
+    for (int i = 0; i < 2 * GROUPS; ++i) {
+      const int first = i / 2 * 4 + i % 2, down = i / 2 * 8 + i % 2;
+      const float sum =
+          add_across_lanes<4, 16>(add(inside_or_zero(first), inside_or_zero(first + 2)));
+      if (threadIdx.x % 32 < 4 && down < rows_inside && columns_inside > 0)
+        store_global(element_address(partials, 4, batch, column / 16, row + down), sum);
+    }
+  }
+
 private:
+  GG_DEVICE float inside_or_zero(int i) const {
+    return i / 4 * 8 + i % 2 < rows_inside && i / 2 % 2 * 8 < columns_inside ? value[i] : 0.0F;
+  }
+
+  // A thread pairs its two columns, so that after the turn eight lanes have all 16 of one row.
+  template <Dtype TYPE>
+  GG_DEVICE void store_sectors(const gemmgen_operand &operand) const {
+    u32 lane = threadIdx.x % 32;
+    keep(lane); // There are no registers for what the compiler would work out once.
+    const int down = int(lane / 8 * 2 - lane % 4 * 2);
+    char *address =
+        element_address(operand, 2, batch, row + down, column - int(lane / 4)) + lane % 8 * 4;
+#pragma unroll
+    for (int i = 0; i < 2 * GROUPS; ++i) {
+      const int first = i / 2 * 4 + i % 2;
+      const u32 pair = transpose_matrix(pack(TYPE, value[first], value[first + 2]));
+      if (down + i / 2 * 8 + i % 2 < rows_inside)
+        store_global(address, pair);
+      address += (i % 2 ? 14 : 2) * operand.ld;
+    }
+  }
+
   template <int BYTES, class Visit>
   GG_DEVICE void for_each_place(const gemmgen_operand &operand, Visit visit) const {
     // In a transposed problem, D and the inputs are marked as column-major.

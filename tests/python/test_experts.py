@@ -69,6 +69,7 @@ def assert_near(got, wanted, share=2**-7):
         {"tokens": 300, "count": 2, "hidden": 72, "inner": 136},
         {"tokens": 1500, "count": 3, "top_k": 7, "hidden": 8, "inner": 8},
         {"count": 1, "top_k": 1, "hidden": 13, "inner": 7},
+        {"tokens": 100, "count": 1, "hidden": 16, "inner": 5120},  # Its rows are copied first.
         {"count": 1024, "hidden": 8, "inner": 8},
     ],
 )

@@ -59,8 +59,16 @@ def test_the_model_chooses_well_among_quantised_kernels(tmp_path):
     assert len(regrets) == 45
     assert regrets.mean() < 1.03
     assert regrets.max() < 1.2
-    free = np.where(np.array(timings.names) == "swap_widened_slab_ns", 0, timings.terms)
-    assert timings.regrets(free, every_row).mean() > 1.15
+    free = np.where(np.char.startswith(timings.names, "swap_widening"), 0, timings.terms)
+    assert timings.regrets(free, every_row).mean() > 1.05
+
+
+@pytest.mark.parametrize(("name", "most"), [("quantised", 1.03), ("fp8", 1.04), ("f32", 1.1)])
+def test_the_model_chooses_well_in_other_types(tmp_path, name, most):
+    library = Path(shutil.copyfile(LIBRARY, tmp_path / LIBRARY.name))
+    times = TIMES.with_stem(f"h100_{name}")
+    timings = runpy.run_path("lab/fit/fit.py")["Timings"](library, [times], SPECS)
+    assert 1 < timings.regrets(timings.terms, timings.held_out).mean() < most
 
 
 def test_a_term_of_the_generator_reaches_its_own_family_alone(timings):

@@ -137,6 +137,7 @@ void weigh_simt(Plan *plan, const Simt *simt) {
     weigh_staged(plan, simt);
   else
     weigh_unstaged(plan, simt);
+  costs->copies_singly = simt->a_copy.width > 1 || simt->b_copy.width > 1;
   costs->patches = simt->m.strip * simt->m.strips;
   costs->finish_cycles = (int)gemmgen_terms.simt_finish_sum_cycles * simt->sums;
   if (setting(&plan->spec, KEY_COPY) == COPY_CONVERT) {

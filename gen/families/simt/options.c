@@ -146,6 +146,10 @@ void simt_options(const Spec *spec, Key key, Breadth breadth, ArchSet build, Opt
     offer_threads(spec, options);
   else if (key == KEY_STAGING)
     OFFER(options, is_unstaged(spec) ? STAGING_NONE : STAGING_SHARED);
+  else if (key == KEY_SPLIT_K)
+    offer(options, setting(spec, KEY_REDUCE) ? AT_LAUNCH : 0, 0, 0);
+  else if (key == KEY_REDUCE)
+    offer(options, splits_k(spec) ? REDUCE_AUTO : 0, 0, 0);
   else if (key == KEY_VECTORS)
     OFFER(options, default_vectors(spec));
   else

@@ -99,9 +99,24 @@ static void check_unrolling(Plan *plan) {
        "two sets of fragments take turns, so they need an even 'unroll', not %d", unroll);
 }
 
+static void check_slices(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  rule(plan,
+       splits_k(spec) || !setting(spec, KEY_REDUCE) || setting(spec, KEY_REDUCE) == REDUCE_AUTO,
+       KEY_REDUCE, "'reduce' says where slices of K meet, but split_k is 1");
+  rule(plan,
+       !splits_k(spec) ||
+           (setting(spec, KEY_COPY) == COPY_ASYNC && setting(spec, KEY_LOADERS) == LOADERS_NONE),
+       KEY_SPLIT_K, "simt splits K only with 'copy: async' and 'loaders: 0'");
+  if (splits_k(spec))
+    rule_multiple(plan, KEY_BLOCK, 'N', spec->settings[KEY_BLOCK].v[1],
+                  spec->epilogue.gated ? 8 : 4, "the sums that slices add up together");
+}
+
 bool check_simt(Plan *plan) {
   const bool tiles_sound = check_tiles(plan);
   check_unrolling(plan);
+  check_slices(plan);
   return (setting(&plan->spec, KEY_STAGING) == STAGING_NONE ? check_unstaged(plan)
                                                             : check_staged(plan)) &&
          tiles_sound;

@@ -175,6 +175,10 @@ static void plan_simt(Plan *plan) {
                simt.a.rows, simt.a.row_bytes / 4, kernel->block_k, kernel->block_n);
   for (int side = 0; side < SIDES; side++)
     plan->operands[side].multiplied = GEMMGEN_F32;
+  if (splits_k(&plan->spec)) {
+    plan_split_k(plan);
+    plan_shared_sums(plan, 1, 16);
+  }
   plan_residency(plan, registers, 4);
   plan_launches(plan, GEMMGEN_GRID_TILES);
   plan->sums = simt.sums;
@@ -202,7 +206,8 @@ const Family simt_family = {
     .template_name = "simt/kernel.cu.in",
     .keys = 1U << KEY_MAPPING | 1U << KEY_BLOCK | 1U << KEY_WARP | 1U << KEY_THREAD |
             1U << KEY_STAGING | 1U << KEY_COPY | 1U << KEY_VECTORS | 1U << KEY_LOADERS |
-            1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_FRAGMENTS | 1U << KEY_UNROLL,
+            1U << KEY_SWIZZLE | 1U << KEY_STAGES | 1U << KEY_FRAGMENTS | 1U << KEY_UNROLL |
+            1U << KEY_SPLIT_K | 1U << KEY_REDUCE,
     .archs = ALL_ARCHS,
     .takes_f32 = true,
     .takes_scales = true,

@@ -33,6 +33,11 @@ static inline bool is_plain_f32(const Spec *spec) {
 }
 
 /* Reports every broken rule. False if the plan cannot go on. */
+/* The key is left out unless a spec sets it. */
+static inline bool splits_k(const Spec *spec) {
+  return setting(spec, KEY_SPLIT_K) && setting(spec, KEY_SPLIT_K) != 1;
+}
+
 bool check_simt(Plan *plan);
 
 /* Sets the plan's accesses, work and costs. */

@@ -138,12 +138,32 @@ static void check_swapped_groups(Plan *plan) {
   rule(plan, setting(spec, KEY_GROUP) != AT_LAUNCH, KEY_GROUP, "groups take no 'group: auto'");
 }
 
+/* A second output is written by pieces, so no piece may be shared between tiles or slices. */
+static void check_whole_pieces(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  rule_multiple(plan, KEY_WARP, 'M', setting(spec, KEY_WARP), GEMMGEN_PIECE_ROWS,
+                "the rows of a second output that a swapped kernel writes together");
+  rule(plan, !setting(spec, KEY_MIN_ROWS), KEY_MIN_ROWS, "a second output takes no 'min_rows'");
+  rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
+       "with a second output, a swapped kernel needs 'split_k: 1'");
+}
+
+static bool check_swapped_fp8(Plan *plan) {
+  const Spec *spec = &plan->spec;
+  rule(plan, !copies_words(spec), KEY_UNALIGNED, "FP8 takes no 'unaligned: words'");
+  rule(plan, spec->out_dtype != GEMMGEN_ANY, KEY_SWAP,
+       "in FP8, a swapped kernel compiles its output type in, so it cannot be 'any'");
+  return rule(plan, spec->settings[KEY_BLOCK].v[2] == GEMMGEN_LINE_BYTES, KEY_BLOCK,
+              "in FP8, a swapped kernel takes only a block tile with a K of %d",
+              GEMMGEN_LINE_BYTES);
+}
+
 bool check_swapped(Plan *plan) {
   const Spec *spec = &plan->spec;
-  const bool takes_types = rule(plan, takes_swap(spec), KEY_SWAP,
-                                "'swap: true' takes an A in bf16 or f16, no 'compute', no FP8 "
-                                "output, no second output, and scales only "
-                                "for quantised weights, up to 'line'");
+  const bool takes_types =
+      rule(plan, takes_swap(spec), KEY_SWAP,
+           "'swap: true' takes an A in bf16 or f16, or FP8 by FP8 without groups; no 'compute'; no "
+           "FP8 output; and scales only for FP8 or quantised weights, up to 'line'");
   rule(plan, setting(spec, KEY_SWIZZLE) == SWIZZLE_XOR128, KEY_SWIZZLE,
        "'swap: true' takes only xor128");
   rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES,
@@ -156,11 +176,16 @@ bool check_swapped(Plan *plan) {
        setting(spec, KEY_SWAP) != SWAP_AUTO || (can_reverse_swap(spec) && !copies_words(spec)),
        KEY_SWAP,
        "'swap: auto' needs A and B to run alike, as with {a: row, b: col} or {a: col, b: row}; and "
-       "takes no gate, no groups, no quantised weights and no 'unaligned: words'");
+       "takes no gate, no groups, no FP8, no quantised weights, no second output and no "
+       "'unaligned: words'");
+  if (has_second_output(spec))
+    check_whole_pieces(plan);
   if (spec->grouping)
     check_swapped_groups(plan);
   check_second_half(plan);
   bool sound = check_swapped_tiles(plan);
+  if (takes_types && promotes(spec))
+    sound &= check_swapped_fp8(plan);
   if (widens_weights(spec)) {
     const int bytes = bytes_along_k(spec, SIDE_B, spec->settings[KEY_BLOCK].v[2]);
     sound &= rule(plan, bytes == 32 || bytes == 64 || bytes == 128, KEY_BLOCK,

@@ -69,10 +69,13 @@ static void plan_panel(Plan *plan, int side, Collection *described, Collection *
                                                          : SWIZZLE_XOR32);
   *(side ? &kernel->b_box : &kernel->a_box) = (gemmgen_box){
       line_bytes / operand->bytes, gemmgen_panel_of(kernel, &geometry, side).share, line_bytes};
-  /* TMA cannot gather rows. The threads that copy them need the same alignment. */
+  /* Threads gather rows, with the alignment that TMA needs. They also copy those of short tiles,
+   * which most groups do not fill. */
   const bool by_rows = side == SIDE_A && gemmgen_groups_rows(plan->spec.grouping);
-  if (by_rows)
+  if (by_rows && kernel->block_m <= GEMMGEN_SLAB)
     kernel->a_box = (gemmgen_box){0};
+  if (by_rows)
+    set_number(plan->values, "has_box_of_rows", kernel->a_box.columns > 0);
   plan->accesses[plan->access_count++] =
       (Access){widened ? "B loads"
                : side  ? "wgmma's reads of B"
@@ -115,8 +118,15 @@ static void plan_quick_finish(const Spec *spec, Collection *values) {
   set_number(values, "leading_bias",
              steps->from_call ? !steps->gated
                               : steps->step_count && steps->steps[0].op == GEMMGEN_BIAS);
-  set_number(values, "reads_matrix", steps->from_call ? !steps->gated : inputs.matrix_slot >= 0);
-  set_number(values, "matrix_slot", inputs.matrix_slot);
+  const int matrix_count = steps->from_call ? !steps->gated : inputs.matrix_count;
+  set_number(values, "reads_matrix", matrix_count > 0);
+  Collection *matrices = set_list(values, "matrices");
+  for (int i = 0; i < matrix_count; i++) {
+    Collection *matrix = set_record(matrices, NULL);
+    set_text(matrix, "name", i ? "second_matrix" : "matrix");
+    set_number(matrix, "slot", inputs.matrix_slots[i]);
+  }
+  set_number(values, "has_second_output", has_second_output(spec));
   set_number(values, "kept_count", inputs.kept_count);
   Collection *list = set_list(values, "kept_inputs");
   for (int place = 0; place < inputs.kept_count; place++) {
@@ -138,6 +148,10 @@ static void plan_output(Plan *plan) {
                16,
                {{{8, 1, 0}, {2, 0, 16}, {GEMMGEN_PIECE_ROWS / 8, 8, 0}, {4, 0, 32}}}};
   set_tile(plan->values, "piece", piece);
+  if (has_second_output(spec)) {
+    plan->descriptor.summed_rows = GEMMGEN_PIECE_ROWS;
+    plan->descriptor.summed_columns = GEMMGEN_SLAB / 4; /* A warp's. */
+  }
   set_number(plan->values, "may_be_wide",
              spec->out_dtype == GEMMGEN_ANY || spec->out_dtype == GEMMGEN_F32);
   set_number(plan->values, "may_be_narrow", spec->out_dtype != GEMMGEN_F32);
@@ -153,11 +167,12 @@ void plan_swapped(Plan *plan) {
   const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
   const int consumers = gemmgen_consumers(kernel), slabs = warp_n / GEMMGEN_SLAB,
             sums = slabs * warp_m / 2;
-  const int wanted = sums + FEWEST_SPARE_REGISTERS +
-                     (int)gemmgen_max(widening_registers(spec),
-                                      SUMS_IN_A_PIECE * (2L + spec->epilogue.input_count +
-                                                         takes_line_scales(spec)));
-  plan_registers(plan, consumers, sums + widening_registers(spec), wanted);
+  const int for_product = widening_registers(spec) + part_registers(spec);
+  const int wanted =
+      sums + FEWEST_SPARE_REGISTERS +
+      (int)gemmgen_max(for_product, SUMS_IN_A_PIECE * (2L + spec->epilogue.input_count +
+                                                       takes_line_scales(spec)));
+  plan_registers(plan, consumers, sums + for_product, wanted);
   plan_split_k(plan);
   plan_shared_memory(plan);
   Collection *described = set_list(plan->values, "described"),
@@ -185,7 +200,7 @@ void plan_swapped(Plan *plan) {
                             {4, 0, 16},
                             {swap.consumers_n, 0, warp_n},
                             {swap.consumers_m, warp_m, 0}}};
-  kernel->order = GEMMGEN_TENSOR_CHAIN;
+  kernel->order = promotes(spec) ? GEMMGEN_OTHER_ORDER : GEMMGEN_TENSOR_CHAIN;
   kernel->method.unit = GEMMGEN_UNIT_WGMMA;
   const int sharing = swap.consumers_m * swap.consumers_n,
             instructions = sharing * slabs * (kernel->block_k / step_k_of(spec)),

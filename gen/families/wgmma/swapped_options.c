@@ -18,7 +18,8 @@ static void offer_heights(const Spec *spec, int block_n, int most, Options *opti
     const int rows = has_one_m(spec)
                          ? gemmgen_whole_groups(gemmgen_parts(m, gemmgen_parts(m, most)))
                          : (int)gemmgen_min(most, gemmgen_whole_groups(m));
-    offer(options, (int)gemmgen_max(least, rows), block_n, GEMMGEN_SLAB);
+    const int unit = has_second_output(spec) ? GEMMGEN_PIECE_ROWS : 1;
+    offer(options, (int)gemmgen_round_up(gemmgen_max(least, rows), unit), block_n, line_k_of(spec));
     /* Many short tiles never pay. */
     if (rows <= 64 && m > 8 * rows)
       return;
@@ -30,7 +31,7 @@ static void offer_blocks(const Spec *spec, Options *options) {
   const int *warp = spec->settings[KEY_WARP].v;
   if (warp[0]) {
     for (int groups = is_pingpong(spec) ? 1 : 2; groups >= 1; groups--)
-      offer(options, warp[0], warp[1] * groups, GEMMGEN_SLAB);
+      offer(options, warp[0], warp[1] * groups, line_k_of(spec));
     return;
   }
   /* The first is the default. */
@@ -42,11 +43,13 @@ static void offer_blocks(const Spec *spec, Options *options) {
     const int room =
         MOST_SUMS - 32 * ((spec->epilogue.gated || spec->grouping) +
                           (spec->epilogue.input_count + 1) / 2 + 2 * widens_weights(spec));
+    const int most = two_slabs || block_n == 256 ? room : cooperative[i][1];
+    /* So do FP8's partial sums. */
     if (block_n % (GEMMGEN_SLAB * halves(spec)) == 0)
-      offer_heights(spec, block_n, two_slabs || block_n == 256 ? room : cooperative[i][1], options);
+      offer_heights(spec, block_n, promotes(spec) ? most * 2 / 3 / 16 * 16 : most, options);
   }
   if (!options->count)
-    offer(options, setting(spec, KEY_MIN_ROWS), 128, GEMMGEN_SLAB);
+    offer(options, setting(spec, KEY_MIN_ROWS), 128, line_k_of(spec));
 }
 
 static void offer_warps(const Spec *spec, Options *options) {
@@ -70,8 +73,8 @@ void swapped_options(const Spec *spec, Key key, Breadth breadth, Options *option
     offer_warps(spec, options);
   } else if (key == KEY_MIN_ROWS) {
     /* A tile whose M is written stays that tall, unless it must fit groups of rows. */
-    const bool is_open =
-        !spec->places->settings[KEY_BLOCK].source && !spec->places->settings[KEY_WARP].source;
+    const bool is_open = !spec->places->settings[KEY_BLOCK].source &&
+                         !spec->places->settings[KEY_WARP].source && !has_second_output(spec);
     const int least = spec->m.min > 256 || is_pingpong(spec) ? 64 : GEMMGEN_GROUP_ROWS;
     offer(options,
           (is_open || gemmgen_groups_rows(spec->grouping)) && !has_one_m(spec) && least < block[0]
@@ -85,7 +88,7 @@ void swapped_options(const Spec *spec, Key key, Breadth breadth, Options *option
     for (int i = 0; tuning && i < 4; i++)
       offer(options, 1 + i % 2, 1 + i / 2, 0);
   } else if (key == KEY_SPLIT_K) {
-    OFFER(options, is_pingpong(spec) ? 1 : AT_LAUNCH);
+    OFFER(options, is_pingpong(spec) || has_second_output(spec) ? 1 : AT_LAUNCH);
   } else if (key == KEY_REDUCE) {
     OFFER(options, REDUCE_AUTO);
   } else if (key == KEY_SWIZZLE) {

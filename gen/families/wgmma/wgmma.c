@@ -21,7 +21,9 @@ static void plan_wgmma(Plan *plan) {
   const int for_scales = spec->scales == GEMMGEN_PER_BLOCK ? 3 * (warp_m / 32 + halves(spec)) : 0;
   const int wanted =
       sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
-  const int producer_registers = plan_registers(plan, consumers, sums + part + for_scales, wanted);
+  /* The 9 for the scales of one slab fit among the spare registers. */
+  const int producer_registers =
+      plan_registers(plan, consumers, sums + part + (for_scales ? for_scales - 9 : 0), wanted);
   plan_tma_ring(plan, producer_registers == FEWEST_PRODUCER_REGISTERS ? 2 : 4);
   plan_split_k(plan);
   if (split) {
@@ -67,6 +69,11 @@ static void plan_wgmma(Plan *plan) {
     kernel->costs.chain_cycles += (int)gemmgen_terms.wgmma_promote_chain_cycles;
   }
   const int read_bytes = instructions * (64 + warp_n) * 32;
+  /* Partial sums keep FP8's instructions narrow, so shared memory's bandwidth may set the pace. */
+  if (promotes(spec) && multiplies(spec, GEMMGEN_FP8))
+    kernel->costs.k_tile_cycles =
+        (int)(gemmgen_terms.wgmma_fp8_cycles_share *
+              fmax(kernel->costs.k_tile_cycles, (read_bytes + unpadded_stage_bytes(spec)) / 128.0));
   kernel->method.unit = GEMMGEN_UNIT_WGMMA;
   plan->work = (TileWork){
       4 * instructions + 50 * 4 * groups_m * groups_n,

@@ -27,7 +27,7 @@ static inline bool has_copying_producer(const Spec *spec) {
 
 static inline bool can_reverse_swap(const Spec *spec) {
   return a_is_k_major(spec) == b_is_k_major(spec) && !spec->epilogue.gated && !spec->grouping &&
-         !widens_weights(spec);
+         !widens_weights(spec) && !has_second_output(spec) && !promotes(spec);
 }
 
 enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };
@@ -43,7 +43,7 @@ static inline int widening_registers(const Spec *spec) {
 
 /* The registers in which a K tile is summed apart. */
 static inline int part_registers(const Spec *spec) {
-  return promotes(spec) ? spec->settings[KEY_WARP].v[1] / 2 : 0;
+  return promotes(spec) ? spec->settings[KEY_WARP].v[!is_swapped(spec)] / 2 : 0;
 }
 
 static inline int patch_registers(const Spec *spec, int patch_n) {

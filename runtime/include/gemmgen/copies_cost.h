@@ -22,6 +22,8 @@ static inline double gemmgen_repack_us(const gemmgen_descriptor *kernel, const g
 static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                        const gemmgen_workload *work, double a_bytes,
                                        double b_bytes) {
+  const double rounded_bytes =
+      gemmgen_needs_tf32_copy(work, 0) * a_bytes + gemmgen_needs_tf32_copy(work, 1) * b_bytes;
   double us = 0;
   for (int i = 0; i < kernel->launch_count; i++) {
     const int32_t role = gemmgen_launch_at(kernel, i)->role;
@@ -34,8 +36,8 @@ static inline double gemmgen_copies_us(const gemmgen_descriptor *kernel, const g
       us += gemmgen_terms.reduce_launch_us + 8.0 * (double)work->m * (double)work->n *
                                                  (double)work->batch / kernel->summed_rows /
                                                  gpu->dram_bytes_per_us;
-    else if (role == GEMMGEN_ROUND)
-      us += gemmgen_terms.repack_launch_us + 2 * (a_bytes + b_bytes) / gpu->dram_bytes_per_us;
+    else if (role == GEMMGEN_ROUND && rounded_bytes > 0)
+      us += gemmgen_terms.repack_launch_us + 2 * rounded_bytes / gpu->dram_bytes_per_us;
     else if (role == GEMMGEN_GUARD) /* A split copy has twice the bytes, from the same reads. */
       us += gemmgen_terms.guard_launch_us + (gemmgen_is_copied_along_k(kernel)
                                                  ? (gemmgen_terms.guard_passes + 1) / 2

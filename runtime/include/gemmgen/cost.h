@@ -15,6 +15,11 @@ typedef struct gemmgen_operand_cost {
   double wait_us; /* Where threads have to carry the tile through their registers. */
 } gemmgen_operand_cost;
 
+/* The simt family, on operands that it need not convert. */
+static inline bool gemmgen_is_plain_simt(const gemmgen_descriptor *kernel) {
+  return kernel->a_dtype == GEMMGEN_F32 && kernel->order == GEMMGEN_FMA_CHAIN;
+}
+
 static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descriptor *kernel,
                                                          const gemmgen_gpu *gpu,
                                                          const gemmgen_workload *work, bool is_b) {
@@ -53,6 +58,19 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                (gemmgen_terms.l2_request_ns * requests +
                 gemmgen_terms.l2_split_sector_ns * splits_sectors * lines / sharers) /
                1e3 / gpu->sm_count;
+  if (gemmgen_promotes(kernel)) {
+    cost.dram_us *= gemmgen_terms.fp8_dram_share;
+    cost.l2_us *= kernel->cluster_m * kernel->cluster_n > 1 ? gemmgen_terms.fp8_cluster_l2_share
+                                                            : gemmgen_terms.fp8_l2_share;
+  }
+  if (gemmgen_is_plain_simt(kernel)) {
+    /* What runs along K is copied by words anyway. */
+    const bool is_slow = unaligned && !along_k && kernel->costs.copies_singly;
+    cost.sm_us = lines_in_stage / 1e3 *
+                 (is_slow ? gemmgen_terms.simt_looped_line_ns : gemmgen_terms.simt_line_ns);
+    cost.l2_us *= gemmgen_terms.simt_l2_share;
+    return cost;
+  }
   if (by_tma) {
     if (element == 2 && work->batch == 1)
       cost.dram_us *= gemmgen_terms.dram_lone_tma_share;
@@ -114,9 +132,10 @@ static inline double gemmgen_reduce_us(const gemmgen_gpu *gpu, gemmgen_split spl
 
 static inline double gemmgen_k_tile_wait_us(const gemmgen_descriptor *kernel, double carrying_us) {
   return carrying_us +
-         gemmgen_larger(gemmgen_terms.load_latency_us / (double)gemmgen_max(1, kernel->stages - 1),
-                        gemmgen_terms.chain_share * kernel->costs.chain_cycles /
-                            GEMMGEN_CYCLES_PER_US);
+         (gemmgen_is_plain_simt(kernel) ? gemmgen_terms.simt_wait_share : 1) *
+             gemmgen_larger(
+                 gemmgen_terms.load_latency_us / (double)gemmgen_max(1, kernel->stages - 1),
+                 gemmgen_terms.chain_share * kernel->costs.chain_cycles / GEMMGEN_CYCLES_PER_US);
 }
 
 static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
@@ -156,14 +175,20 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
   const double start_us = gemmgen_terms.tma_start_us * by_tma +
                           gemmgen_terms.cluster_start_us * (cluster > 1) +
                           gemmgen_terms.first_wait_share * (k_tiles > 1) * (a.wait_us + b.wait_us);
+  const bool is_simt = gemmgen_is_plain_simt(kernel);
   const double between_waves_us =
-      order->persistent
+      is_simt ? gemmgen_terms.simt_next_block_us +
+                    gemmgen_terms.simt_block_output_us * tile_outputs / 1e4
+      : order->persistent
           ? gemmgen_terms.next_tile_us / costs->blocks_per_sm +
                 gemmgen_terms.finish_share * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
           : (by_tma ? gemmgen_terms.next_tma_block_us : gemmgen_terms.next_block_us) +
                 gemmgen_terms.block_output_us * tile_outputs / split.slices / 1e4;
-  double us =
-      start_us + (double)waves.count * between_waves_us + gemmgen_terms.last_write_share * write_us;
+  const double scales_us = gemmgen_promotes(kernel) *
+                           (gemmgen_terms.fp8_start_us +
+                            gemmgen_terms.fp8_output_us * (double)waves.count * tile_outputs / 1e4);
+  double us = start_us + is_simt * gemmgen_terms.simt_start_us + scales_us +
+              (double)waves.count * between_waves_us + gemmgen_terms.last_write_share * write_us;
   for (int last = 0; last < 2; last++) {
     const int64_t active = last ? waves.last : waves.usual;
     const double per_sm = (double)gemmgen_ceil_div(active, sms),
@@ -254,6 +279,7 @@ static inline double gemmgen_even_us(const gemmgen_descriptor *kernel, const gem
                            on_sm * (a.sm_us + b.sm_us), l2_us, a.dram_us + b.dram_us,
                            depth * gemmgen_k_tile_wait_us(kernel, a.wait_us + b.wait_us)};
   const double start_us = gemmgen_uses_tma(kernel)                    ? gemmgen_terms.tma_start_us
+                          : gemmgen_is_plain_simt(kernel)             ? gemmgen_terms.simt_start_us
                           : gemmgen_tile_order_of(kernel)->persistent ? 0
                                                                       : gemmgen_terms.next_block_us;
   return start_us + gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits) +

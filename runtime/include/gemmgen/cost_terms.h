@@ -42,6 +42,20 @@
   TERM(next_block_us, 1.86) /* for one without */ \
   TERM(block_output_us, 2.8) /* for 10,000 outputs of a block */ \
   TERM(drift_us, 1.71) /* for each wave of blocks that drift apart */ \
+  /* FP8, in a kernel that is not swapped. */ \
+  TERM(fp8_dram_share, 1.1) /* of the time to read an operand */ \
+  TERM(fp8_l2_share, 0.805) /* of its time in L2 */ \
+  TERM(fp8_cluster_l2_share, 0.738) /* the same, in clusters */ \
+  TERM(fp8_start_us, 0.673) /* for the first scales */ \
+  TERM(fp8_output_us, 0.387) /* to scale 10,000 outputs of a block */ \
+  /* FP32 in the simt family. */ \
+  TERM(simt_start_us, 1.73) /* for any launch */ \
+  TERM(simt_next_block_us, 0.136) /* for each wave */ \
+  TERM(simt_block_output_us, 0.828) /* for 10,000 outputs of a block */ \
+  TERM(simt_line_ns, 3.95) /* to copy a line */ \
+  TERM(simt_looped_line_ns, 21.4) /* the same, where vectors meet unaligned rows */ \
+  TERM(simt_l2_share, 0.181) /* of an operand's time in L2 */ \
+  TERM(simt_wait_share, 0.461) /* of a K tile's wait */ \
   /* The epilogue, for each patch. */ \
   TERM(in_place_patch_cycles, 150) /* with steps in place */ \
   TERM(general_patch_cycles, 700) /* with other steps */ \
@@ -115,7 +129,17 @@
   /* A swapped kernel: multiplying. Energy counts as time at the power limit. */ \
   TERM(swap_math_ns, 0.598) /* for a cycle of the tensor cores */ \
   TERM(swap_slab_ns, 0.132) /* for each slab of a stage */ \
-  TERM(swap_widened_slab_ns, 54.2) /* the same, where its weights are widened in registers */ \
+  TERM(swap_widening_ns, 47.1) /* to widen a slab of 4-bit weights */ \
+  TERM(swap_widening_wait_ns, 54.1) /* more, over the number of warpgroups */ \
+  TERM(swap_widening_spans_share, 1.96) /* of both, with a scale for each 32 */ \
+  TERM(swap_widening_bytes_share, 1.61) /* the same, for 8-bit weights */ \
+  TERM(swap_widening_math_share, 0.667) /* of the products' cycles, with such weights */ \
+  TERM(swap_widening_exposed_cycles, 85.4) /* and what a slab adds to them */ \
+  TERM(swap_widening_start_us, 0.605) /* once, for the first stage */ \
+  TERM(swap_promoting_math_share, 0.72) /* of the products' cycles, in FP8 */ \
+  TERM(swap_promoting_exposed_cycles, 169) /* and what a slab adds, over the number of warpgroups */ \
+  TERM(swap_promoting_piece_us, 0.0587) /* to scale a piece */ \
+  TERM(swap_promoting_start_us, 0.486) /* once, for the scales */ \
   TERM(swap_read_ns, 0.143) /* for wgmma to read a line */ \
   TERM(swap_write_ns, 0.38) /* for a line to be written */ \
   TERM(swap_chain_us, 0.0965) /* for a lone warpgroup's K tile */ \
@@ -152,7 +176,7 @@
   TERM(swap_curve_us, 0.163) /* for each step with an exponential, in any piece */ \
   TERM(swap_curve_crowd_us, 0.0812) /* and for each other warpgroup that runs it at once */ \
   TERM(swap_curve_beside_share, 1.88) /* its time, beside a product */ \
-  TERM(swap_steps_beside_us, 1.29) /* more for a finish there, with any steps */ \
+  TERM(swap_steps_beside_us, 1.29) /* more for a finish there, with steps that the call lists */ \
   TERM(swap_steps_placed_us, 0.19) /* once, where no earlier launch hides their code's fetch */ \
   TERM(swap_far_code_us, 1) /* once, where its code lies beyond what a launch prefetches */ \
   TERM(swap_loop_us, 0.0927) /* for a piece that is not quick */ \
@@ -174,8 +198,9 @@
   TERM(wgmma_shared_sums_per_cycle, 16) /* how fast that goes */ \
   TERM(wgmma_issue_cycles, 4) /* for each instruction */ \
   TERM(wgmma_loop_cycles, 60) /* for each K tile */ \
-  TERM(wgmma_promote_wait_cycles, 100) /* for each 64 rows */ \
-  TERM(wgmma_promote_chain_cycles, 700) /* for each K tile */ \
+  TERM(wgmma_promote_wait_cycles, 18.6) /* for each 64 rows */ \
+  TERM(wgmma_promote_chain_cycles, 636) /* for each K tile */ \
+  TERM(wgmma_fp8_cycles_share, 0.853) /* of a K tile's, with promoted FP8 */ \
   TERM(wgmma_pingpong_finish_cycles, 200) /* what taking turns does not hide */ \
   TERM(wgmma_held_finish_cycles, 600) /* to round and hold a tile */ \
   TERM(wgmma_staged_finish_cycles, 300) /* to start a staged store */ \
@@ -191,6 +216,8 @@
   TERM(decode_fma_cycles, 3.5) /* for each FMA or load */ \
   TERM(decode_step_cycles, 87) /* for each 16 of K */ \
   TERM(decode_step_sum_cycles, 7) /* and for each sum in it */ \
+  TERM(decode_widening_packed_share, 1.34) /* of a K tile's cycles, with 4-bit weights */ \
+  TERM(decode_widening_bytes_share, 0.781) /* the same, with 8-bit weights */ \
   TERM(decode_finish_cycles, 600) /* to finish a tile */ \
   TERM(decode_finish_sum_cycles, 8) /* and for each of a thread's sums */ \
   TERM(decode_finish_slice_cycles, 40) /* and for each slice of warps */ \

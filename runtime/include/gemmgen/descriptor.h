@@ -51,7 +51,7 @@ typedef enum gemmgen_role {
   GEMMGEN_QUANTISE,
   GEMMGEN_COMBINE,
   GEMMGEN_QUANTISE_ROWS, /* Runs only for gemmgen_quantise_rows. */
-  GEMMGEN_ROUND,         /* Copies A and B into scratch as TF32. */
+  GEMMGEN_ROUND,         /* Copies A or B into scratch as TF32, along K. */
   GEMMGEN_SUM /* Runs once for each step that sums: adds up what the product left in scratch. */
 } gemmgen_role;
 
@@ -82,7 +82,7 @@ typedef struct gemmgen_costs {
   int32_t finish_cycles; /* The part of a tile's epilogue that nothing hides. */
   int32_t patches;    /* How many times in a row a thread runs the epilogue's steps for a tile. */
   bool hides_steps;   /* They run beside the next tile's product. */
-  bool copies_singly; /* A thread waits for each chunk of an unaligned operand before the next. */
+  bool copies_singly; /* An unaligned operand takes a slow loop, piece by piece. */
   int32_t blocks_per_sm;
 } gemmgen_costs;
 
@@ -193,6 +193,11 @@ static inline bool gemmgen_loads_by_tma(const gemmgen_descriptor *kernel, int si
 
 static inline bool gemmgen_uses_tma(const gemmgen_descriptor *kernel) {
   return gemmgen_loads_by_tma(kernel, 0) || gemmgen_loads_by_tma(kernel, 1);
+}
+
+/* TMA cannot gather rows. A swapped kernel has threads for that beside it. */
+static inline bool gemmgen_can_gather(const gemmgen_descriptor *kernel) {
+  return !kernel->a_box.columns || gemmgen_is_swapped(kernel);
 }
 
 /* Whether a launch first copies A and B so that they run along K, whatever their layouts. */

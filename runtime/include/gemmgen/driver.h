@@ -17,6 +17,7 @@ typedef struct gemmgen_map_request {
   int64_t row_bytes, batch_bytes;
   gemmgen_box box;
   bool fetches_exactly; /* L2 takes no more from DRAM than the lines that a box needs. */
+  bool rounds_to_tf32;  /* As it loads FP32. wgmma would only cut off the last bits. */
 } gemmgen_map_request;
 
 typedef struct gemmgen_launch_request {

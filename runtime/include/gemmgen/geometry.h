@@ -31,6 +31,11 @@ static inline int32_t gemmgen_halves(const gemmgen_descriptor *kernel) {
   return kernel->epilogue.gated ? 2 : 1;
 }
 
+/* Whether a swapped kernel takes FP8, whose sums it moves to FP32 after each K tile. */
+static inline bool gemmgen_promotes(const gemmgen_descriptor *kernel) {
+  return kernel->a_dtype == GEMMGEN_E4M3 || kernel->a_dtype == GEMMGEN_E5M2;
+}
+
 static inline int32_t gemmgen_consumers(const gemmgen_descriptor *kernel) {
   return kernel->swap.pingpong ? 2 : kernel->swap.consumers_m * kernel->swap.consumers_n;
 }
@@ -62,8 +67,10 @@ static inline bool gemmgen_has_whole_chunks(const gemmgen_workload *work, bool u
   return !work->d_unaligned && (unswapped ? work->m : work->n) % 8 == 0;
 }
 
+/* With an A in FP8, it is D's type that a quick finish reads. */
 static inline bool gemmgen_is_read_like_a(const gemmgen_args *args, int slot) {
-  return args->operands[slot].aligned && args->operands[slot].dtype == args->a.dtype;
+  return args->operands[slot].aligned &&
+         args->operands[slot].dtype == (args->a.bytes == 1 ? args->d.dtype : args->a.dtype);
 }
 
 /* Whether the sums can take the shortest way through the steps and to D. */
@@ -115,7 +122,9 @@ static inline int32_t gemmgen_line_bytes(const gemmgen_descriptor *kernel, int s
 }
 
 static inline int32_t gemmgen_lines_deep(const gemmgen_descriptor *kernel, int side) {
-  return side && kernel->swap.column_bytes ? 1 : kernel->block_k / GEMMGEN_SLAB;
+  return side && kernel->swap.column_bytes
+             ? 1
+             : (kernel->block_k / GEMMGEN_SLAB) >> gemmgen_promotes(kernel);
 }
 
 static inline int32_t gemmgen_boxes_in_share(const gemmgen_descriptor *kernel, int side) {

@@ -15,7 +15,7 @@ static inline bool gemmgen_take_turns(const int *ops, int count) {
   return true;
 }
 
-enum { GEMMGEN_MAX_KEPT = 3 };
+enum { GEMMGEN_MAX_KEPT = 3, GEMMGEN_MAX_MATRICES = 2 };
 
 /* Slots number the steps' inputs, and then the named ones. */
 typedef struct gemmgen_kept_input {
@@ -27,13 +27,13 @@ typedef struct gemmgen_quick_inputs {
   bool possible;
   int kept_count;
   gemmgen_kept_input kept[GEMMGEN_MAX_KEPT];
-  int matrix_slot; /* -1 if there is none. */
+  int matrix_count, matrix_slots[GEMMGEN_MAX_MATRICES];
 } gemmgen_quick_inputs;
 
 static inline void gemmgen_hold_input(gemmgen_quick_inputs *inputs, int slot, int extent,
                                       int halves) {
-  if (extent == GEMMGEN_MATRIX && halves == 1 && inputs->matrix_slot < 0) {
-    inputs->matrix_slot = slot;
+  if (extent == GEMMGEN_MATRIX && halves == 1 && inputs->matrix_count < GEMMGEN_MAX_MATRICES) {
+    inputs->matrix_slots[inputs->matrix_count++] = slot;
   } else if ((extent == GEMMGEN_SCALAR || extent == GEMMGEN_PER_COLUMN) &&
              inputs->kept_count + halves <= GEMMGEN_MAX_KEPT) {
     for (int half = 0; half < halves; half++) {
@@ -47,7 +47,7 @@ static inline void gemmgen_hold_input(gemmgen_quick_inputs *inputs, int slot, in
 
 /* Steps that are compiled in may be any, as far as the registers hold their inputs. */
 static inline gemmgen_quick_inputs gemmgen_quick_inputs_of(const gemmgen_epilogue *epilogue) {
-  gemmgen_quick_inputs inputs = {true, 0, {{0, false, false}}, -1};
+  gemmgen_quick_inputs inputs = {true, 0, {{0, false, false}}, 0, {0}};
   if (epilogue->from_call && !epilogue->gated)
     gemmgen_hold_input(&inputs, 0, GEMMGEN_PER_COLUMN, 1);
   for (int i = 0, halves = 1 + epilogue->gated; i < epilogue->step_count; i++) {

@@ -95,7 +95,8 @@ static inline double gemmgen_pause_us(const gemmgen_task *task, const gemmgen_ge
     const double curves_us = spread->pieces * task->curves_us,
                  finish_us = (spread->pieces_us - curves_us) * terms->swap_beside_share +
                              curves_us * terms->swap_curve_beside_share +
-                             terms->swap_steps_beside_us * (task->work.step_count > 0);
+                             terms->swap_steps_beside_us *
+                                 (task->work.step_count > 0 && task->kernel->epilogue.from_call);
     return terms->swap_turn_us + gemmgen_larger(0, finish_us - k_tiles_us / spread->waves) / 2;
   }
   const double sums = 1e-4 * task->kernel->block_n * geometry->tile_rows;
@@ -135,7 +136,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
   const gemmgen_cost_terms *terms = &gemmgen_terms;
   const gemmgen_descriptor *kernel = task->kernel;
   const double rows = geometry->tile_rows, on_sm = spread->depth * spread->per_sm / 1e3;
-  const double math = task->slabs * 2 * rows,
+  const double math = gemmgen_math_cycles(task, rows),
                reads = task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows);
   double landing = 0, asked = 0, words = 0;
   for (int side = 0; side < 2; side++) {
@@ -153,7 +154,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
       spread->mean_depth * task->gpu->sm_count * spread->fetched[0] *
       (gemmgen_is_k_major(kernel, 0) ? terms->swap_slice_ns : terms->swap_turned_slice_ns) /
       (1e3 + 1e3 * (double)task->work.m * (double)task->work.batch * geometry->split_k *
-                 kernel->block_k / GEMMGEN_SLAB);
+                 gemmgen_lines_deep(kernel, 0));
   const double dram_us =
       gemmgen_reading_us(task, geometry, spread) +
       spread->write_us * terms->swap_write_share * (spread->waves - 1) / spread->waves;
@@ -165,11 +166,12 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
           1e3 +
       dram_us * terms->swap_dram_energy_share;
   const double limits[] = {
-      on_sm * (math * terms->swap_math_ns + task->slabs * task->slab_ns),
+      on_sm * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns),
       on_sm * (reads * terms->swap_read_ns + landing * terms->swap_write_ns),
       on_sm *
           (landing * terms->swap_landing_ns + asked * terms->swap_request_ns +
            spread->beyond_share * terms->swap_edge_request_ns + words * terms->swap_word_line_ns),
+      on_sm * task->widening_ns,
       l2_us,
       hot_us,
       gemmgen_cut_sectors_us(task, spread),
@@ -180,7 +182,7 @@ static inline double gemmgen_loop_us(const gemmgen_task *task, const gemmgen_geo
            (words > 0) * terms->swap_word_latency_us) /
           gemmgen_larger(0.5, geometry->stages - terms->swap_held_stages),
       spread->depth *
-          (terms->swap_chain_us + terms->swap_chain_step_us * kernel->block_k / GEMMGEN_SLAB +
+          (terms->swap_chain_us + terms->swap_chain_step_us * gemmgen_lines_deep(kernel, 0) +
            terms->swap_chain_math_ns * math /
                (kernel->swap.consumers_m * kernel->swap.consumers_n) / 1e3)};
   const double k_tiles_us = gemmgen_soft_maximum(limits, sizeof limits / sizeof *limits),

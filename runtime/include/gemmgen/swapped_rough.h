@@ -11,7 +11,7 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
                                            double pauses_us) {
   const gemmgen_cost_terms *terms = &gemmgen_terms;
   const gemmgen_descriptor *kernel = task->kernel;
-  const double deep = (double)kernel->block_k / GEMMGEN_SLAB, math = task->slabs * 2 * rows,
+  const double deep = gemmgen_lines_deep(kernel, 0), math = gemmgen_math_cycles(task, rows),
                a_lines = rows * deep,
                b_lines = gemmgen_smaller(kernel->block_n, (double)task->work.n) *
                          gemmgen_lines_deep(kernel, 1);
@@ -22,7 +22,8 @@ static inline double gemmgen_rough_loop_us(const gemmgen_task *task, double rows
                dram_us = task->dram_us[0] + task->dram_us[1], per_ns = depth * 1e-3,
                exposed_us = terms->swap_exposed_next_share * pauses_us;
   const double limits[] = {
-      per_ns * (math * terms->swap_math_ns + task->slabs * task->slab_ns) + pauses_us,
+      per_ns * (math * terms->swap_math_ns + task->slabs * terms->swap_slab_ns) + pauses_us,
+      per_ns * task->widening_ns + pauses_us,
       per_ns * task->slabs * (GEMMGEN_SLAB * kernel->swap.consumers_m + rows) * terms->swap_read_ns,
       per_ns * ((a_lines + b_lines) * terms->swap_landing_ns + requests * terms->swap_request_ns),
       per_ns * in_gpc * requests * terms->swap_port_ns,
@@ -55,7 +56,8 @@ static inline double gemmgen_rough_us(const gemmgen_task *task, const gemmgen_ge
   const double lines = (double)outline->tile_rows * gemmgen_lines_deep(kernel, 0) +
                        (double)gemmgen_min(kernel->block_n, task->work.n) *
                            gemmgen_lines_deep(kernel, 1),
-               step_ns = gemmgen_larger(task->slabs * 2 * outline->tile_rows * terms->swap_math_ns,
+               step_ns = gemmgen_larger(gemmgen_math_cycles(task, outline->tile_rows) *
+                                            terms->swap_math_ns,
                                         lines * terms->swap_landing_ns);
   if (us + gemmgen_larger(depth * step_ns * 1e-3, task->dram_us[0] + task->dram_us[1]) >=
       ceiling_us)

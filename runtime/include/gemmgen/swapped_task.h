@@ -15,16 +15,27 @@ typedef struct gemmgen_task {
   gemmgen_workload work;
   bool unswapped, by_words[2];
   int32_t k_tiles;
-  double slabs;      /* Of 64 x 64 in B's part of a stage. */
-  double slab_ns;    /* What each takes beyond its products. */
-  double bytes[2];   /* Of A and of B. */
-  double dram_us[2]; /* To read each once. */
+  double slabs;       /* Of 64 lines in B's part of a stage. */
+  double widening_ns; /* For those, beside their products. */
+  double bytes[2];    /* Of A and of B. */
+  double dram_us[2];  /* To read each once. */
   int32_t skews[2];
   double write_us;  /* For all of D, and the inputs like it. */
   double piece_us;  /* What a piece takes beyond the quick finish. */
   double curves_us; /* The part of that for steps with an exponential. */
   double fixed_us;
 } gemmgen_task;
+
+/* For a slab of quantised weights. More warpgroups hide more of its latency. */
+static inline double gemmgen_widening_ns(const gemmgen_descriptor *kernel) {
+  const gemmgen_cost_terms *terms = &gemmgen_terms;
+  if (!kernel->swap.column_bytes)
+    return 0;
+  return (terms->swap_widening_ns + terms->swap_widening_wait_ns / kernel->swap.consumers_n) *
+         (!kernel->scale_span        ? terms->swap_widening_bytes_share
+          : kernel->scale_span <= 32 ? terms->swap_widening_spans_share
+                                     : 1);
+}
 
 static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, const gemmgen_gpu *gpu,
                                            const gemmgen_workload *given, bool unswapped) {
@@ -36,18 +47,19 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   task.unswapped = unswapped;
   const gemmgen_workload *work = &task.work;
   task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
-  task.slabs = (double)kernel->block_n * kernel->block_k / (GEMMGEN_SLAB * GEMMGEN_SLAB);
-  task.slab_ns = kernel->swap.column_bytes ? terms->swap_widened_slab_ns : terms->swap_slab_ns;
+  task.slabs = (double)kernel->block_n * gemmgen_lines_deep(kernel, 0) / GEMMGEN_SLAB;
+  const bool promotes = gemmgen_promotes(kernel);
+  task.widening_ns = task.slabs * gemmgen_widening_ns(kernel);
   for (int side = 0; side < 2; side++) {
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
                      : side                                  ? work->b_skew
                                                              : work->a_skew;
-    const int run = gemmgen_is_k_major(kernel, side) ? kernel->block_k
+    const int run = gemmgen_is_k_major(kernel, side) ? kernel->block_k >> promotes
                     : side                           ? kernel->block_n
                                                      : 128;
     task.by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
     task.bytes[side] =
-        (side && kernel->swap.column_bytes ? gemmgen_bytes_of_value(kernel, side) : 2) *
+        (side && kernel->swap.column_bytes ? gemmgen_bytes_of_value(kernel, side) : 2 - promotes) *
         (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
     task.dram_us[side] =
         task.bytes[side] / gpu->dram_bytes_per_us *
@@ -69,14 +81,27 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   const int32_t others = kernel->swap.consumers_m * kernel->swap.consumers_n - 1;
   task.curves_us =
       work->curved_steps * (terms->swap_curve_us + terms->swap_curve_crowd_us * others);
-  task.piece_us += task.curves_us;
-  task.fixed_us = terms->swap_start_us + terms->swap_first_step_us * work->step_count +
+  task.piece_us += task.curves_us + promotes * terms->swap_promoting_piece_us;
+  task.fixed_us = promotes * terms->swap_promoting_start_us +
+                  (task.widening_ns > 0) * terms->swap_widening_start_us + terms->swap_start_us +
+                  terms->swap_first_step_us * work->step_count +
                   terms->swap_far_code_us *
                       (work->curved_steps && kernel->epilogue.from_call && kernel->block_m > 192) +
                   terms->swap_heights_us * kernel->block_m / 100 +
                   terms->swap_warpgroup_us * gemmgen_consumers(kernel) +
                   gemmgen_copies_us(kernel, gpu, work, task.bytes[0], task.bytes[1]);
   return task;
+}
+
+/* Of the tensor cores, for a stage. */
+static inline double gemmgen_math_cycles(const gemmgen_task *task, double rows) {
+  if (gemmgen_promotes(task->kernel))
+    return task->slabs *
+           (2 * rows * gemmgen_terms.swap_promoting_math_share +
+            gemmgen_terms.swap_promoting_exposed_cycles / task->kernel->swap.consumers_n);
+  return task->slabs * (task->widening_ns > 0 ? 2 * rows * gemmgen_terms.swap_widening_math_share +
+                                                    gemmgen_terms.swap_widening_exposed_cycles
+                                              : 2 * rows);
 }
 
 /* In a chain of launches that each take over half of the SMs, some blocks start on those that the

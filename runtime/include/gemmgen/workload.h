@@ -45,6 +45,7 @@ typedef struct gemmgen_workload {
   bool reads_c;
   int32_t curved_steps;
   bool steps_take_turns; /* See gemmgen_take_turns. Any residual is also aligned and of A's type. */
+  bool across_k[2];      /* A, or B, is not stored along K. */
 } gemmgen_workload;
 
 /* The skew of rows whose addresses have at most these bits set. */
@@ -107,6 +108,11 @@ static inline double gemmgen_bytes_of_value(const gemmgen_descriptor *kernel, in
 
 static inline bool gemmgen_is_unaligned(const gemmgen_workload *work, int side) {
   return side ? work->b_unaligned : work->a_unaligned;
+}
+
+/* For TF32 on wgmma. TMA rounds what it can read as it lies. */
+static inline bool gemmgen_needs_tf32_copy(const gemmgen_workload *work, int side) {
+  return work->across_k[side] || work->narrow[side] || gemmgen_is_unaligned(work, side);
 }
 
 static inline bool gemmgen_is_copied_by_words(const gemmgen_descriptor *kernel,
