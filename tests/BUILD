@@ -354,7 +354,7 @@ MACHINES = [
 # Parts of about the same length, which run side by side. Files that no part names make one more.
 PYTHON_PARTS = {part: ["python/test_%s.py" % name for name in names.split(" ")] for part, names in {
     "_expressions": "broadcasting compile expressions",
-    "_models": "distributed drop_in expert_models graph_pass models modules optimize quantized_models",
+    "_models": "blocks distributed drop_in expert_models graph_pass models modules optimize quantized_models",
     "_tuning": "fit mlp outputs plots quantized tune",
 }.items()}
 

@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn.utils import parametrize
 
 from gemmgen import _activations, _modules, _source, _stacking
+from gemmgen._blocks import Block
 from gemmgen._fusions import Activated, Activation, Fusion
 from gemmgen._patterns import Patterns
 from gemmgen._rewriting import Rewriter
@@ -66,13 +67,19 @@ def _run_sequence(self: Any, input: torch.Tensor) -> torch.Tensor:
 
 def _sequence_members(recipe: Recipe, fusions: list[Fusion]) -> dict[str, Any]:
     steps = dict(recipe.activations)
-    fused = {
+    activated = {
         layer: Activated((layer,), Activation(steps[after], after))
         for layer, after in itertools.pairwise(recipe.children)
         if layer in recipe.layers and after in steps
     }
+    fused: dict[str, Fusion] = {**activated}
+    taken = {fusion.activation.attribute for fusion in activated.values()}
+    for layer, down in zip(recipe.children, recipe.children[2:], strict=False):
+        # A layer with an activation of its own stays with that.
+        if layer in activated and down in recipe.layers and down not in activated:
+            fused[layer] = Block((layer,), activated[layer], down)
+            taken.add(down)
     fusions += fused.values()
-    taken = {fusion.activation.attribute for fusion in fused.values()}
     sequence = tuple((name, fused.get(name)) for name in recipe.children if name not in taken)
     return {"forward": _run_sequence, "_gemmgen_sequence": sequence}
 

@@ -19,12 +19,22 @@ def _is_unwatched(module: nn.Module) -> bool:
     return not (module._forward_hooks or module._forward_pre_hooks or "forward" in module.__dict__)
 
 
-def _may_fuse() -> bool:
+def may_replace_calls() -> bool:
     return not (
         torch.compiler.is_compiling()
         or module_state._global_forward_hooks
         or module_state._global_forward_pre_hooks
-        or torch.is_autocast_enabled(_device.KIND)
+    )
+
+
+def _may_fuse() -> bool:
+    return may_replace_calls() and not torch.is_autocast_enabled(_device.KIND)
+
+
+def replaceable_layer(owner: nn.Module, name: str) -> nn.Module | None:
+    layer = owner._modules.get(name)
+    return (
+        layer if layer is not None and _modules.is_swapped(layer) and _is_unwatched(layer) else None
     )
 
 
@@ -36,8 +46,8 @@ class Operands(NamedTuple):
 
 
 def _operands(owner: nn.Module, name: str, input: torch.Tensor) -> Operands | None:
-    layer = owner._modules.get(name)
-    if layer is None or not _modules.is_swapped(layer) or not _is_unwatched(layer):
+    layer = replaceable_layer(owner, name)
+    if layer is None:
         return None
     parameters, by_rows = layer._parameters, not isinstance(layer, nn.Linear)
     weight, bias = parameters.get("weight"), parameters.get("bias")

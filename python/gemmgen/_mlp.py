@@ -9,24 +9,46 @@ from gemmgen import _device, _forms, _layer, _mlp_kernels, _native, _settings, _
 from gemmgen._mlp_kernels import GATED, SLOPES_FROM_RESULT
 
 
-def _unfused(
-    input: Tensor,
-    up_weight: Tensor,
-    down_weight: Tensor,
-    up_bias: Tensor | None,
-    down_bias: Tensor | None,
-    activation: str,
-) -> Tensor:
-    sums = _layer.linear(input, up_weight, up_bias)
-    hidden = _forms.FUNCTIONS[activation](*(sums.chunk(2, -1) if activation in GATED else (sums,)))
-    return _layer.linear(hidden, down_weight, down_bias)
+def _activated(sums: Tensor, activation: str) -> Tensor:
+    halves = sums.chunk(2, -1) if activation in GATED else (sums,)
+    hidden: Tensor = _forms.FUNCTIONS[activation](*halves)
+    return hidden
 
 
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None, code: int = 0) -> Any:
     return _native.run(_native.linear, input, weight, bias, None, code, False, 0)
 
 
+def _of_weight(grad: Tensor, input: Tensor, is_turned: bool) -> Tensor:
+    """It lies as the weight does, or autograd would copy it."""
+    if is_turned:
+        return _layer.product(input.t(), grad, True, 0).t()
+    return _layer.product(grad.t(), input, True, 0)
+
+
+def _column_sums(grad: Tensor) -> Tensor:
+    """As a product, which takes a third of the time of PyTorch's sum."""
+    return _layer.product(grad.new_ones(1, grad.shape[0]), grad, True, 0)[0]
+
+
+def _differentiate_in_steps(
+    grad: Tensor, down_weight: Tensor, kept: Tensor, of_kept: Tensor | None, activation: str
+) -> tuple[Tensor, Tensor]:
+    """The first layer's gradient and the activation's result, in a way that has derivatives."""
+    of_hidden = _layer.product(grad, down_weight, True, 0)
+    if activation in SLOPES_FROM_RESULT:
+        slopes = {"relu": kept > 0, "sigmoid": kept * (1 - kept), "tanh": 1 - kept * kept}
+        return (of_hidden if of_kept is None else of_hidden + of_kept) * slopes[activation], kept
+    is_recording = torch.is_grad_enabled()
+    with torch.enable_grad():
+        hidden = _activated(kept, activation)
+    (of_sums,) = torch.autograd.grad(hidden, kept, of_hidden, create_graph=is_recording)
+    return of_sums if of_kept is None else of_sums + of_kept, hidden
+
+
 class _Recorded(torch.autograd.Function):
+    """What it keeps is also an output, as a second derivative passes through that."""
+
     @staticmethod
     def forward(
         ctx: Any,
@@ -43,6 +65,7 @@ class _Recorded(torch.autograd.Function):
         else:
             hidden, kept = _mlp_kernels.activate(input, up_weight, up_bias, activation)
         ctx.activation = activation
+        ctx.are_turned = [not each.is_contiguous() for each in (up_weight, down_weight)]
         ctx.save_for_backward(
             input if needed[1] else None,
             up_weight if needed[0] else None,
@@ -50,25 +73,54 @@ class _Recorded(torch.autograd.Function):
             kept,
             hidden if needed[2] and activation not in GATED else None,
         )
-        return _linear(hidden, down_weight, down_bias)
+        if not torch.compiler.is_compiling():
+            ctx.set_materialize_grads(False)
+        return _linear(hidden, down_weight, down_bias), kept
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> Any:
+    def backward(ctx: Any, grad: Tensor | None, of_kept: Tensor | None) -> Any:
         input, up_weight, down_weight, kept, hidden = ctx.saved_tensors
         needed = ctx.needs_input_grad
-        of_kept, of_bias, made_again = _mlp_kernels.differentiate(
-            grad, down_weight, kept, ctx.activation, needed[3]
-        )
-        hidden = made_again if hidden is None else hidden
+        if grad is None:
+            grad = kept.new_zeros(kept.shape[0], down_weight.shape[0])
+        if torch.compiler.is_compiling() or (of_kept is None and not torch.is_grad_enabled()):
+            of_sums, of_bias, made_again = _mlp_kernels.differentiate(
+                grad, down_weight, kept, ctx.activation, needed[3]
+            )
+            hidden = made_again if hidden is None else hidden
+        else:
+            of_sums, hidden = _differentiate_in_steps(
+                grad, down_weight, kept, of_kept, ctx.activation
+            )
+            of_bias = of_sums.sum(0)
         return (
-            _layer.product(of_kept, up_weight, True, 0) if needed[0] else None,
-            _layer.product(of_kept.t(), input, True, 0) if needed[1] else None,
-            _layer.product(grad.t(), hidden, True, 0) if needed[2] else None,
+            _layer.product(of_sums, up_weight, True, 0) if needed[0] else None,
+            _of_weight(of_sums, input, ctx.are_turned[0]) if needed[1] else None,
+            _of_weight(grad, hidden, ctx.are_turned[1]) if needed[2] else None,
             of_bias.to(grad.dtype) if needed[3] else None,
-            grad.sum(0) if needed[4] else None,
+            _column_sums(grad) if needed[4] else None,
             None,
         )
+
+
+def fused(given: list[Any], activation: str) -> Tensor | None:
+    """For the tensors of `mlp`, with sound shapes. None if they are not fused."""
+    if torch.is_autocast_enabled(_device.KIND):
+        given = [_settings.autocast(each) for each in given]
+    input, up_weight, down_weight, up_bias, down_bias = given
+    if not (
+        _layer.takes(input, up_weight, up_bias, False)
+        and _layer.takes(input, down_weight, down_bias, False)
+        and input.dtype in _settings.NARROW
+        and _layer.wins(up_weight, 0)
+        and all(each.numel() for each in (input, up_weight, down_weight))
+    ):
+        return None
+    if not _settings.learns(input, up_weight, up_bias):
+        hidden = _linear(input, up_weight, up_bias, _steps.code_of(activation))
+        return _layer.linear(hidden, down_weight, down_bias)
+    output: Tensor = _Recorded.apply(input.reshape(-1, input.shape[-1]), *given[1:], activation)[0]
+    return output.view(*input.shape[:-1], output.shape[1])
 
 
 def _check(
@@ -94,6 +146,21 @@ def _check(
             )
 
 
+def has_shapes(
+    input: Tensor,
+    up_weight: Tensor,
+    up_bias: Tensor | None,
+    down_weight: Tensor,
+    down_bias: Tensor | None,
+    activation: str,
+) -> bool:
+    try:
+        _check(input, up_weight, down_weight, up_bias, down_bias, activation=activation)
+    except ValueError:
+        return False
+    return True
+
+
 def mlp(
     input: Tensor,
     up_weight: Tensor,
@@ -108,20 +175,8 @@ def mlp(
     With "swiglu" or "geglu", `up_weight` holds the gate's rows and then the up projection's.
     """
     _check(input, up_weight, down_weight, up_bias, down_bias, activation=activation)
-    given: list[Any] = [input, up_weight, down_weight, up_bias, down_bias]
-    if torch.is_autocast_enabled(_device.KIND):
-        given = [_settings.autocast(each) for each in given]
-    input, up_weight, down_weight, up_bias, down_bias = given
-    if not (
-        _layer.takes(input, up_weight, up_bias, False)
-        and _layer.takes(input, down_weight, down_bias, False)
-        and input.dtype in _settings.NARROW
-        and _layer.wins(up_weight, 0)
-        and all(each.numel() for each in (input, up_weight, down_weight))
-    ):
-        return _unfused(input, up_weight, down_weight, up_bias, down_bias, activation)
-    if not _settings.learns(input, up_weight, up_bias):
-        hidden = _linear(input, up_weight, up_bias, _steps.code_of(activation))
-        return _layer.linear(hidden, down_weight, down_bias)
-    output: Tensor = _Recorded.apply(input.reshape(-1, input.shape[-1]), *given[1:], activation)
-    return output.view(*input.shape[:-1], output.shape[1])
+    output = fused([input, up_weight, down_weight, up_bias, down_bias], activation)
+    if output is not None:
+        return output
+    hidden = _activated(_layer.linear(input, up_weight, up_bias), activation)
+    return _layer.linear(hidden, down_weight, down_bias)

@@ -16,18 +16,35 @@ GATED = {"swiglu": "silu", "geglu": "gelu_tanh"}
 SLOPES_FROM_RESULT = {"relu": "relu_slope(z)", "sigmoid": "(z * (1 - z))", "tanh": "(1 - z * z)"}
 
 
-def _compiled(dtype: torch.dtype, b: torch.Size, device: torch.device, **keys: Any) -> Any:
-    spec = {"name": "mlp", "dtype": str(dtype), "shape": {"k": b[0], "n": b[1]}, **keys}
+def _as_stored(b: Tensor) -> Tensor:
+    return b if b.t().is_contiguous() else b.contiguous()
+
+
+def _traits(b: Tensor) -> tuple[Any, ...]:
+    return b.dtype, b.shape, "row" if b.is_contiguous() else "col", b.device
+
+
+def _compiled(
+    rows: int, dtype: torch.dtype, b: torch.Size, layout: str, device: torch.device, **keys: Any
+) -> Any:
+    """Under pingpong, a tile's steps hide behind the next tile's product."""
+    spec = {
+        "name": "mlp",
+        "dtype": str(dtype),
+        "layout": {"b": layout},
+        "shape": {"k": b[0], "n": b[1]},
+        "swap": True,
+        "schedule": "pingpong",
+        "tile": f"{rows}x128x64",
+        **keys,
+    }
     return _compile.compile_for(device, b"mlp", json.dumps(spec).encode(), like_library=False)
 
 
 @functools.cache
 def _forward_kernel(activation: str, biased: bool, *operands: Any) -> _compile.Kernel:
-    kernel: _compile.Kernel = _compiled(
-        *operands,
-        layout={"a": "row", "b": "col"},
-        epilogue=[*["bias"] * biased, "save", activation],
-    )
+    epilogue = [*["bias"] * biased, "save", activation]
+    kernel: _compile.Kernel = _compiled(160, *operands, epilogue=epilogue)
     return kernel
 
 
@@ -44,9 +61,8 @@ def _backward_kernel(activation: str, biased: bool, *operands: Any) -> _compile.
         slope = SLOPES_FROM_RESULT.get(activation, f"{activation}_slope(z)")
         epilogue = [{"expr": f"x * {slope}"}, *["column_sums"] * biased]
     inputs = dict.fromkeys("gu" if activation in GATED else "z", "matrix")
-    kernel: _compile.Kernel = _compiled(
-        *operands, layout={"a": "row", "b": "row"}, inputs=inputs, epilogue=epilogue
-    )
+    # The inputs take registers from the sums, so the tile is shorter than the forward's.
+    kernel: _compile.Kernel = _compiled(128, *operands, inputs=inputs, epilogue=epilogue)
     return kernel
 
 
@@ -60,8 +76,9 @@ def _describe_activated(input: Tensor, weight: Tensor, *rest: Any) -> tuple[Tens
 def _activate(
     input: Tensor, weight: Tensor, bias: Tensor | None, activation: str
 ) -> tuple[Tensor, Tensor]:
-    b = weight.contiguous().t()
-    kernel = _forward_kernel(activation, bias is not None, input.dtype, b.shape, input.device)
+    # TMA could not start at every second half of a gate that is stored [K, N].
+    b = weight.contiguous().t() if activation in GATED else _as_stored(weight.t())
+    kernel = _forward_kernel(activation, bias is not None, *_traits(b))
     tensors: dict[str, Any] = {} if bias is None else {"bias": bias}
     hidden, kept = kernel(input.contiguous(), b, **tensors)
     return hidden, kept
@@ -78,8 +95,8 @@ def _describe_gradients(
 def _differentiate(
     grad: Tensor, weight: Tensor, kept: Tensor, activation: str, biased: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
-    grad, weight = grad.contiguous(), weight.contiguous()
-    kernel = _backward_kernel(activation, biased, grad.dtype, weight.shape, grad.device)
+    grad, weight = grad.contiguous(), _as_stored(weight)
+    kernel = _backward_kernel(activation, biased, *_traits(weight))
     if activation not in GATED:
         results = kernel(grad, weight, z=kept)
         of_kept, of_bias = results if biased else (results, grad.new_empty(0, dtype=torch.float32))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import torch
 
 from gemmgen import _activations
+from gemmgen._blocks import Block
 from gemmgen._fusions import Activated, Activation, Fusion, Gated, Halved
 from gemmgen._source import Method
 
@@ -65,6 +66,13 @@ class Patterns:
         activation = self._activation_call(node)
         layer = activation and self.layer_call(activation[1])
         return (Activated((layer[0],), activation[0]), layer[1]) if activation and layer else None
+
+    def block(self, node: ast.expr) -> Match | None:
+        down = self.layer_call(node)
+        found = down and (self.gated(down[1]) or self.activated(down[1]))
+        if not down or not found or not isinstance(first := found[0], Activated):
+            return None
+        return Block(first.layers, first, down[0]), found[1]
 
     def _halves(self, first: ast.expr, second: ast.expr) -> tuple[str, ast.expr] | None:
         """The layer, if these are the two chunks of one call's output."""

@@ -129,7 +129,7 @@ class Rewriter:
         if any(n.id == self.patterns.method.receiver for n in _names(self.tree, ast.Store)):
             return
         for block in list(_blocks(self.tree)):
-            for match in self.patterns.gated, self.patterns.activated:
+            for match in self.patterns.block, self.patterns.gated, self.patterns.activated:
                 while self._fuse_expression(block, match):
                     pass
             while self._fuse_siblings(block):

@@ -1,5 +1,8 @@
 """gemmgen.mlp, against FP64 autograd of the same block in PyTorch."""
 
+import functools
+import math
+
 import gemmgen
 import pytest
 import torch
@@ -53,7 +56,8 @@ def test_a_step_is_six_products_and_pytorch_computes_no_activation(activation):
         results(gemmgen.mlp, tensors, activation)
     with FlopCounterMode(display=False) as theirs:
         results(stock, tensors, activation)
-    assert ours.get_total_flops() == theirs.get_total_flops()
+    for_the_second_bias = 2 * math.prod(ROWS) * len(tensors[4])
+    assert ours.get_total_flops() == theirs.get_total_flops() + for_the_second_bias
     assert {str(op) for op in ours.get_flop_counts()["Global"]} == {
         f"gemmgen._{name}" for name in ("linear", "mlp_activate", "mlp_differentiate")
     }
@@ -115,3 +119,29 @@ def test_mistakes_are_named():
         gemmgen.mlp(x, up, down, activation="swiglu")
     with pytest.raises(ValueError, match=r"down_bias has the shape \(72,\), not \(24,\)"):
         gemmgen.mlp(x, up, down, None, up_bias, activation="relu")
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "gelu_tanh", "swiglu"])
+def test_second_derivatives(activation):
+    def penalised(*tensors, function, activation):
+        y = function(*tensors, activation=activation)
+        (of_x,) = torch.autograd.grad(y.square().sum(), tensors[0], create_graph=True)
+        return of_x
+
+    tensors = block(activation)
+    exact = [each.detach().double().requires_grad_() for each in tensors]
+    ours, theirs, true = (
+        results(functools.partial(penalised, function=function), given, activation)
+        for function, given in ((gemmgen.mlp, tensors), (stock, tensors), (stock, exact))
+    )
+    for mine, rival, wanted in zip(ours, theirs, true, strict=True):
+        assert (mine - wanted).norm() <= 1.5 * (rival - wanted).norm()
+
+
+@pytest.mark.parametrize("activation", ["gelu_tanh", "swiglu"])
+def test_weights_stored_the_other_way_get_gradients_stored_so(activation):
+    tensors = block(activation)
+    tensors[1:3] = [each.detach().t().contiguous().t().requires_grad_() for each in tensors[1:3]]
+    ours = results(gemmgen.mlp, tensors, activation)
+    assert_as_close_as_stock(ours, tensors, activation)
+    assert [each.stride() for each in ours[2:4]] == [each.stride() for each in tensors[1:3]]
