@@ -1,6 +1,6 @@
 import pytest
 import torch
-from benchmarks import against_pytorch, training
+from benchmarks import accuracy, against_pytorch, training
 from gemmgen import _timing as timing
 
 ROWS = against_pytorch.read_rows(["fused", "ragged"])
@@ -18,6 +18,18 @@ def test_both_sides_of_a_row_compute_the_same(steps):
 @pytest.mark.parametrize("gated", [False, True])
 def test_both_sides_of_a_training_step_compute_the_same(gated):
     assert training.worst_distance(training.make_tensors(training.Block(9, 32, 48, gated))) < 2**-6
+
+
+def test_the_residual_tells_a_coarse_update_from_a_fine_one():
+    def coarse(a, b):
+        return a.half().float() @ b.half().float()
+
+    matrix = accuracy.with_condition(96, 2)
+    split, plain, rough = (
+        accuracy.cholesky_residual(each, matrix, 32)
+        for each in (accuracy.split_product, torch.mm, coarse)
+    )
+    assert split < 2 * plain < rough / 20
 
 
 def test_a_ratio_is_the_median_of_pairs():
