@@ -44,10 +44,9 @@ def _whole_of(parameters: Sequence[torch.Tensor]) -> torch.UntypedStorage | None
     """None unless they still lie as `stack` left them. An allocator may put them so by chance."""
     if not are_stacked(parameters) or not all(each.is_contiguous() for each in parameters):
         return None
-    known = _wholes.get(parameters[0].data_ptr())
-    whole: torch.UntypedStorage | None = known and torch.UntypedStorage._new_with_weak_ptr(
-        known.cdata
-    )
+    if (known := _wholes.get(parameters[0].data_ptr())) is None:
+        return None
+    whole = torch.UntypedStorage._new_with_weak_ptr(known.cdata)
     return None if whole is None or whole.nbytes() < sum(p.nbytes for p in parameters) else whole
 
 

@@ -127,8 +127,8 @@ const char *draw_spec(Arena *arena, int index, bool quantised) {
     kinds[family].draw(&out);
   SOMETIMES(2, &out, "swizzle: %s\n", WORD("none", "pad", "xor32", "xor64", "xor128"));
   SOMETIMES(2, &out, "stages: %d\n", 1 + below(6));
-  SOMETIMES(2, &out, "split_k: %s\nreduce: %s\n",
-            WORD("1", "2", "3", "4", "8", "11", "auto"), WORD("auto", "auto", "cluster", "launch"));
+  SOMETIMES(2, &out, "split_k: %s\nreduce: %s\n", WORD("1", "2", "3", "4", "8", "11", "auto"),
+            WORD("auto", "auto", "cluster", "launch"));
   SOMETIMES(5, &out, "shape: {m: %s, n: %d, k: %s}\n", WORD("1", "3..200", "any"),
             16 * (1 + below(20)), WORD("any", "1", "192", "333"));
   text_printf(&out, "epilogue: %s\n",
