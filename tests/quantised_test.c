@@ -70,6 +70,10 @@ TEST(a_sum_beyond_fp16_is_scaled_before_it_is_rounded) {
   set_bytes(&operands->tensors[TENSOR_B], 127);
   fill(&operands->tensors[TENSOR_B_SCALES], NULL, 1.0F / 128);
   all_give(operands, "f16_i8", 1016);
+  gemmgen_kernel *tall = gemmgen_kernel_find("quantised_192x128_f16_i8");
+  assert_non_null(tall);
+  if (machine->gpu.arch == 90)
+    gives(tall, operands, 1016);
 }
 
 static float identity(int64_t row, int64_t column) { return row == column ? 1.0F : 0.0F; }

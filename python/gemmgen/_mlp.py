@@ -27,7 +27,7 @@ def _of_weight(grad: Tensor, input: Tensor, is_turned: bool) -> Tensor:
 
 
 def _column_sums(grad: Tensor) -> Tensor:
-    """As a product, which takes a third of the time of PyTorch's sum."""
+    """As a product with a row of ones."""
     return _layer.product(grad.new_ones(1, grad.shape[0]), grad, True, 0)[0]
 
 

@@ -60,7 +60,7 @@ def test_the_model_chooses_well_among_quantised_kernels(tmp_path):
     assert regrets.mean() < 1.03
     assert regrets.max() < 1.2
     free = np.where(np.char.startswith(timings.names, "swap_widening"), 0, timings.terms)
-    assert timings.regrets(free, every_row).mean() > 1.05
+    assert timings.regrets(free, every_row).mean() > 1.15
 
 
 @pytest.mark.parametrize(("name", "most"), [("quantised", 1.03), ("fp8", 1.04), ("f32", 1.1)])

@@ -32,12 +32,12 @@ static inline bool is_plain_f32(const Spec *spec) {
          spec->a_layout != GEMMGEN_ANY && spec->b_layout != GEMMGEN_ANY;
 }
 
-/* Reports every broken rule. False if the plan cannot go on. */
 /* The key is left out unless a spec sets it. */
 static inline bool splits_k(const Spec *spec) {
   return setting(spec, KEY_SPLIT_K) && setting(spec, KEY_SPLIT_K) != 1;
 }
 
+/* Reports every broken rule. False if the plan cannot go on. */
 bool check_simt(Plan *plan);
 
 /* Sets the plan's accesses, work and costs. */
