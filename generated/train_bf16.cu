@@ -363,11 +363,11 @@ GG_DEVICE u64 describe_b(int line) {
   return wgmma_descriptor<SLAB_BYTES, LEADING_BYTES, STRIDE_BYTES>(stage_b(0) + line * LINE_BYTES);
 }
 
-GG_DEVICE void release(int stage, int lane) {
+GG_DEVICE void release(Shared barrier, int lane) {
   // A lane for each block whose producer writes to this stage.
   const int peer = cluster_rank() + (lane - place_m());
   if (lane < CLUSTER_M)
-    mbarrier_arrive_at_peer(empty(stage), peer);
+    mbarrier_arrive_at_peer(barrier, peer);
 }
 
 GG_DEVICE void consume(const Args &args, int warp) {
@@ -407,7 +407,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
       wgmma_commit();
       wgmma_wait<1>();
       if (k_tile > 0)
-        release(previous, lane);
+        release(empty(previous), lane);
       previous = cursor.stage;
       if (k_tile == prefetch_at)
         epilogue.prefetch(tile, int(threadIdx.x % 256), 256);
@@ -417,7 +417,7 @@ GG_DEVICE void consume(const Args &args, int warp) {
     wgmma_wait<0>();
     pin_registers(sums_m0);
     if (k_tiles > 0)
-      release(previous, lane);
+      release(empty(previous), lane);
 
     const int row = tile.row + warp_row + warp % 4 * 16, column = tile.column + warp_column;
     OutputPatch out;

@@ -68,6 +68,7 @@ filegroup(
             "experts.c",
             "include/gemmgen/args.h",
             "quantise_rows.c",
+            "quantise_rows.h",
             "routing.c",
             "routing.h",
         ],

@@ -2,6 +2,7 @@
 #include "runtime/error.h"
 #include "runtime/groups.h"
 #include "runtime/launch.h"
+#include "runtime/quantise_rows.h"
 #include "runtime/quantised.h"
 #include "runtime/routing.h"
 #include "runtime/scales.h"
@@ -167,9 +168,7 @@ static gemmgen_status quantise(const Layer *layer, const Projection *projection,
                              .groups.ends = gathers ? NULL : layer->sorted.ends,
                              .layer = {.top_k = (int)routing->top_k,
                                        .row_of_slot = gathers ? layer->sorted.row_of_slot : NULL}};
-  return gemmgen_run_alone(GEMMGEN_QUANTISE, &args,
-                           args.m * gemmgen_round_up(projection->k, GEMMGEN_SCALE_BLOCK) / 16,
-                           layer->given.flags, stream);
+  return gemmgen_run_quantising(&args, layer->given.flags, stream);
 }
 
 static gemmgen_status apply_gate(const Layer *layer, gemmgen_stream stream) {

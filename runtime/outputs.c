@@ -17,16 +17,16 @@ gemmgen_status gemmgen_read_step_output(Call *call, const char *name, int step) 
   const gemmgen_problem *problem = &call->problem;
   const gemmgen_tensor *tensor = &problem->steps[step].input;
   const gemmgen_op_info *op = gemmgen_op_lookup(problem->steps[step].op);
-  const bool sums = gemmgen_is_sum(problem->steps[step].op);
+  const bool in_f32 = op->output != GEMMGEN_MATRIX;
   const Extents extents = {op->output == GEMMGEN_PER_COLUMN ? 1 : problem->m,
-                           op->output == GEMMGEN_PER_ROW ? 1 : call->summary.out_columns};
+                           gemmgen_columns_of(op->output, call->summary.out_columns)};
   gemmgen_operand *operand = &call->args.operands[step];
   if (tensor->layout != GEMMGEN_ROW_MAJOR)
     return INVALID("%s.layout is %d; what %s writes is row-major", name, tensor->layout, op->name);
   TRY(gemmgen_read_tensor(name, tensor, extents, problem->batch, !call->empty, operand));
-  if (sums ? tensor->dtype != GEMMGEN_F32 : !gemmgen_is_plain_float(tensor->dtype))
+  if (in_f32 ? tensor->dtype != GEMMGEN_F32 : !gemmgen_is_plain_float(tensor->dtype))
     return INVALID("%s.dtype is %s; %s writes %s", name, gemmgen_dtype_name(tensor->dtype),
-                   op->name, sums ? "f32" : "f32, f16 or bf16");
+                   op->name, in_f32 ? "f32" : "f32, f16 or bf16");
   if (call->empty && problem->batch && extents.rows && extents.columns)
     return INVALID("D is empty, so no kernel would run to write the zeros of %s", op->name);
   return call->empty ? GEMMGEN_OK

@@ -1,4 +1,4 @@
-/* The steps that write a second output: the value itself, or its sums over rows or columns. */
+/* The steps that write a second output: the value itself, its sums, or its scales. */
 #ifndef GEMMGEN_RUNTIME_OUTPUTS_H
 #define GEMMGEN_RUNTIME_OUTPUTS_H
 

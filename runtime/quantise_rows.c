@@ -1,4 +1,5 @@
 /* The launches that round activations to 8 bits. */
+#include "runtime/quantise_rows.h"
 #include "runtime/error.h"
 #include "runtime/groups.h"
 #include "runtime/launch.h"
@@ -41,10 +42,17 @@ gemmgen_status gemmgen_quantise_rows(int64_t rows, int64_t columns, const gemmge
               : GEMMGEN_OK;
 }
 
+gemmgen_status gemmgen_run_quantising(const gemmgen_args *args, uint64_t flags,
+                                      gemmgen_stream stream) {
+  enum { VALUES_FOR_A_THREAD = 16 };
+  const int64_t values = args->m * gemmgen_round_up(args->n, GEMMGEN_SCALE_BLOCK);
+  return gemmgen_run_alone(GEMMGEN_QUANTISE_BLOCKS, args, values / VALUES_FOR_A_THREAD, flags,
+                           stream);
+}
+
 gemmgen_status gemmgen_quantise_blocks(int64_t rows, int64_t columns, const gemmgen_tensor *from,
                                        const gemmgen_tensor *to, float *scales,
                                        gemmgen_stream stream) {
-  enum { VALUES_FOR_A_THREAD = 16 };
   gemmgen_args args;
   TRY(read_request((Extents){rows, columns}, from, to, GEMMGEN_E4M3, scales, &args));
   if (!rows)
@@ -54,7 +62,5 @@ gemmgen_status gemmgen_quantise_blocks(int64_t rows, int64_t columns, const gemm
                    " and to.ld %lld; they and to.data must be multiples of 16",
                    columns, args.d.ld);
   args.b = (gemmgen_operand){.data = scales, .ld = rows};
-  return gemmgen_run_alone(
-      GEMMGEN_QUANTISE, &args,
-      rows * gemmgen_round_up(columns, GEMMGEN_SCALE_BLOCK) / VALUES_FOR_A_THREAD, 0, stream);
+  return gemmgen_run_quantising(&args, 0, stream);
 }

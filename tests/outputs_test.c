@@ -1,4 +1,4 @@
-/* Steps that save or sum, in every family. */
+/* Steps that save, sum or quantise, in every family that takes them. */
 #include "tests/by_hand.h"
 
 #define PLAIN                                                                                      \
@@ -15,6 +15,10 @@ TEST(every_family_passes_its_cases) {
       "dtype: f16\nswap: true\ntile: 64x128x64\n" GATED,
       "dtype: bf16\nswap: true\ntile: 64x64x64\ninputs: {g: matrix, u: matrix}\n"
       "epilogue: [{save: x * u}, {expr: x - g}]\n",
+      "dtype: e4m3\nscales: block\nepilogue: [swiglu, quantise]\n",
+      "dtype: bf16\ntile: 128x256x64\nepilogue: [bias, gelu_tanh, quantise]\n",
+      "dtype: {a: f16, out: e5m2}\ntile: 128x128x64\nschedule: pingpong\n"
+      "epilogue: [sigmoid, save, quantise]\n",
       "dtype: bf16\nfamily: mma\ntile: 64x64x32\n" GATED,
       "dtype: f16\nfamily: decode\ntile: 16x32x64\nsplit_k: auto\n" PLAIN,
       "dtype: f32\nfamily: simt\ntile: 32x32x8\n" PLAIN};
@@ -39,6 +43,18 @@ TEST(the_check_sees_a_wrong_sum_and_a_missing_save) {
     const Score score = test_kernel(&(Tester){machine, &test_arena, false}, kernel, CASES_EDGES);
     assert_non_null(score.failure);
     assert_contains(score.failure, faults[i][2]);
+  }
+}
+
+TEST(the_check_sees_a_scale_from_too_few_values_or_too_many) {
+  static const char *const faults[][2] = {{"lane ^ 2", "lane ^ 1"},
+                                          {"i % 2 < inside", "i % 2 < 256"}};
+  NEEDS(machine->is_model);
+  for (int i = 0; i < COUNT_OF(faults); i++) {
+    gemmgen_kernel *kernel =
+        kernel_from("dtype: bf16\ntile: 64x128x64\nepilogue: [{expr: exp(-abs(x))}, quantise]\n",
+                    faults[i][0], faults[i][1]);
+    assert_non_null(test_kernel(&(Tester){machine, &test_arena, false}, kernel, CASES_ALL).failure);
   }
 }
 
@@ -73,6 +89,7 @@ int main(int argc, char **argv) {
   allow_all_memory(machine);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sums_need_their_own_kernel_scratch_fp32_and_rows),
+      cmocka_unit_test(the_check_sees_a_scale_from_too_few_values_or_too_many),
       cmocka_unit_test(every_family_passes_its_cases),
       cmocka_unit_test(the_check_sees_a_wrong_sum_and_a_missing_save)};
   return cmocka_run_group_tests(tests, NULL, NULL);

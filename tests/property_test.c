@@ -26,7 +26,8 @@ TEST(a_spec_is_refused_with_a_place_or_is_right) {
       assert_contains(errors, "^\n");
       refused++;
     } else if (runs_on(&plans.items->descriptor, machine) || machine->gpu.arch != 90) {
-      subjects.items[subjects.count++] = (Subject){.plan = plans.items};
+      for (int i = 0; i < plans.count && subjects.count < wanted; i++)
+        subjects.items[subjects.count++] = (Subject){.plan = &plans.items[i]};
     }
   }
   compile_subjects(machine, subjects);

@@ -7,6 +7,7 @@
 #include "tests/on_machine.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 TEST(the_main_loop_is_found_and_its_rare_paths_are_left_out) {
@@ -141,6 +142,24 @@ TEST(random_problems_follow_their_seed_and_their_suite) {
   assert_int_equal(repeated, 0);
 }
 
+#define SAME_BYTES(first, last)                                                                    \
+  (memcmp(&listed->first, &planned->first,                                                         \
+          (size_t)((const char *)(&listed->last + 1) - (const char *)&listed->first)) == 0)
+
+/* The CPU model plans a built-in kernel again, and so would miss a field that the registry lacks.
+ */
+TEST(the_registry_has_what_each_kernel_was_planned_with) {
+  for (size_t i = 0; i < gemmgen_kernel_count(); i++) {
+    const gemmgen_descriptor *listed = gemmgen_kernel_descriptor(gemmgen_kernel_at(i)),
+                             *planned =
+                                 &plan_from_descriptor(listed, &(Diagnostics){.arena = &test_arena})
+                                      ->descriptor;
+    if (!SAME_BYTES(block_m, launch_count) || !SAME_BYTES(method, swap.reversible) ||
+        !SAME_BYTES(swap.column_bytes, scale_span))
+      fail_msg("the registry's %s is not its plan's", listed->name);
+  }
+}
+
 int main(int argc, char **argv) {
   open_machine(argc, argv);
   const struct CMUnitTest tests[] = {
@@ -148,6 +167,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(random_problems_follow_their_seed_and_their_suite),
       cmocka_unit_test(the_ladder_runs_every_rung_in_order),
       cmocka_unit_test(a_profile_is_ordered_by_loss_and_shows_disagreements),
+      cmocka_unit_test(the_registry_has_what_each_kernel_was_planned_with),
       cmocka_unit_test(missing_counters_are_explained)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,6 +95,8 @@ void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, Diagnost
   for (int index = 0; index < epilogue->step_count; index++) {
     const gemmgen_compiled_step *step = &epilogue->steps[index];
     const gemmgen_op_info *info = gemmgen_op_lookup(step->op);
+    if (step->op == GEMMGEN_QUANTISE) /* It is part of the store. */
+      continue;
     Collection *record = set_record(steps, NULL);
     set_op(record, step->op);
     SET(record, index);
@@ -109,6 +111,7 @@ void set_epilogue(Collection *values, const gemmgen_epilogue *epilogue, Diagnost
     if (info->gate)
       set_number(values, "gate_step", index);
   }
+  set_number(values, "step_count", epilogue->step_count);
   set_number(values, "from_call", epilogue->from_call);
   set_number(values, "gated", epilogue->gated);
   set_number(values, "halves", epilogue->gated ? 2 : 1);

@@ -121,8 +121,6 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
     NUMBER(swap.free_stages);
     NUMBER(swap.free_group);
     NUMBER(swap.reversible);
-  }
-  if (kernel->swap.column_bytes) {
     NUMBER(swap.column_bytes);
     NUMBER(swap.spans_bytes);
   }

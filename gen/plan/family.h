@@ -26,6 +26,7 @@ struct Family {
   bool takes_any_operands; /* Mixed and call-time types and layouts, and 64-bit sizes. */
   bool takes_any_output;
   bool takes_groups;
+  bool quantises_output;
   /* Offers at least one value, the default first. Keys before `key` are set; later ones may be. */
   void (*options)(const Spec *spec, Key key, Breadth breadth, ArchSet build, Options *options);
   void (*plan)(Plan *plan);

@@ -64,7 +64,7 @@ static const Role roles[] = {
     {GEMMGEN_WIDEN, "widen", may_widen, HELPER_THREADS, 0},
     {GEMMGEN_REPACK, "repack", may_repack, HELPER_THREADS, 0},
     {GEMMGEN_SORT, "sort", opens_layers, SORTING_THREADS, SORTING_THREADS / 32 * 8},
-    {GEMMGEN_QUANTISE, "quantise", closes_layers, HELPER_THREADS, 0},
+    {GEMMGEN_QUANTISE_BLOCKS, "quantise", closes_layers, HELPER_THREADS, 0},
     {GEMMGEN_QUANTISE_ROWS, "quantise_rows", quantises_rows, HELPER_THREADS,
      HELPER_THREADS / 32 * 4},
     {GEMMGEN_PRODUCT, "gemm", always, 0, 0},

@@ -39,7 +39,7 @@ static inline bool takes_swap(const Spec *spec) {
   const bool in_fp8 = is_fp8(spec->a_dtype) && is_fp8(spec->b_dtype) && !spec->grouping;
   return (in_fp8 || gemmgen_dtype_is(spec->a_dtype, GEMMGEN_NARROW_FLOAT)) && !spec->compute &&
          !is_fp8(spec->out_dtype) &&
-         spec->scales <= (in_fp8 || widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED);
+         (in_fp8 || spec->scales <= (widens_weights(spec) ? GEMMGEN_PER_LINE : GEMMGEN_UNSCALED));
 }
 
 /* The bytes of so many staged values, which may be packed. */

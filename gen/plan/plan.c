@@ -199,6 +199,15 @@ static void check_numbers(Plan *plan) {
   rule_at(plan, family->takes_scales || !spec->scales,
           places->scales.source ? places->scales : places->dtype,
           "the %s family takes neither FP8 nor scales", family->name);
+  if (quantises_output(&spec->epilogue)) {
+    rule_at(plan, family->quantises_output, places->epilogue, "the %s family takes no 'quantise'",
+            family->name);
+    rule_at(plan, is_fp8(spec->out_dtype), places->dtype,
+            "'quantise' needs an output in e4m3 or e5m2, not %s",
+            gemmgen_dtype_name(spec->out_dtype));
+    rule_at(plan, !widens_weights(spec) && !multiplies(spec, GEMMGEN_INTEGER), places->dtype,
+            "'quantise' needs A and B both in FP8 or both in 16 bits");
+  }
   const bool quantised = widens_weights(spec) || multiplies(spec, GEMMGEN_INTEGER);
   if (quantised)
     check_quantised(plan);

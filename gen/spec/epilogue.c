@@ -96,6 +96,8 @@ static bool read_step(Reader *reader, const Node *node) {
                   "a step is a name, or one name with its parameter, such as {leaky_relu: 0.1}");
   const Node *name = node->kind == NODE_MAP ? node->entries[0].key : node;
   const Node *value = node->kind == NODE_MAP ? node->entries[0].value : NULL;
+  if (quantises_output(reader->epilogue))
+    return report(reader->diagnostics, name->at, "'quantise' must be the last step");
   gemmgen_compiled_step *step = &reader->epilogue->steps[reader->epilogue->step_count++];
   step->op = parse_op(name->text);
   if (!step->op) {
@@ -116,7 +118,8 @@ static bool read_step(Reader *reader, const Node *node) {
     if (strcmp(reader->epilogue->inputs[i].name, "up") == 0)
       return report(reader->diagnostics, name->at,
                     "in a gate_expr, 'up' is the second half; give the input another name");
-  if (gemmgen_is_expr(step->op) || (value && writes_output(step->op)))
+  if (gemmgen_is_expr(step->op) ||
+      (value && writes_output(step->op) && step->op != GEMMGEN_QUANTISE))
     return read_expr(reader, name, value, step);
   const int along =
       value ? find_word(value->text, (const char *const[]){"row", "column", "col", NULL}) : -1;

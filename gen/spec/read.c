@@ -326,8 +326,6 @@ static bool read_variant(Reader *reader, Variant variant) {
     reader->spec->a_layout = GEMMGEN_COL_MAJOR;
     reader->spec->b_layout = GEMMGEN_ROW_MAJOR;
   }
-  if (needs_scales(reader->spec) && !reader->spec->scales)
-    reader->spec->scales = GEMMGEN_PER_TENSOR;
   ok &= read_settings(reader, root, false);
   const Node *epilogue = find_value(root, "epilogue");
   if (epilogue)
@@ -336,8 +334,13 @@ static bool read_variant(Reader *reader, Variant variant) {
   if (!read_epilogue(epilogue, find_value(root, "inputs"), &reader->spec->epilogue,
                      reader->diagnostics))
     reader->spec->epilogue = (gemmgen_epilogue){0};
-  if (!find_value(root, "dtype"))
+  const Node *dtype = find_value(root, "dtype");
+  if (!dtype)
     return report(reader->diagnostics, root->at, "the spec needs a 'dtype', such as 'dtype: bf16'");
+  if (quantises_output(&reader->spec->epilogue) && !find_value(dtype, "out"))
+    reader->spec->out_dtype = GEMMGEN_E4M3;
+  if (needs_scales(reader->spec) && !reader->spec->scales)
+    reader->spec->scales = GEMMGEN_PER_TENSOR;
   return ok;
 }
 

@@ -84,6 +84,10 @@ static inline bool has_expr(const gemmgen_epilogue *epilogue) {
   return has_step(epilogue, gemmgen_needs_own_kernel);
 }
 
+static inline bool quantises_output(const gemmgen_epilogue *epilogue) {
+  return epilogue->step_count && epilogue->steps[epilogue->step_count - 1].op == GEMMGEN_QUANTISE;
+}
+
 static inline bool writes_output(int op) { return gemmgen_op_lookup(op)->output; }
 
 static inline bool is_fp8(int dtype) { return gemmgen_dtype_is(dtype, GEMMGEN_FP8); }

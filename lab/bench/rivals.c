@@ -160,28 +160,35 @@ static const char *choose_rival(Workbench *bench) {
   return diagnostics.errors ? diagnostics.items[0].message : error;
 }
 
-/* Quantised weights and INT8 are set against the 16-bit product that they replace. */
+/* Quantised weights and INT8 are set against the 16-bit product that they replace, and a quantised
+ * output against a 16-bit one. */
 static const char *make_dense_rival(Workbench *bench, double burst_us) {
   Case dense = bench->test;
-  dense.a_dtype = dense.b_dtype = usual_output(dense.a_dtype);
-  dense.out_dtype = gemmgen_is_plain_float(dense.out_dtype) ? dense.out_dtype : dense.a_dtype;
+  const int narrow = usual_output(dense.a_dtype);
+  if (quantises_output(&dense.epilogue)) {
+    dense.epilogue.step_count--;
+  } else {
+    dense.a_dtype = dense.b_dtype = narrow;
+    dense.a_scales = dense.b_scales = GEMMGEN_UNSCALED;
+  }
+  dense.out_dtype = gemmgen_is_plain_float(dense.out_dtype) ? dense.out_dtype : narrow;
   dense.input_dtype = dense.out_dtype;
-  dense.a_scales = dense.b_scales = GEMMGEN_UNSCALED;
   bench->dense = NEW(&bench->arena, Workbench);
   const char *error = make_workbench(bench->machine, &dense, burst_us, bench->dense);
   bench->rival = bench->dense->rival;
   bench->rival_us = bench->dense->rival_us;
   bench->rival_name = error ? ""
                             : arena_printf(&bench->arena, "%s in %s", bench->dense->rival_name,
-                                           gemmgen_dtype_name(dense.a_dtype));
+                                           gemmgen_dtype_name(narrow));
   return error;
 }
 
 const char *make_workbench(const Machine *machine, const Case *test, double burst_us,
                            Workbench *bench) {
   const char *error = make_bare_workbench(machine, test, burst_us, bench);
-  if (!error && (gemmgen_widens_weights(test->a_dtype, test->b_dtype) ||
-                 gemmgen_dtype_is(test->a_dtype, GEMMGEN_INTEGER)))
+  if (!error &&
+      (gemmgen_widens_weights(test->a_dtype, test->b_dtype) ||
+       gemmgen_dtype_is(test->a_dtype, GEMMGEN_INTEGER) || quantises_output(&test->epilogue)))
     return make_dense_rival(bench, burst_us);
   if (!error && test->epilogue.gated) {
     bench->whole_product = machine->allocate(

@@ -67,7 +67,7 @@ static bool takes(gemmgen_kernel *kernel, const Shape *shape) {
   for (int i = 0; i < test.epilogue.step_count; i++) {
     const gemmgen_compiled_step *step = &test.epilogue.steps[i];
     steps[i] = (gemmgen_step){step->op, {step->params[0], step->params[1], 0}, input};
-    if (gemmgen_is_sum(step->op))
+    if (writes_output(step->op) && step->op != GEMMGEN_SAVE)
       steps[i].input.dtype = GEMMGEN_F32;
   }
   gemmgen_problem problem =

@@ -138,12 +138,14 @@ static bool make_input(Operands *operands, int index, const char *name, int exte
 static bool make_output(Operands *operands, int step, int64_t columns, uint64_t seed) {
   const Case *test = &operands->test;
   const int op = test->epilogue.steps[step].op;
-  return make_tensor(operands, TENSOR_STEPS + step,
-                     (Request){gemmgen_op_lookup(op)->name,
-                               gemmgen_is_sum(op) ? GEMMGEN_F32 : test->input_dtype,
-                               GEMMGEN_ROW_MAJOR, op == GEMMGEN_COLUMN_SUMS ? 0 : test->m,
-                               op == GEMMGEN_ROW_SUMS ? 0 : columns, false, OFFSET_INPUTS},
-                     seed);
+  return make_tensor(
+      operands, TENSOR_STEPS + step,
+      (Request){gemmgen_op_lookup(op)->name, op == GEMMGEN_SAVE ? test->input_dtype : GEMMGEN_F32,
+                GEMMGEN_ROW_MAJOR, op == GEMMGEN_COLUMN_SUMS ? 0 : test->m,
+                op == GEMMGEN_ROW_SUMS ? 0
+                                       : gemmgen_columns_of(gemmgen_op_lookup(op)->output, columns),
+                false, OFFSET_INPUTS},
+      seed);
 }
 
 /* Block scales lie as cuBLAS takes them, or with wide and odd strides the other way round. */

@@ -85,6 +85,57 @@ static bool expect_summed(Oracle *oracle, int step) {
   return added;
 }
 
+/* From the bounds of `count` values to those of their scale, and of themselves once divided by it.
+ */
+static void quantise_bounds(int dtype, float *pairs, int64_t count, float scale[2]) {
+  const double largest = format_of(dtype).largest, least_scale = 1e-30, slack = 1 + 0x1p-21;
+  double least = 0, most = 0;
+  bool has_nan = false;
+  for (const float *pair = pairs; pair < pairs + 2 * count; pair += 2) {
+    has_nan |= isnan(pair[0]);
+    least = fmax(least, fmaxf(pair[0], -pair[1]));
+    most = fmax(most, fmaxf(-pair[0], pair[1]));
+  }
+  const double low = fmax(least / largest, least_scale) / slack,
+               high = fmax(most / largest, least_scale) * slack;
+  /* A value with no bounds may be NaN. */
+  scale[0] = has_nan ? NAN : isinf(most) ? -INFINITY : (float)low;
+  scale[1] = has_nan ? NAN : (float)high;
+  for (float *pair = pairs; pair < pairs + 2 * count; pair += 2) {
+    const bool is_finite = !has_nan && isfinite(most);
+    pair[0] = is_finite ? round_to(dtype, fmin(pair[0] / low, pair[0] / high)) : scale[0];
+    pair[1] = is_finite ? round_to(dtype, fmax(pair[1] / low, pair[1] / high)) : scale[1];
+  }
+}
+
+static bool expect_quantised(Oracle *oracle, int step) {
+  const Machine *machine = oracle->operands->machine;
+  Job values = oracle->job, scales = values;
+  values.d.dtype = GEMMGEN_F32;
+  scales.d = oracle->operands->tensors[TENSOR_STEPS + step].view;
+  scales.window.column /= GEMMGEN_SCALE_BLOCK;
+  const int64_t columns = values.window.columns,
+                runs = scales.window.columns = gemmgen_columns_of(GEMMGEN_PER_RUN, columns);
+  const size_t value_bytes = 2 * (size_t)window_size(&values) * sizeof(float),
+               scale_bytes = 2 * (size_t)window_size(&scales) * sizeof(float);
+  float *of_values = malloc(value_bytes), *of_scales = malloc(scale_bytes);
+  const Job *added = of_values && of_scales ? add_output(oracle, step, scales) : NULL;
+  if (added) {
+    machine->run(JOB_EXPECT, &values, window_size(&values));
+    machine->copy(of_values, values.bounds, value_bytes);
+    for (int64_t i = 0; i < window_size(&scales); i++) {
+      const int64_t first = i % runs * GEMMGEN_SCALE_BLOCK;
+      quantise_bounds(oracle->job.d.dtype, of_values + 2 * (i / runs * columns + first),
+                      gemmgen_min(GEMMGEN_SCALE_BLOCK, columns - first), of_scales + 2 * i);
+    }
+    machine->copy(values.bounds, of_values, value_bytes);
+    machine->copy(added->bounds, of_scales, scale_bytes);
+  }
+  free(of_values);
+  free(of_scales);
+  return added;
+}
+
 bool expect_second_outputs(Oracle *oracle) {
   const Job *job = &oracle->job;
   if (!has_step(&oracle->operands->test.epilogue, writes_output))
@@ -98,5 +149,7 @@ bool expect_second_outputs(Oracle *oracle) {
       has_room = expect_saved(oracle, i);
     else if (gemmgen_is_sum(job->steps[i].op) && whole)
       has_room = expect_summed(oracle, i);
+    else if (job->steps[i].op == GEMMGEN_QUANTISE)
+      has_room = expect_quantised(oracle, i);
   return has_room;
 }

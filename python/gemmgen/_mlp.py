@@ -1,5 +1,6 @@
 """A two-layer block, with the activation and its derivative in the products' epilogues."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,6 +8,12 @@ from torch import Tensor
 
 from gemmgen import _device, _forms, _layer, _mlp_kernels, _native, _settings, _steps
 from gemmgen._mlp_kernels import GATED, SLOPES_FROM_RESULT
+
+_SLOPES: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": lambda result: result > 0,
+    "sigmoid": lambda result: result * (1 - result),
+    "tanh": lambda result: 1 - result * result,
+}
 
 
 def _activated(sums: Tensor, activation: str) -> Tensor:
@@ -37,8 +44,8 @@ def _differentiate_in_steps(
     """The first layer's gradient and the activation's result, in a way that has derivatives."""
     of_hidden = _layer.product(grad, down_weight, True, 0)
     if activation in SLOPES_FROM_RESULT:
-        slopes = {"relu": kept > 0, "sigmoid": kept * (1 - kept), "tanh": 1 - kept * kept}
-        return (of_hidden if of_kept is None else of_hidden + of_kept) * slopes[activation], kept
+        slope = _SLOPES[activation](kept)
+        return (of_hidden if of_kept is None else of_hidden + of_kept) * slope, kept
     is_recording = torch.is_grad_enabled()
     with torch.enable_grad():
         hidden = _activated(kept, activation)

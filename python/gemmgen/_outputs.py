@@ -1,4 +1,4 @@
-"""Products whose spec also saves a value, or sums it over rows or columns."""
+"""Products whose spec also saves a value, sums it over rows or columns, or gives its scales."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,12 @@ import torch
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from torch.utils.flop_counter import register_flop_formula
 
-from gemmgen import _general, _native, _op, _settings, _steps
+from gemmgen import _general, _library, _native, _op, _settings, _steps
 
 
 def _shape_of(extent: int, rows: int, columns: int) -> tuple[int, int, int]:
+    if extent == _steps.PER_RUN:
+        return 1, rows, -(-columns // _library.SCALE_BLOCK)
     by_row, by_column = extent in (_steps.PER_ROW, _steps.MATRIX), extent >= _steps.PER_COLUMN
     return 1, rows if by_row else 1, columns if by_column else 1
 

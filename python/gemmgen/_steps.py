@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import torch
 
-NO_INPUT, SCALAR, PER_ROW, PER_COLUMN, MATRIX = range(5)
+NO_INPUT, SCALAR, PER_ROW, PER_COLUMN, MATRIX, PER_RUN = range(6)
 
 # In the order of gemmgen_op, each with its number of parameters and the extent of its input.
 STEPS = {
@@ -29,10 +29,11 @@ STEPS = {
     "save": (0, NO_INPUT),
     "column_sums": (0, NO_INPUT),
     "row_sums": (0, NO_INPUT),
+    "quantise": (0, NO_INPUT),
 }
 NAMES = tuple(STEPS)
 BUILT_IN = NAMES[: NAMES.index("expr")]
-OUTPUTS = {"save": MATRIX, "column_sums": PER_COLUMN, "row_sums": PER_ROW}
+OUTPUTS = {"save": MATRIX, "column_sums": PER_COLUMN, "row_sums": PER_ROW, "quantise": PER_RUN}
 GATES = ("swiglu", "geglu", "gate_expr")
 
 

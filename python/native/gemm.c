@@ -110,7 +110,7 @@ static int64_t read_epilogue(Call *call, const Arguments *given, Epilogue *epilo
     else if (extent)
       step->input = read_matrix(call, &given->inputs[used++], problem->batch,
                                 extent == GEMMGEN_PER_COLUMN ? 1 : problem->m,
-                                extent == GEMMGEN_PER_ROW ? 1 : columns, 0);
+                                gemmgen_columns_of(extent, columns), 0);
   }
   for (; used < MAX_TENSORS && given->inputs[used].handle; used++) {
     const uint64_t bits = given->extents >> 4 * used, extent = bits % AFTER_GATE;

@@ -115,7 +115,10 @@ typedef enum gemmgen_op {
    * has at this place. Sums are in FP32 and in a fixed order, and need scratch. */
   GEMMGEN_SAVE = 18,        /* input[row, column] */
   GEMMGEN_COLUMN_SUMS = 19, /* input[column], summed over the rows */
-  GEMMGEN_ROW_SUMS = 20     /* input[row], summed over the columns */
+  GEMMGEN_ROW_SUMS = 20,    /* input[row], summed over the columns */
+  /* Last, and for a D in FP8. Divides each 128 values of a row by a scale of their own, and writes
+   * it to input[row, column / 128] in FP32. Those are the block scales of the next product's A. */
+  GEMMGEN_QUANTISE = 21
 } gemmgen_op;
 
 typedef struct gemmgen_step {

@@ -18,12 +18,19 @@ variants:
         - {a: e4m3, out: e4m3}
         - {a: e5m2, b: e4m3, out: bf16}
   - {name: 128x160_line, tile: {block: [128, 160, 128]}, scales: line}
-  - {name: 128x192_line, tile: {block: [128, 192, 128]}, scales: line}
-  # A warpgroup sums its two slabs of 64 rows in turn, so one set of partial sums serves both.
+  # The widest instruction that leaves room for partial sums. Four stages leave it for a tile's output.
+  - name: 128x192
+    tile: {block: [128, 192, 128]}
+    stages: 4
+    variants:
+      - {name: line, scales: line}
+      - {name: block, scales: block}
+      # For an odd number of tiles along M. With scales for lines, the swapped kernels serve that.
+      - {name: 1x2_block, scales: block, cluster: [1, 2]}
+  # A warpgroup sums the halves of its columns in turn, so one set of partial sums serves both.
   - name: 128x256
-    tile: {block: [128, 256, 128], warp: [128, 128]}
+    tile: {block: [128, 256, 128]}
     variants: {scales: [line, block]}
-  - {name: 192x128_block, tile: {block: [192, 128, 128], warp: [64, 128]}, scales: block}
   - name: 128x64
     tile: {block: [128, 64, 128]}
     cluster: [1, 1]

@@ -7,7 +7,7 @@ import gemmgen
 import pytest
 import torch
 
-PAGES = "python", "quantised", "training", "speed-up-a-model", "write-a-fusion"
+PAGES = "python", "numerics", "quantised", "training", "speed-up-a-model", "write-a-fusion"
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -64,3 +64,21 @@ def test_a_slope_has_a_gradient_of_its_own():
     a, w = torch.randn(5, 4, requires_grad=True), torch.randn(3, 4)
     ours, theirs = kernel(a, w.T), 1 - (a @ w.T).tanh() ** 2
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), a) for y in (ours, theirs)))
+
+
+def test_two_layers_chain_in_fp8():
+    fp8 = {"dtype": "e4m3", "scales": "block"}
+    first = gemmgen.compile({**fp8, "epilogue": ["swiglu", "quantise"]})
+    second = gemmgen.compile(fp8)
+    x, gate_up, down = (
+        torch.randn(size).to(torch.float8_e4m3fn) for size in ((3, 7, 160), (768, 160), (48, 384))
+    )
+    hidden, scales = first(x, gate_up.T)
+    gate, up = F.linear(x.float(), gate_up.float()).chunk(2, -1)
+    exact = F.silu(gate) * up
+    largest = exact.unflatten(-1, (3, 128)).abs().amax(-1)
+    torch.testing.assert_close(scales, largest / 448, rtol=4e-3, atol=0)
+    restored = hidden.float() * scales.repeat_interleave(128, -1)
+    assert (restored - exact).norm() < 2**-5 * exact.norm()
+    expected = F.linear(restored, down.float())
+    assert (second(hidden, down.T, a_scale=scales) - expected).norm() < 2**-8 * expected.norm()

@@ -32,7 +32,7 @@ static void draw_wgmma(Text *out) {
   const bool pingpong = below(3) == 0;
   text_printf(out, "tile: {block: [%d, %d, %d], warp: [%d, %d]}\nschedule: %s\n",
               side(m, pingpong ? 1 : NUMBER(1, 2, 2, 3, 4)),
-              side(n, pingpong ? 1 : NUMBER(1, 1, 2)), side(16, NUMBER(1, 2, 3, 4, 4, 8)), m, n,
+              side(n, pingpong ? 1 : NUMBER(1, 1, 2)), side(16, NUMBER(1, 2, 3, 4, 4, 8, 8)), m, n,
               pingpong ? "pingpong" : "cooperative");
   text_printf(out, "cluster: %s\n",
               WORD("1x1", "1x1", "2x1", "1x2", "2x2", "4x1", "1x4", "3x1", "2x4"));
@@ -48,7 +48,7 @@ static void draw_swapped(Text *out) {
               pingpong ? "pingpong" : "cooperative");
   SOMETIMES(2, out, "min_rows: %d\n", m - 8 * below(3));
   SOMETIMES(2, out, "cluster: %s\n", WORD("1x1", "2x1", "1x3", "2x2", "5x1", "1x8", "auto"));
-  SOMETIMES(6, out, "unaligned: words\n");
+  SOMETIMES(6, out, "unaligned: %s\n", WORD("words", "words", "repack"));
   SOMETIMES(2, out, "group: %s\n", WORD("1", "3", "auto"));
 }
 
@@ -107,6 +107,19 @@ static void draw_quantised(Text *out) {
     SOMETIMES(2, out, "scales: line\n");
 }
 
+/* Few of the other draws have the tiles that FP8 needs in wgmma. */
+static void draw_promoted(Text *out, bool swapped) {
+  const char *types = WORD("e4m3", "{a: e5m2, b: e4m3}", "{a: e4m3, out: f16}");
+  text_printf(out, "dtype: %s\nscales: %s\n", types, WORD("line", "block", "block"));
+  const int m = swapped ? 8 * (1 + below(16)) : NUMBER(64, 128);
+  text_printf(out, "swap: %s\ntile: [%d, %d, 128]\n", swapped ? "true" : "false", m,
+              swapped ? NUMBER(64, 128, 192, 256) : 32 * (1 + below(8)));
+  SOMETIMES(3, out, "schedule: pingpong\n");
+  text_printf(out, "epilogue: %s\n",
+              WORD("any", "any_gated", "[bias, silu, quantise]", "[swiglu, quantise]",
+                   "[residual, quantise]"));
+}
+
 const char *draw_spec(Arena *arena, int index, bool quantised) {
   Text out = text_new(arena);
   static const struct {
@@ -119,6 +132,14 @@ const char *draw_spec(Arena *arena, int index, bool quantised) {
                {"wgmma", draw_swapped}};
   const int family = index % COUNT_OF(kinds);
   text_printf(&out, "family: %s\n", kinds[family].name);
+  SOMETIMES(8, &out, "version: 1\nname: drawn_%d\ndispatch: %s\ntuned_on: a GPU\n", index,
+            WORD("true", "false"));
+  SOMETIMES(8, &out, "arch: %s\n", WORD("sm_90a", "[sm_80, sm_90a]"));
+  SOMETIMES(12, &out, "variants: {stages: [%d, 3]}\n", 4 + below(2));
+  if (!quantised && strcmp(kinds[family].name, "wgmma") == 0 && below(8) == 0) {
+    draw_promoted(&out, kinds[family].draw == draw_swapped);
+    return out.data;
+  }
   if (quantised)
     draw_quantised(&out);
   else
@@ -131,13 +152,14 @@ const char *draw_spec(Arena *arena, int index, bool quantised) {
             WORD("auto", "auto", "cluster", "launch"));
   SOMETIMES(5, &out, "shape: {m: %s, n: %d, k: %s}\n", WORD("1", "3..200", "any"),
             16 * (1 + below(20)), WORD("any", "1", "192", "333"));
-  text_printf(&out, "epilogue: %s\n",
-              WORD("[]", "any", "any_gated", "[bias, {leaky_relu: 0.5}, clamp]",
-                   "[{scale: row}, residual, gelu_tanh, {scale: column}]",
-                   "[bias, swiglu, residual]",
-                   "[save, {expr: 'x * silu_slope(x)'}, column_sums, {row_sums: 'abs(x)'}]",
-                   "[{save: 'tanh_slope(x)'}, geglu, save]",
-                   "[{expr: 'max(x, g) / (1 + abs(t)) - sqrt(abs(m))'}, tanh]\ninputs: {g: column, "
-                   "t: scalar, m: matrix}"));
+  text_printf(
+      &out, "epilogue: %s\n",
+      WORD("[]", "any", "any_gated", "[bias, {leaky_relu: 0.5}, clamp]",
+           "[{scale: row}, residual, gelu_tanh, {scale: column}]", "[bias, swiglu, residual]",
+           "[save, {expr: 'x * silu_slope(x)'}, column_sums, {row_sums: 'abs(x)'}]",
+           "[{gate_expr: 'x * sigmoid(1.702 * x) * (up + 1)'}, {scale: 0.5}]",
+           "[bias, silu, quantise]", "[swiglu, quantise]", "[{save: 'tanh_slope(x)'}, geglu, save]",
+           "[{expr: 'max(x, g) / (1 + abs(t)) - sqrt(abs(m))'}, tanh]\ninputs: {g: column, "
+           "t: scalar, m: matrix}"));
   return out.data;
 }

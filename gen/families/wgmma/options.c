@@ -10,7 +10,9 @@ static void offer_blocks(const Spec *spec, Breadth breadth, Options *options) {
         offer(options, warp[0] * groups, warp[1], block_k);
     return;
   }
-  offer(options, 128, is_pingpong(spec) || promotes(spec) ? 128 : 256, usual_k);
+  const bool is_quantised_gate = spec->epilogue.gated && quantises_output(&spec->epilogue);
+  offer(options, 128, is_pingpong(spec) || (promotes(spec) && !is_quantised_gate) ? 128 : 256,
+        usual_k);
   const int64_t m = typical_size(spec->m), n = typical_size(spec->n);
   for (int block_m = 64; block_m <= 256 && block_m < m + 64; block_m += 64)
     for (int block_n = 16; block_n <= 256 && block_n < n + 64; block_n += 16) {

@@ -78,7 +78,10 @@ void plan_staging(Plan *plan, int consumers, int sums) {
   set_number(plan->values, "keeps_vector",
              (spec->epilogue.from_call || count_inputs(&spec->epilogue, GEMMGEN_PER_COLUMN)) &&
                  !spec->epilogue.gated);
-  set_text(plan->values, "finish", holds_output ? "held" : "staged");
+  set_text(plan->values, "finish",
+           holds_output                        ? "held"
+           : quantises_output(&spec->epilogue) ? "quantised"
+                                               : "staged");
   set_number(plan->values, "first_held", pieces - held);
   SET(plan->values, packs_output);
   SET(plan->values, stores_matrices);

@@ -61,16 +61,21 @@ bool check_wgmma(Plan *plan) {
        "%s every %d values of K, which the block tile's K of %d must divide",
        spec->scales == GEMMGEN_PER_BLOCK ? "the scales change" : "the sums move to FP32 at least",
        GEMMGEN_SCALE_BLOCK, block[2]);
-  rule(plan,
-       spec->scales != GEMMGEN_PER_BLOCK ||
-           (warp[1] >= halves(spec) && GEMMGEN_SCALE_BLOCK % (warp[1] / halves(spec)) == 0),
-       KEY_WARP, "a warpgroup's columns share one block scale, so their number, %d, must divide %d",
-       warp[1] / halves(spec), GEMMGEN_SCALE_BLOCK);
+  rule(plan, spec->scales != GEMMGEN_PER_BLOCK || warp[1] <= QUADS_IN_A_WARP * run_n_of(spec),
+       KEY_WARP,
+       "only runs of %d of a warpgroup's %d columns are sure to share a block scale, and a warp "
+       "fetches those of at most %d runs",
+       run_n_of(spec), warp[1], QUADS_IN_A_WARP);
   rule(plan, !is_guarded(spec) || setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K,
        "the range guard does not split K");
   if (is_fp8(spec->out_dtype) && setting(spec, KEY_SPLIT_K) == 1)
     rule_multiple(plan, KEY_WARP, 'N', warp[1], 16 * halves(spec),
                   "the FP8 outputs in 16 bytes of a TMA store");
+  if (quantises_output(&spec->epilogue)) {
+    rule_multiple(plan, KEY_WARP, 'N', warp[1], GEMMGEN_SCALE_BLOCK * halves(spec),
+                  "the columns behind one scale of the output");
+    rule(plan, setting(spec, KEY_SPLIT_K) == 1, KEY_SPLIT_K, "'quantise' needs 'split_k: 1'");
+  }
   bool sound = rule_multiple(plan, KEY_WARP, 'M', warp[0], 64, "the M of one wgmma");
   sound &= rule_multiple(plan, KEY_WARP, 'N', warp[1], 8 * halves(spec),
                          spec->epilogue.gated ? "wgmma's step in N for each half of a gate"
@@ -163,7 +168,7 @@ bool check_swapped(Plan *plan) {
   const bool takes_types =
       rule(plan, takes_swap(spec), KEY_SWAP,
            "'swap: true' takes an A in bf16 or f16, or FP8 by FP8 without groups; no 'compute'; no "
-           "FP8 output; and scales only for FP8 or quantised weights, up to 'line'");
+           "FP8 output; and scales only for FP8, or up to 'line' for quantised weights");
   rule(plan, setting(spec, KEY_SWIZZLE) == SWIZZLE_XOR128, KEY_SWIZZLE,
        "'swap: true' takes only xor128");
   rule(plan, setting(spec, KEY_EDGES) == EDGES_MASK, KEY_EDGES,

@@ -4,6 +4,12 @@
 
 enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2 };
 
+/* In a stage: one for each slab of B, and then one for each row. */
+static int block_scale_bytes(const Spec *spec) {
+  enum { OF_B = 64 };
+  return spec->scales == GEMMGEN_PER_BLOCK ? OF_B + 4 * setting(spec, KEY_BLOCK) : 0;
+}
+
 static gemmgen_swap describe_swap(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
   return (gemmgen_swap){
@@ -17,7 +23,7 @@ static gemmgen_swap describe_swap(const Spec *spec) {
       .reversible = setting(spec, KEY_SWAP) == SWAP_AUTO,
       .column_bytes = widens_weights(spec) * bytes_along_k(spec, SIDE_B, block[2]),
       /* A's swizzle starts anew after them. */
-      .spans_bytes = (int32_t)gemmgen_round_up(spans_bytes(spec), 1024)};
+      .spans_bytes = (int32_t)gemmgen_round_up(spans_bytes(spec) + block_scale_bytes(spec), 1024)};
 }
 
 /* Of the tallest tile. */
@@ -167,7 +173,7 @@ void plan_swapped(Plan *plan) {
   const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
   const int consumers = gemmgen_consumers(kernel), slabs = warp_n / GEMMGEN_SLAB,
             sums = slabs * warp_m / 2;
-  const int for_product = widening_registers(spec) + part_registers(spec);
+  const int for_product = widening_registers(spec) + part_registers(spec) + scale_registers(spec);
   const int wanted =
       sums + FEWEST_SPARE_REGISTERS +
       (int)gemmgen_max(for_product, SUMS_IN_A_PIECE * (2L + spec->epilogue.input_count +

@@ -44,9 +44,10 @@ static void offer_blocks(const Spec *spec, Options *options) {
         MOST_SUMS - 32 * ((spec->epilogue.gated || spec->grouping) +
                           (spec->epilogue.input_count + 1) / 2 + 2 * widens_weights(spec));
     const int most = two_slabs || block_n == 256 ? room : cooperative[i][1];
-    /* So do FP8's partial sums. */
+    /* So do FP8's partial sums, and their scales. */
+    const int for_sums = spec->scales == GEMMGEN_PER_BLOCK ? most / 2 : most * 2 / 3;
     if (block_n % (GEMMGEN_SLAB * halves(spec)) == 0)
-      offer_heights(spec, block_n, promotes(spec) ? most * 2 / 3 / 16 * 16 : most, options);
+      offer_heights(spec, block_n, promotes(spec) ? for_sums / 16 * 16 : most, options);
   }
   if (!options->count)
     offer(options, setting(spec, KEY_MIN_ROWS), 128, line_k_of(spec));

@@ -18,7 +18,7 @@ static void plan_wgmma(Plan *plan) {
   const int consumers = pingpong ? 2 : groups_m * groups_n, sums = warp_m / 64 * warp_n / 2;
 
   const int part = part_registers(spec), step_k = step_k_of(spec);
-  const int for_scales = spec->scales == GEMMGEN_PER_BLOCK ? 3 * (warp_m / 32 + halves(spec)) : 0;
+  const int for_scales = scale_registers(spec);
   const int wanted =
       sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
   /* The 9 for the scales of one slab fit among the spare registers. */
@@ -70,10 +70,17 @@ static void plan_wgmma(Plan *plan) {
   }
   const int read_bytes = instructions * (64 + warp_n) * 32;
   /* Partial sums keep FP8's instructions narrow, so shared memory's bandwidth may set the pace. */
-  if (promotes(spec) && multiplies(spec, GEMMGEN_FP8))
+  if (promotes(spec) && multiplies(spec, GEMMGEN_FP8)) {
+    const int scaled_parts = (spec->scales == GEMMGEN_PER_BLOCK) * (warp_m / 64) *
+                             (warp_n / (int)gemmgen_max(1, part_n_of(spec)));
     kernel->costs.k_tile_cycles =
         (int)(gemmgen_terms.wgmma_fp8_cycles_share *
-              fmax(kernel->costs.k_tile_cycles, (read_bytes + unpadded_stage_bytes(spec)) / 128.0));
+                  fmax(kernel->costs.k_tile_cycles,
+                       (read_bytes + unpadded_stage_bytes(spec)) / 128.0) +
+              gemmgen_terms.wgmma_fp8_scale_cycles * scaled_parts);
+    kernel->costs.finish_cycles =
+        (int)(gemmgen_terms.wgmma_fp8_finish_share * kernel->costs.finish_cycles);
+  }
   kernel->method.unit = GEMMGEN_UNIT_WGMMA;
   plan->work = (TileWork){
       4 * instructions + 50 * 4 * groups_m * groups_n,
@@ -86,6 +93,8 @@ static void plan_wgmma(Plan *plan) {
   set_text(plan->values, "product", promotes(spec) ? "promoted" : "chained");
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
+  set_number(plan->values, "part_n", part_n_of(spec));
+  set_number(plan->values, "run_n", run_n_of(spec));
   SET(plan->values, consumers);
   SET(plan->values, barriers_offset);
   set_number(plan->values, "tile_warps", 4L * groups_m * groups_n);
@@ -107,6 +116,7 @@ const Family wgmma_family = {
     .takes_scales = true,
     .takes_quantised = true,
     .takes_groups = true,
+    .quantises_output = true,
     .options = wgmma_options,
     .plan = plan_wgmma,
 };

@@ -22,7 +22,8 @@ static inline bool copies_words(const Spec *spec) {
 
 /* A whole warpgroup, where one warp would do for TMA. */
 static inline bool has_copying_producer(const Spec *spec) {
-  return copies_words(spec) || (spec->grouping && is_swapped(spec));
+  return copies_words(spec) ||
+         (is_swapped(spec) && (spec->grouping || spec->scales == GEMMGEN_PER_BLOCK));
 }
 
 static inline bool can_reverse_swap(const Spec *spec) {
@@ -30,7 +31,7 @@ static inline bool can_reverse_swap(const Spec *spec) {
          !widens_weights(spec) && !has_second_output(spec) && !promotes(spec);
 }
 
-enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4 };
+enum { BARRIER_BYTES = 8, MAX_CONSUMERS = 4, QUADS_IN_A_WARP = 8 };
 enum { USUAL_PRODUCER_REGISTERS = 40, FEWEST_PRODUCER_REGISTERS = 24 };
 
 /* Registers of a consumer besides its sums and the epilogue's patches. */
@@ -41,9 +42,27 @@ static inline int widening_registers(const Spec *spec) {
   return widens_weights(spec) * spec->settings[KEY_WARP].v[1] / GEMMGEN_SLAB * 24;
 }
 
-/* The registers in which a K tile is summed apart. */
-static inline int part_registers(const Spec *spec) {
-  return promotes(spec) ? spec->settings[KEY_WARP].v[!is_swapped(spec)] / 2 : 0;
+/* The N of the instructions that sum a K tile apart. The widest would leave no room for the sums.
+ */
+static inline int part_n_of(const Spec *spec) {
+  const int width = spec->settings[KEY_WARP].v[!is_swapped(spec)];
+  return width == GEMMGEN_MAX_BOX && !is_swapped(spec) ? width / 2 : width;
+}
+
+static inline int part_registers(const Spec *spec) { return promotes(spec) * part_n_of(spec) / 2; }
+
+/* The most columns of an unswapped warp tile that always lie in one block of B's scales. */
+static inline int run_n_of(const Spec *spec) {
+  const int columns = spec->settings[KEY_WARP].v[1] / halves(spec) | GEMMGEN_SCALE_BLOCK;
+  return columns & -columns;
+}
+
+/* For the block scales of a K tile, and of those that are on their way. */
+static inline int scale_registers(const Spec *spec) {
+  const int rows = setting(spec, KEY_WARP), runs = spec->settings[KEY_WARP].v[1] / run_n_of(spec);
+  return spec->scales != GEMMGEN_PER_BLOCK ? 0
+         : is_swapped(spec)                ? rows / 4
+                                           : rows / 32 * (2 + runs) + 3;
 }
 
 static inline int patch_registers(const Spec *spec, int patch_n) {

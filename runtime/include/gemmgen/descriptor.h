@@ -48,7 +48,7 @@ typedef enum gemmgen_role {
   /* These four run only in an expert layer, or for gemmgen_quantise_blocks. */
   GEMMGEN_SORT,
   GEMMGEN_GATE,
-  GEMMGEN_QUANTISE,
+  GEMMGEN_QUANTISE_BLOCKS,
   GEMMGEN_COMBINE,
   GEMMGEN_QUANTISE_ROWS, /* Runs only for gemmgen_quantise_rows. */
   GEMMGEN_ROUND,         /* Copies A or B into scratch as TF32, along K. */
@@ -104,9 +104,9 @@ typedef struct gemmgen_swap {
   int32_t min_rows;                 /* Of a tile; `block_m` is the most. */
   int32_t consumers_m, consumers_n; /* The warpgroups that share a tile. */
   bool pingpong, free_cluster, free_stages, free_group;
-  bool reversible; /* A launch may give it the transposed problem, which undoes the swap. */
-  /* Where B is widened: the bytes of one column in a stage, and of all its scales there. */
-  int32_t column_bytes, spans_bytes;
+  bool reversible;      /* A launch may give it the transposed problem, which undoes the swap. */
+  int32_t column_bytes; /* In a stage, where B is widened. */
+  int32_t spans_bytes;  /* Of a stage's scales. */
 } gemmgen_swap;
 
 typedef struct gemmgen_method {

@@ -3,6 +3,7 @@
 #define GEMMGEN_STEPS_H
 
 #include "gemmgen.h"
+#include "gemmgen/args.h"
 
 #include <stdbool.h>
 
@@ -11,7 +12,8 @@ typedef enum gemmgen_extent {
   GEMMGEN_SCALAR,
   GEMMGEN_PER_ROW,
   GEMMGEN_PER_COLUMN,
-  GEMMGEN_MATRIX
+  GEMMGEN_MATRIX,
+  GEMMGEN_PER_RUN /* For each 128 values of a row. Only an output has it. */
 } gemmgen_extent;
 
 typedef struct gemmgen_op_info {
@@ -47,6 +49,7 @@ static inline const gemmgen_op_info *gemmgen_op_lookup(int op) {
       {"save", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_MATRIX},
       {"column_sums", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_PER_COLUMN},
       {"row_sums", 0, GEMMGEN_NO_INPUT, false, false, 0, GEMMGEN_PER_ROW},
+      {"quantise", 0, GEMMGEN_NO_INPUT, false, true, 0, GEMMGEN_PER_RUN},
   };
   return op >= 1 && op <= (int)(sizeof table / sizeof *table) ? &table[op - 1] : NULL;
 }
@@ -60,15 +63,23 @@ static inline bool gemmgen_is_sum(int op) {
   return op == GEMMGEN_COLUMN_SUMS || op == GEMMGEN_ROW_SUMS;
 }
 
+/* Of a step's tensor with this extent, beside so many columns of results. */
+static inline int64_t gemmgen_columns_of(gemmgen_extent extent, int64_t columns) {
+  return extent == GEMMGEN_PER_RUN     ? (columns + GEMMGEN_SCALE_BLOCK - 1) / GEMMGEN_SCALE_BLOCK
+         : extent < GEMMGEN_PER_COLUMN ? 1
+                                       : columns;
+}
+
 /* Whether only a kernel that has the step compiled in can run it. */
 static inline bool gemmgen_needs_own_kernel(int op) {
   return gemmgen_is_expr(op) || gemmgen_op_lookup(op)->output;
 }
 
 /* Whether a list of steps with no named inputs can run in place: each can, at most one is a bias,
- * and a gate is alone. */
+ * and a gate is alone but for the quantising. */
 static inline bool gemmgen_run_in_place(const int *ops, int count) {
   int vectors = 0;
+  count -= count > 0 && ops[count - 1] == GEMMGEN_QUANTISE;
   for (int i = 0; i < count; i++) {
     const gemmgen_op_info *op = gemmgen_op_lookup(ops[i]);
     vectors += op->input == GEMMGEN_PER_COLUMN;

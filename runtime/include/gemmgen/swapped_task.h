@@ -58,9 +58,8 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
                     : side                           ? kernel->block_n
                                                      : 128;
     task.by_words[side] = gemmgen_is_copied_by_words(kernel, work, side);
-    task.bytes[side] =
-        (side && kernel->swap.column_bytes ? gemmgen_bytes_of_value(kernel, side) : 2 - promotes) *
-        (double)(side ? work->n : work->m) * (double)work->k * (double)work->batch;
+    task.bytes[side] = gemmgen_bytes_of_value(kernel, side) * (double)(side ? work->n : work->m) *
+                       (double)work->k * (double)work->batch;
     task.dram_us[side] =
         task.bytes[side] / gpu->dram_bytes_per_us *
         (terms->swap_dram_share +
@@ -98,6 +97,8 @@ static inline double gemmgen_math_cycles(const gemmgen_task *task, double rows) 
   if (gemmgen_promotes(task->kernel))
     return task->slabs *
            (2 * rows * gemmgen_terms.swap_promoting_math_share +
+            (task->kernel->scales == GEMMGEN_PER_BLOCK) * rows *
+                gemmgen_terms.swap_promoting_scale_cycles +
             gemmgen_terms.swap_promoting_exposed_cycles / task->kernel->swap.consumers_n);
   return task->slabs * (task->widening_ns > 0 ? 2 * rows * gemmgen_terms.swap_widening_math_share +
                                                     gemmgen_terms.swap_widening_exposed_cycles
