@@ -11,14 +11,23 @@ FNR == 1 {
 /^\/\/   family: / && !(count in family) { family[count] = $3 }
 /^\/\/   +[a-z_]+:/ && !/^\/\/   (name|dtype|layout):/ { configuration[count] = configuration[count] $0 }
 
-{
-  line = $0
+{ add($0) }
+
+/^#include "gemmgen\/kernels\// {
+  header = FILENAME
+  sub(/[^\/]*$/, "gemmgen/kernels/" name ".cuh", header)
+  while ((getline included <header) > 0)
+    add(included)
+  close(header)
+}
+
+function add(line) {
   gsub(name, "NAME", line)
   gsub(/BF16/, "F16", line)
   gsub(/bf16/, "f16", line)
   source[count] = source[count] line "\n"
   if (line ~ /^ *\/\//)
-    next
+    return
   gsub(/[0-9]+/, "0", line)
   if (!((count, line) in has))
     lines[count, ++line_count[count]] = line

@@ -10,10 +10,13 @@ gemmgen_library(
 # For reading; the build makes its own copies. A test checks that these are fresh.
 filegroup(
     name = "showcases",
-    srcs = [
-        "infer_m1.cu",
-        "ladder_15_mma.cu",
-        "sgemm.cu",
-        "train_bf16.cu",
-    ],
+    srcs = [path % name for name in [
+        "infer_m1",
+        "ladder_15_mma",
+        "sgemm",
+        "train_bf16",
+    ] for path in [
+        "%s.cu",
+        "gemmgen/kernels/%s.cuh",
+    ]],
 )

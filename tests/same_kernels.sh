@@ -30,7 +30,7 @@ text() { # text BIN SPEC, in the folder for the results
 
 code() { # code NAME ARCH, in the folder of the sources. A cubin is kept for as long as its sources stay the same.
   local cubin
-  cubin=$work/cubins/$(cat "$1.cu" gemmgen/* | sha256sum | cut -c1-32)-$2
+  cubin=$work/cubins/$(find "$1.cu" gemmgen -type f \( ! -path '*/kernels/*' -o -name "$1.cuh" \) | sort | xargs cat | sha256sum | cut -c1-32)-$2
   [ -e "$cubin" ] || nvcc -cubin -std=c++17 -w -Xptxas -v -D__CUDA_RUNTIME_H__ -include "$root/bazel/lean_runtime.cuh" \
     -I. -arch="$2" -o "$cubin" "$1.cu" 2>"$cubin.log"
   {

@@ -6,7 +6,7 @@ sample() { LC_ALL=C awk -v sample="$1" -f bazel/sample_kernels.awk "$TEST_TMPDIR
 for kind in distinct covering lines; do
   left_out=$(find "$TEST_TMPDIR" -name '*.cu' | grep -vxF "$(sample $kind)" | head -n 1)
   [ -n "$left_out" ] || fail "the $kind sample leaves nothing out"
-  echo "int drifted_from_$kind;" >>"$left_out"
+  echo "int drifted_from_$kind;" >>"$TEST_TMPDIR/gemmgen/kernels/$(basename "$left_out")h"
   expect 0 "$left_out" sample $kind
 done
 

@@ -1,21 +1,22 @@
 #!/bin/sh
 # The committed kernels are what the generator writes today, and the manual's specs are accepted.
 . tests/shell.sh
-for kernel in generated/*.cu; do
-  name=$(basename "$kernel" .cu)
+for kernel in generated/*.cu generated/gemmgen/kernels/*.cuh; do
+  name=$(basename "${kernel%.*}")
   spec=$(find -L specs -name "$name.yaml")
   gen/gemmgen "$spec" -o "$TEST_TMPDIR" >/dev/null
-  diff "$kernel" "$TEST_TMPDIR/$name.cu" || fail "stale; run: ./bazelw run //gen:gemmgen -- $spec"
+  diff "$kernel" "$TEST_TMPDIR/${kernel#generated/}" || fail "stale; run: ./bazelw run //gen:gemmgen -- $spec"
   sections=$(sed -n 's,^// ---- \(.*\) ----$,\1,p' "$kernel")
-  listed=$(sed -n '/Search for "----"/,/^$/s,^//   ,,p' "$kernel")
+  listed=$(sed -n '/Search for "----"/,/^\(#.*\)\?$/s,^//   ,,p' "$kernel")
   [ "${sections:-none}" = "$listed" ] || fail "the banner of $kernel does not list its sections"
   ! grep -n '.\{101\}' "$kernel" || fail "$kernel passes 100 columns"
+  case $kernel:$sections in *.cuh:* | *':The kernel'*) ;; *) fail "$kernel does not start with the kernel" ;; esac
 done
 
 # No kernel has neutral arithmetic, a test of a literal, or a step by its number.
 find -L specs -name '*.yaml' -exec gen/gemmgen -o "$TEST_TMPDIR/all" {} + >/dev/null
 neutral='[-+*] 0[^.0-9x]|[*/%] 1[^.0-9]|[^.[:alnum:]_](0 [+*]|1 \*) '
-! sed 's,//.*,,' "$TEST_TMPDIR"/all/*.cu | grep -E "$neutral|if \((true|false)\b|case [0-9]+:.*step::" ||
+! sed 's,//.*,,' "$TEST_TMPDIR"/all/*.cu "$TEST_TMPDIR"/all/gemmgen/kernels/* | grep -E "$neutral|if \((true|false)\b|case [0-9]+:.*step::" ||
   fail 'these lines say less than they seem to'
 
 awk -v dir="$TEST_TMPDIR" '/^```/ { file = /yaml/ ? dir "/doc" ++count ".yaml" : ""; next } file { print > file }' README.md docs/*.md

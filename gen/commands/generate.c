@@ -37,13 +37,18 @@ static void write_outputs(const Command *command, Plans plans, Diagnostics *diag
   Arena *arena = diagnostics->arena;
   Output *outputs = NULL;
   int count = 0;
-  for (int i = 0; i < plans.count && !command->registry_only; i++)
-    PUSH(arena, outputs, count) = (Output){arena_printf(arena, "%s.cu", plans.items[i].spec.name),
-                                           emit_kernel(&plans.items[i], diagnostics)};
+  KernelFiles *files = NEW_ARRAY(arena, KernelFiles, plans.count);
+  for (int i = 0; i < plans.count && !command->registry_only; i++) {
+    files[i] = emit_kernel_files(&plans.items[i], diagnostics);
+    PUSH(arena, outputs, count) =
+        (Output){arena_printf(arena, "%s.cu", plans.items[i].spec.name), files[i].kernel};
+  }
   PUSH(arena, outputs, count) = (Output){"registry.c", emit_registry(plans, diagnostics)};
   const int listed = count;
   if (!command->registry_only) {
     PUSH(arena, outputs, count) = (Output){"manifest.txt", emit_manifest(arena, plans)};
+    for (int i = 0; i < plans.count; i++)
+      PUSH(arena, outputs, count) = (Output){files[i].header_path, files[i].header};
     for (const EmbeddedFile *header = embedded_headers; header->name; header++)
       PUSH(arena, outputs, count) =
           (Output){arena_printf(arena, "gemmgen/%s", header->name), header->text};

@@ -7,26 +7,24 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char any_title[] = "\n// ---- ", kernel_title[] = "\n// ---- The kernel ----";
-
 static void print_section(Arena *arena, const char *start) {
-  const char *next = strstr(start + 1, any_title);
+  const char *next = strstr(start + 1, SECTION_TITLE);
   fputs(fold_repeats(
             arena, arena_copy(arena, start, next ? (size_t)(next + 1 - start) : strlen(start)) + 1),
         stdout);
 }
 
-/* The kernel comes first, and then what it uses, from the nearest on. */
+/* The kernel and what follows it come first, and then what they use, from the nearest on. */
 static void show(Arena *arena, const char *source, bool all) {
   const char **starts = NULL;
   int count = 0, kernel = 0;
-  for (const char *start = source; (start = strstr(start, any_title)); start++) {
-    if (!kernel && strncmp(start, kernel_title, strlen(kernel_title)) == 0)
+  for (const char *start = source; (start = strstr(start, SECTION_TITLE)); start++) {
+    if (!kernel && strncmp(start, KERNEL_TITLE, strlen(KERNEL_TITLE)) == 0)
       kernel = count;
     PUSH(arena, starts, count) = start;
   }
   for (int i = 0; i < (all ? count : count > 0); i++)
-    print_section(arena, starts[i <= kernel ? kernel - i : i]);
+    print_section(arena, starts[kernel + i < count ? kernel + i : count - 1 - i]);
 }
 
 int show_command(int argc, char **argv, Diagnostics *diagnostics) {

@@ -8,6 +8,16 @@
 const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics);
 const char *emit_registry(Plans plans, Diagnostics *diagnostics);
 
+/* The same source as two files: one that starts with the kernel, and a header of what that uses.
+ * `kernel` is NULL after an error. */
+typedef struct KernelFiles {
+  const char *kernel, *header, *header_path;
+} KernelFiles;
+KernelFiles emit_kernel_files(const Plan *plan, Diagnostics *diagnostics);
+
+#define SECTION_TITLE "\n// ---- "
+#define KERNEL_TITLE SECTION_TITLE "The kernel ----"
+
 /* A kernel "elementwise" that runs the steps from `first_step` on, alone. It takes a product of
  * this type in the place of C, and gives each thread 16 bytes of a row of D. */
 const char *emit_elementwise(const gemmgen_epilogue *epilogue, int dtype, int first_step,

@@ -16,9 +16,8 @@ static void set_size(Collection *sizes, const char *name, gemmgen_range range) {
 
 /* Each starts at a line "// ---- TITLE ----". */
 static void list_sections(Collection *sections, const char *source) {
-  static const char before[] = "\n// ---- ";
-  for (const char *title = source; (title = strstr(title, before));) {
-    title += strlen(before);
+  for (const char *title = source; (title = strstr(title, SECTION_TITLE));) {
+    title += strlen(SECTION_TITLE);
     set_text(sections, NULL,
              arena_copy(sections->arena, title, strcspn(title, "\n") - strlen(" ----")));
   }
@@ -26,7 +25,7 @@ static void list_sections(Collection *sections, const char *source) {
 
 #define SET_FIELD(field) set_number(values, #field, kernel->field)
 
-static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
+static Collection *values_for(const Plan *plan, Diagnostics *diagnostics) {
   const gemmgen_descriptor *kernel = &plan->descriptor;
   Collection *values = new_collection(diagnostics->arena);
   for (int i = 0; i < plan->values->count; i++)
@@ -111,24 +110,53 @@ static const char *render_plan(const Plan *plan, Diagnostics *diagnostics) {
   set_size(sizes, "k", kernel->grouping == GEMMGEN_GROUPED_K ? ANY_SIZE : kernel->k);
   set_number(values, "fixed_n", !sizes_vary && kernel->n.min == kernel->n.max ? kernel->n.min : 0);
   set_epilogue(values, &kernel->epilogue, diagnostics);
+  set_text(values, "template", plan->template_name);
+  return values;
+}
+
+/* With no header's path, `kernel` has it all. */
+static KernelFiles render_plan(const Plan *plan, const char *header_path,
+                               Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  Collection *values = values_for(plan, diagnostics);
   const char *body = render_template(embedded_templates, plan->template_name, values, diagnostics);
   if (!body)
-    return NULL;
-  set_text(values, "template", plan->template_name);
-  list_sections(set_list(values, "sections"), body);
-  const char *banner = render_template(embedded_templates, "common/banner.in", values, diagnostics);
-  return banner ? arena_printf(diagnostics->arena, "%s\n%s", banner, body) : NULL;
+    return (KernelFiles){0};
+  const char *own = header_path ? strstr(body, KERNEL_TITLE) : body,
+             *plumbing = arena_copy(arena, body, (size_t)(own - body));
+  set_text(values, "header_path", header_path ? header_path : "");
+  list_sections(set_list(values, "sections"), own);
+  list_sections(set_list(values, "header_sections"), plumbing);
+  const char *banner = render_template(embedded_templates, "common/banner.in", values, diagnostics),
+             *heading = render_template(embedded_templates, "common/header_banner.in", values,
+                                        diagnostics);
+  return banner && heading
+             ? (KernelFiles){arena_printf(arena, "%s%s", banner, own),
+                             arena_printf(arena, "%s\n%s", heading, plumbing), header_path}
+             : (KernelFiles){0};
+}
+
+static KernelFiles render_with_strips(const Plan *plan, const char *header_path,
+                                      Diagnostics *diagnostics) {
+  KernelFiles files = render_plan(plan, header_path, diagnostics);
+  if (!files.kernel || !plan->strips)
+    return files;
+  const char *strips = render_plan(plan->strips, NULL, diagnostics).kernel;
+  Collection *values = new_collection(diagnostics->arena);
+  set_text(values, "tiles", files.kernel);
+  set_text(values, "strips", strips);
+  files.kernel =
+      strips ? render_template(embedded_templates, "common/with_strips.cu.in", values, diagnostics)
+             : NULL;
+  return files;
 }
 
 const char *emit_kernel(const Plan *plan, Diagnostics *diagnostics) {
-  const char *tiles = render_plan(plan, diagnostics);
-  if (!tiles || !plan->strips)
-    return tiles;
-  const char *strips = render_plan(plan->strips, diagnostics);
-  Collection *values = new_collection(diagnostics->arena);
-  set_text(values, "tiles", tiles);
-  set_text(values, "strips", strips);
-  return strips
-             ? render_template(embedded_templates, "common/with_strips.cu.in", values, diagnostics)
-             : NULL;
+  return render_with_strips(plan, NULL, diagnostics).kernel;
+}
+
+KernelFiles emit_kernel_files(const Plan *plan, Diagnostics *diagnostics) {
+  return render_with_strips(
+      plan, arena_printf(diagnostics->arena, "gemmgen/kernels/%s.cuh", plan->spec.name),
+      diagnostics);
 }
