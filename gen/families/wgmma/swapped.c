@@ -2,12 +2,11 @@
  * leaves to the launch is worked out in gemmgen/geometry.h. */
 #include "gen/families/wgmma/wgmma.h"
 
-enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2 };
+enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2, ROW_SCALES_OFFSET = 64 };
 
 /* In a stage: one for each slab of B, and then one for each row. */
 static int block_scale_bytes(const Spec *spec) {
-  enum { OF_B = 64 };
-  return spec->scales == GEMMGEN_PER_BLOCK ? OF_B + 4 * setting(spec, KEY_BLOCK) : 0;
+  return spec->scales == GEMMGEN_PER_BLOCK ? ROW_SCALES_OFFSET + 4 * setting(spec, KEY_BLOCK) : 0;
 }
 
 static gemmgen_swap describe_swap(const Spec *spec) {
@@ -181,6 +180,7 @@ void plan_swapped(Plan *plan) {
   plan_registers(plan, consumers, sums + for_product, wanted);
   plan_split_k(plan);
   plan_shared_memory(plan);
+  set_number(plan->values, "row_scales_offset", ROW_SCALES_OFFSET);
   Collection *described = set_list(plan->values, "described"),
              *in_boxes = set_list(plan->values, "in_boxes");
   for (int side = 0; side < SIDES; side++)
