@@ -152,11 +152,12 @@ static void keep_best(const Plan *plan, void *context) {
 }
 
 static Best find_best(const Spec *spec, ArchSet build, Breadth breadth) {
-  /* Only a swapped kernel can be good at every M. Any other is made for a typical one. */
+  /* Only a swapped kernel can be good at every M, and not with block scales, which cost it more the
+   * taller it is. Any other is made for a typical M. */
   const bool across_m =
       spec->m.min != spec->m.max &&
-      (spec->m.max != INT64_MAX ||
-       (takes_swap(spec) && !has_second_output(spec) && leaves_method_open(spec)));
+      (spec->m.max != INT64_MAX || (takes_swap(spec) && spec->scales != GEMMGEN_PER_BLOCK &&
+                                    !has_second_output(spec) && leaves_method_open(spec)));
   Best best = {*spec, INT32_MAX, INFINITY, across_m};
   search_plans(spec, &(Search){build, breadth, NULL, keep_best, &best});
   return best;

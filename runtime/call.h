@@ -4,6 +4,7 @@
 
 #include "gemmgen/args.h"
 #include "gemmgen/cost.h"
+#include "gemmgen/geometry_rules.h"
 
 /* All of a call that a choice may depend on, and so also its key: padding is zero too. */
 typedef struct Summary {
@@ -27,10 +28,7 @@ typedef struct Summary {
 } Summary;
 
 static inline bool gemmgen_has_geometry(const Summary *call) {
-  const gemmgen_geometry *given = &call->geometry;
-  return given->tile_rows | given->cluster_m | given->cluster_n | given->split_k |
-         given->tail_tiles | given->stages | given->group | given->clusters | given->unswapped |
-         given->placed;
+  return call->geometry.split_k || gemmgen_sets_more_than_slices(&call->geometry);
 }
 
 typedef struct Call {

@@ -191,13 +191,15 @@ double gemmgen_least_fit_us(const gemmgen_descriptor *kernel, const Summary *cal
 
 static gemmgen_split settle_split(const gemmgen_descriptor *kernel, const Summary *call,
                                   const gemmgen_gpu *gpu, int reduce, double ceiling_us) {
-  if (gemmgen_has_geometry(call)) {
-    gemmgen_split given = gemmgen_split_into(call->geometry.split_k);
-    given.geometry = call->geometry;
-    return gemmgen_predict(kernel, gpu, &call->work, given);
-  }
-  return gemmgen_best_split_under(kernel, gpu, &call->work, reduce, most_slices(kernel, call),
-                                  ceiling_us);
+  /* Every sound geometry has slices. */
+  if (call->geometry.split_k <= 0)
+    return gemmgen_best_split_under(kernel, gpu, &call->work, reduce, most_slices(kernel, call),
+                                    ceiling_us);
+  if (!gemmgen_is_swapped(kernel))
+    return gemmgen_given_split(kernel, gpu, &call->work, reduce, call->geometry.split_k);
+  gemmgen_split given = gemmgen_split_into(call->geometry.split_k);
+  given.geometry = call->geometry;
+  return gemmgen_predict(kernel, gpu, &call->work, given);
 }
 
 /* Blocks that start early pile up on the SMs that are free first. Where several share an SM's FMA

@@ -174,6 +174,27 @@ TEST(an_unsound_geometry_is_refused_with_its_flaw) {
   assert_int_equal(launch_count, 1);
 }
 
+TEST(a_kernel_that_is_not_swapped_takes_its_slices_from_the_geometry) {
+  gemmgen_kernel *kernel = gemmgen_kernel_find("f32_64x64_row_col");
+  gemmgen_problem problem = laid_out(GEMMGEN_F32, (const int64_t[]){100, 200, 4096}, 2);
+  gemmgen_choice choice = {.size = sizeof choice};
+  device = HOPPER;
+  for (int32_t slices = 1; slices <= 12; slices++) {
+    problem.geometry = (gemmgen_geometry){.split_k = slices};
+    assert_int_equal(gemmgen_query(kernel, &problem, &choice), GEMMGEN_OK);
+    assert_int_equal(choice.split_k, slices);
+    assert_int_equal(choice.scratch_bytes > 0, slices > 8); /* More than a cluster holds. */
+  }
+  problem.scratch_bytes = 0;
+  assert_int_equal(gemmgen_launch(kernel, &problem, NULL), GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "bytes of scratch");
+  assert_int_equal(gemmgen_query(gemmgen_kernel_find("f32_row_col"), &problem, &choice),
+                   GEMMGEN_DOES_NOT_FIT);
+  assert_contains(gemmgen_last_error(), "geometry.split_k");
+  problem.geometry.split_k = -1;
+  assert_int_equal(gemmgen_query(kernel, &problem, &choice), GEMMGEN_DOES_NOT_FIT);
+}
+
 TEST(only_names_that_were_released_have_heirs) {
   assert_string_equal(gemmgen_kernel_name(gemmgen_kernel_find("linear_64x32_f16")),
                       "swapped_128x64_f16_row_col");
@@ -192,6 +213,7 @@ int main(void) {
       cmocka_unit_test(many_blocks_share_their_loads_of_columns_that_split_sectors),
       cmocka_unit_test(a_chosen_geometry_launches_again_when_it_is_given),
       cmocka_unit_test(an_unsound_geometry_is_refused_with_its_flaw),
+      cmocka_unit_test(a_kernel_that_is_not_swapped_takes_its_slices_from_the_geometry),
       cmocka_unit_test(only_names_that_were_released_have_heirs)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

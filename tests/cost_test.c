@@ -131,12 +131,36 @@ TEST(a_range_of_m_is_served_well_across_it) {
   }
 }
 
+static double us_with(const char *step) {
+  const Plan *plan = accepted(
+      arena_printf(&test_arena, "dtype: bf16\nswap: true\ntile: 128x128x64\nepilogue: [%s]", step));
+  return best_on(&reference_gpu, plan, 4096, 4096, 256).predicted_us;
+}
+
+TEST(an_expression_costs_by_what_it_works_out) {
+  const double named = us_with("gelu_tanh");
+  assert_true(us_with("{expr: 'pow(relu(x), 2)'}") < 0.9 * named);
+  assert_true(us_with("{expr: 'pow(relu(x), 2.5)'}") > 2 * named);
+  assert_float_equal(us_with("{expr: 'gelu_tanh(x)'}"), named, 0.1 * named);
+}
+
+TEST(block_scales_for_any_m_get_a_large_tile) {
+  const Plans plans = plans_of("dtype: e4m3\nscales: block\nvariants: {epilogue: [[], [swiglu]]}");
+  assert_int_equal(plans.count, 2);
+  for (const Plan *plan = plans.items; plan < plans.items + plans.count; plan++) {
+    assert_false(gemmgen_is_swapped(&plan->descriptor));
+    assert_true(plan->descriptor.block_m * plan->descriptor.block_n >= 128 * 192);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(serving_shapes_cover_their_ranges),
       cmocka_unit_test(the_quick_search_comes_near_the_best_of_all_geometries),
       cmocka_unit_test(bounds_and_ceilings_change_no_result),
       cmocka_unit_test(the_gpus_own_sms_and_bandwidth_count),
+      cmocka_unit_test(an_expression_costs_by_what_it_works_out),
+      cmocka_unit_test(block_scales_for_any_m_get_a_large_tile),
       cmocka_unit_test(a_range_of_m_is_served_well_across_it)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -193,6 +193,13 @@ TEST(a_split_product_is_as_accurate_as_fp32_in_every_layout) {
   }
 }
 
+TEST(a_split_products_error_does_not_grow_with_a_long_k) {
+  NEEDS(machine->gpu.arch == 90);
+  Case test = packed(GEMMGEN_F32, 16, 24, 32768);
+  test.data = DATA_NORMAL;
+  assert_true(rms_error(gemmgen_kernel_find("split_128x64"), operands_for(test)) < 2.7e-7);
+}
+
 TEST(tf32_is_rounded_and_needs_scratch_only_across_k) {
   NEEDS(machine->gpu.arch == 90);
   gemmgen_kernel *kernel = gemmgen_kernel_find("tf32_copied_128x128");
@@ -218,6 +225,10 @@ TEST(a_looser_way_is_chosen_only_when_allowed) {
     assert_int_equal(chosen(operands)->compute, GEMMGEN_EXACTLY);
     problem->flags = gemmgen_compute_lookup(compute)->flag;
     assert_int_equal(chosen(operands)->compute, compute);
+    if (compute == GEMMGEN_FAST_FP8) { /* This output has more kernels to compete with. */
+      problem->d.dtype = GEMMGEN_BF16;
+      assert_int_equal(chosen(operands)->compute, compute);
+    }
     problem->flags |= GEMMGEN_BATCH_INVARIANT;
     assert_int_equal(chosen(operands)->compute, GEMMGEN_EXACTLY);
   }
@@ -251,6 +262,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(the_guard_keeps_what_a_plain_cast_would_lose),
       cmocka_unit_test(with_nan_or_inf_the_guard_gives_the_plain_kernels_bits),
       cmocka_unit_test(a_split_product_is_as_accurate_as_fp32_in_every_layout),
+      cmocka_unit_test(a_split_products_error_does_not_grow_with_a_long_k),
       cmocka_unit_test(tf32_is_rounded_and_needs_scratch_only_across_k),
       cmocka_unit_test(a_looser_way_is_chosen_only_when_allowed),
       cmocka_unit_test(scaled_rows_do_not_depend_on_m_in_batch_invariant_mode)};

@@ -46,9 +46,7 @@ static void set_op(Collection *record, int op) {
 /* A square and a cube are far cheaper than pow. */
 static const char *kind_of(const Expr *expr, const ExprNode *node) {
   static const char *const kinds[] = {"value", "up", "input", "number"};
-  const ExprNode *exponent = &expr->nodes[node->operands[1]];
-  const float power =
-      node->kind == EXPR_POW && exponent->kind == EXPR_NUMBER ? exponent->number : 0;
+  const float power = fixed_exponent(expr, node);
   return node->kind <= EXPR_NUMBER ? kinds[node->kind]
          : power == 2              ? "square"
          : power == 3              ? "cube"

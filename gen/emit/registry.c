@@ -123,6 +123,8 @@ static void list_fields(Collection *fields, const gemmgen_descriptor *kernel) {
     NUMBER(swap.reversible);
     NUMBER(swap.column_bytes);
     NUMBER(swap.spans_bytes);
+    NUMBER(swap.expr_count);
+    NUMBER(swap.expr_instructions);
   }
   if (kernel->scale_span)
     NUMBER(scale_span);

@@ -59,7 +59,10 @@ PanelCopy share_out_copy(PanelCopy copy, int extent, int block_k, int threads) {
   copy.runs = (int)gemmgen_max(1, (copy.k_major ? block_k : half) / copy.width);
   /* A transposing warp takes one 32-byte sector of each line: with more, its stores would meet in
    * the banks. */
-  copy.across = (int)gemmgen_min(copy.runs, copy.transposes ? 8 / copy.width : threads);
+  copy.across =
+      (int)gemmgen_min(copy.runs, copy.transposes       ? 8 / copy.width
+                                  : copy.keeps_to_lines ? gemmgen_max(32, threads / copy.lines)
+                                                        : threads);
   while (copy.runs % copy.across)
     copy.across--;
   copy.rounds = copy.halves * copy.runs / copy.across *

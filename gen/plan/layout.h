@@ -57,6 +57,8 @@ typedef struct PanelCopy {
   int across; /* Threads side by side on a line. */
   int rounds; /* Runs that a thread moves for a stage. */
   bool k_major, transposes;
+  /* A thread takes several runs from each of few lines, as each line needs an address. */
+  bool keeps_to_lines;
 } PanelCopy;
 
 /* Works out `lines`, `runs`, `across` and `rounds` from the rest. */

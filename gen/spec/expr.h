@@ -62,6 +62,12 @@ typedef struct Expr {
   int count;
 } Expr;
 
+/* Of a pow whose exponent is a number. 0 for any other node. */
+static inline float fixed_exponent(const Expr *expr, const ExprNode *node) {
+  const ExprNode *exponent = &expr->nodes[node->operands[1]];
+  return node->kind == EXPR_POW && exponent->kind == EXPR_NUMBER ? exponent->number : 0;
+}
+
 /* `op` is that of the step which has the expression. */
 bool parse_expr(const char *text, int op, const gemmgen_epilogue *epilogue, Location at, Expr *expr,
                 Diagnostics *diagnostics);

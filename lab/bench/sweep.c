@@ -5,6 +5,7 @@
 #include "gen/explain/report.h"
 #include "gen/search.h"
 #include "lab/bench/session.h"
+#include "lab/bench/ways.h"
 #include "lab/commands.h"
 #include "lab/csv.h"
 
@@ -54,19 +55,17 @@ static void enrol_kernel(Sweep *sweep, gemmgen_kernel *kernel) {
   if (!kernel || !descriptor->dispatch || descriptor->compute != test->compute)
     return;
   enrol(&(gemmgen_geometry){0}, &enrolment);
-  if (sweep->count == before || !gemmgen_is_swapped(descriptor))
+  if (sweep->count == before)
     return;
-  sweep->count = before;
   const Spec spec = {
       .b_dtype = test->b_dtype, .a_layout = test->a_layout, .b_layout = test->b_layout};
   const gemmgen_workload work =
       packed_workload(&spec, (Product){test->m, test->n, test->k, test->batch, test->a_dtype,
                                        test->out_dtype, test->beta != 0, &test->epilogue});
-  gemmgen_search_geometries(descriptor, &sweep->session.machine->gpu, &work,
-                            &(gemmgen_geometry_search){.reduce = descriptor->reduce,
-                                                       .max_slices = INT32_MAX,
-                                                       .visit = enrol,
-                                                       .context = &enrolment});
+  for_each_way(descriptor, &sweep->session.machine->gpu, &work, enrol, &enrolment);
+  /* The model's own way is among those. */
+  if (sweep->count > before + 1)
+    sweep->candidates[before] = sweep->candidates[--sweep->count];
 }
 
 static int by_rank(const void *a, const void *b) {
@@ -94,7 +93,7 @@ static void shortlist(Sweep *sweep) {
     for (int j = 0; j < i; j++)
       earlier += kind_of(&all[j]) == kind_of(&all[i]);
     const double chance = ldexp((double)(scramble((uint64_t)(i + sweep->bench.test.k)) >> 11), -53);
-    if (all[i].entrant.geometry.tile_rows)
+    if (all[i].entrant.geometry.split_k)
       all[i].rank *= 1 + 0.25 * chance + 0.06 * log1p(earlier);
   }
   qsort(all, (size_t)sweep->count, sizeof *all, by_rank);

@@ -15,6 +15,9 @@ static gemmgen_items items_of(const gemmgen_descriptor *kernel, const Case *test
 }
 
 static gemmgen_geometry drawn(const gemmgen_descriptor *kernel, const Case *test, uint64_t *state) {
+  if (!gemmgen_is_swapped(kernel))
+    return (gemmgen_geometry){
+        .split_k = draw(state, kernel->min_split, gemmgen_min(kernel->max_split, 12))};
   const gemmgen_swap *swap = &kernel->swap;
   const bool unswapped = swap->reversible && draw(state, 0, 1);
   const int64_t tallest =

@@ -1,4 +1,4 @@
-/* Geometries for a swapped kernel's cases. The cost model would give small problems only a few. */
+/* Geometries for a kernel's cases. The cost model would give small problems only a few. */
 #ifndef GEMMGEN_LAB_CHECK_GEOMETRIES_H
 #define GEMMGEN_LAB_CHECK_GEOMETRIES_H
 

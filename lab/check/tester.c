@@ -205,6 +205,8 @@ static const char *run_with_operands(Run *run, Score *score) {
   }
   if (gemmgen_is_swapped(kernel))
     run->geometry = geometry_text(run->tester->arena, kernel, &choice.geometry);
+  else if (choice.geometry.split_k)
+    run->geometry = arena_printf(run->tester->arena, "K in %d", choice.geometry.split_k);
   for (int i = 0; i < run->window_count; i++)
     if (!make_oracle(&run->operands, run->windows[i], &run->oracles[i])) {
       score->too_large++;
@@ -234,8 +236,12 @@ void run_case(const Tester *tester, gemmgen_kernel *kernel, const Case *test, in
              .rules.order = (unsigned)(turn % 3 < 2 ? turn % 3 : turn),
              .capability =
                  capability_for(tester->machine, gemmgen_kernel_descriptor(kernel), turn)};
-  if (kernel && gemmgen_is_swapped(gemmgen_kernel_descriptor(kernel))) {
-    run.draws_geometry = test->tile_rows || test->square_cluster || turn % 4 != 0;
+  if (kernel) {
+    const gemmgen_descriptor *descriptor = gemmgen_kernel_descriptor(kernel);
+    run.draws_geometry =
+        gemmgen_is_swapped(descriptor)
+            ? test->tile_rows || test->square_cluster || turn % 4 != 0
+            : descriptor->max_split > descriptor->min_split && !test->no_scratch && turn % 4 == 3;
     /* Kernels that differ only in types or layouts get other geometries. */
     run.geometry_seed = (uint64_t)turn;
     for (const char *c = gemmgen_kernel_name(kernel); *c; c++)

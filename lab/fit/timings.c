@@ -89,11 +89,11 @@ static int find_kernel(const char *name) {
 }
 
 /* How the runtime, given scratch, adds up that many slices; 0 slices if the kernel cannot. */
-static gemmgen_split split_into(gemmgen_descriptor kernel, const Timing *timing, int32_t slices) {
+static gemmgen_split split_into(const gemmgen_descriptor *kernel, const Timing *timing,
+                                int32_t slices) {
   const int in_cluster = timing->gpu.arch == 90 ? GEMMGEN_REDUCE_IN_CLUSTER : 0;
-  kernel.min_split = slices;
-  return gemmgen_best_split(&kernel, &timing->gpu, &timing->work,
-                            in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, slices);
+  return gemmgen_given_split(kernel, &timing->gpu, &timing->work,
+                             in_cluster | GEMMGEN_REDUCE_BY_LAUNCH, slices);
 }
 
 /* As `gemmlab` writes it. */
@@ -148,7 +148,7 @@ static bool read_timing(const Reader *reader, Timing *timing) {
     return expect(reader, "geometry",
                   read_geometry(reader, &plan->descriptor, (int32_t)slices, timing),
                   "a geometry that its kernel takes");
-  timing->split = split_into(plan->descriptor, timing, (int32_t)slices);
+  timing->split = split_into(&plan->descriptor, timing, (int32_t)slices);
   return expect(reader, "split_k", timing->split.slices > 0,
                 "a number of slices that its kernel takes");
 }

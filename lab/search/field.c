@@ -2,6 +2,7 @@
 
 #include "gemmgen/cost.h"
 #include "gemmgen/geometry_rules.h"
+#include "lab/bench/ways.h"
 
 #include <string.h>
 
@@ -40,8 +41,10 @@ bool add_candidate(Field *field, gemmgen_kernel *kernel, Forged *forged,
   gemmgen_problem problem = field->problem;
   gemmgen_choice choice = {.size = sizeof choice};
   problem.geometry = geometry;
-  if (gemmgen_query(kernel, &problem, &choice) != GEMMGEN_OK ||
-      (field->count && choice.predicted_us > HOPELESS * field->candidates->predicted_us) ||
+  if (gemmgen_query(kernel, &problem, &choice) != GEMMGEN_OK)
+    return false;
+  choice.geometry.split_k = (int32_t)choice.split_k;
+  if ((field->count && choice.predicted_us > HOPELESS * field->candidates->predicted_us) ||
       find(field, kernel, &choice.geometry))
     return false;
   const int kind = kind_of(field, kernel, &choice.geometry);
@@ -66,13 +69,7 @@ void add_kernel(Field *field, gemmgen_kernel *kernel, Forged *forged) {
   if (gemmgen_prepare(kernel, &field->problem) != GEMMGEN_OK)
     return;
   add_candidate(field, kernel, forged, (gemmgen_geometry){0});
-  if (gemmgen_is_swapped(descriptor))
-    gemmgen_search_geometries(
-        descriptor, &field->gpu, &field->work,
-        &(gemmgen_geometry_search){.reduce = descriptor->reduce,
-                                   .max_slices = INT32_MAX,
-                                   .visit = enrol,
-                                   .context = &(Enrolment){field, kernel, forged}});
+  for_each_way(descriptor, &field->gpu, &field->work, enrol, &(Enrolment){field, kernel, forged});
 }
 
 static void add_neighbour(Field *field, int parent, gemmgen_geometry geometry) {

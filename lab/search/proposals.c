@@ -25,7 +25,7 @@ static const struct {
                      {{160, 128, 64}, 128, 48, SCHEDULE_PINGPONG},
                      {{128, 192, 64}, 192, 48, SCHEDULE_PINGPONG}};
 
-enum { MOST_BESIDE_SWAPPED = 4, MOST_ALONE = 24 };
+enum { MOST_BESIDE_SWAPPED = 10, MOST_ALONE = 24 };
 
 typedef struct Proposal {
   Spec spec;

@@ -9,10 +9,10 @@
 
 #include <string.h>
 
-enum { HEAT = 15, FINALISTS = 6, BREEDERS = 2, PATIENCE = 4 };
+enum { HEAT = 15, FINALISTS = 14, BREEDERS = 2, PATIENCE = 10 };
 
-#define WORTH_COMPILING 1.12 /* Of the untuned prediction. */
-#define WORTH_TIMING 1.06    /* Of the best time so far. */
+#define WORTH_COMPILING 1.25 /* Of the untuned prediction. */
+#define WORTH_TIMING 1.15    /* Of the best time so far. */
 #define PROGRESS 1.005       /* A smaller gain is noise. */
 #define HEATS_SHARE 0.72     /* Of the seconds. The rest is for the finals. */
 #define COMPILING_SECONDS                                                                          \

@@ -147,7 +147,8 @@ enum {
   GEMMGEN_ALLOW_SPLIT_F16 = 1 << 8
 };
 
-/* How a kernel with `swap` divides one problem. Its spec says which of these are free. */
+/* How a kernel with `swap` divides one problem. Its spec says which of these are free. Any other
+ * kernel takes only split_k, with the rest left 0. */
 typedef struct gemmgen_geometry {
   int32_t tile_rows;
   int32_t cluster_m, cluster_n;

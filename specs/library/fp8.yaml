@@ -18,6 +18,8 @@ variants:
         - {a: e4m3, out: e4m3}
         - {a: e5m2, b: e4m3, out: bf16}
   - {name: 128x160_line, tile: {block: [128, 160, 128]}, scales: line}
+  - {name: 128x160_block, tile: {block: [128, 160, 128]}, scales: block, cluster: [1, 1]}
+  - {name: 128x96_block, tile: {block: [128, 96, 128]}, scales: block, cluster: [1, 1]}
   # The widest instruction that leaves room for partial sums. Four stages leave it for a tile's output.
   - name: 128x192
     tile: {block: [128, 192, 128]}
@@ -25,12 +27,14 @@ variants:
     variants:
       - {name: line, scales: line}
       - {name: block, scales: block}
-      # For an odd number of tiles along M. With scales for lines, the swapped kernels serve that.
-      - {name: 1x2_block, scales: block, cluster: [1, 2]}
   # A warpgroup sums the halves of its columns in turn, so one set of partial sums serves both.
   - name: 128x256
     tile: {block: [128, 256, 128]}
     variants: {scales: [line, block]}
+  # For an odd number of tiles along M. With scales for lines, the swapped kernels serve that.
+  - {name: 128x128_1x2_block, scales: block, cluster: [1, 2]}
+  - {name: 128x192_1x2_block, scales: block, cluster: [1, 2], tile: {block: [128, 192, 128]}, stages: 4}
+  - {name: 128x256_1x2_block, scales: block, cluster: [1, 2], tile: {block: [128, 256, 128]}}
   - name: 128x64
     tile: {block: [128, 64, 128]}
     cluster: [1, 1]

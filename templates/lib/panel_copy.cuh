@@ -10,9 +10,10 @@ enum Placing { AS_STORED, TRANSPOSED };
 
 // Copies a panel K tile by K tile, in runs of WIDTH elements with ACROSS threads side by side on a
 // line of the operand. Places beyond the matrix become zero. A ragged K tile, or an operand that is
-// not aligned for its runs, takes a slower loop.
+// not aligned for its runs, takes a slower loop. For single words, UNROLLS_END avoids that loop: it
+// pays where K is short, but slows a large tile's main loop.
 template <class Layout, Major MAJOR, Placing PLACING, int EXTENT, int HALVES, int BLOCK_K,
-          int BYTES, int WIDTH, int ACROSS, int THREADS>
+          int BYTES, int WIDTH, int ACROSS, int THREADS, bool UNROLLS_END = false>
 class PanelCopy {
   static constexpr bool ALONG_K = MAJOR == K_MAJOR;
   static constexpr int HALF = EXTENT / HALVES, DOWN = THREADS / ACROSS;
@@ -94,13 +95,22 @@ class PanelCopy {
   }
 
   template <class Index>
-  GG_DEVICE void start_pieces(Shared stage, Index k, Index k_end) const {
-    for_each_piece(stage, k, k_end, [](Shared to, const char *from, int bytes) {
-      if constexpr (BYTES == 4)
-        copy_word_async(to, from, bytes);
-      else
-        store_shared(to, UnalignedChunk<BYTES>(from, bytes).get());
-    });
+  GG_DEVICE void start_pieces(Shared stage, Index k, Index k_end) {
+    if constexpr (UNROLLS_END &&
+                  WIDTH == 1) { // Words are always aligned, so it is only that K ends.
+      const int deep = count_inside(k, k_end, BLOCK_K) - int(ALONG_K ? place : line);
+      for_each_run([&](int, const char *from, bool inside, u32 down, u32 along) {
+        copy_async_if<4>(true, stage + offset(line, place, down, along), from,
+                         inside && int(ALONG_K ? along : down) < deep);
+      });
+    } else {
+      for_each_piece(stage, k, k_end, [](Shared to, const char *from, int bytes) {
+        if constexpr (BYTES == 4)
+          copy_word_async(to, from, bytes);
+        else
+          store_shared(to, UnalignedChunk<BYTES>(from, bytes).get());
+      });
+    }
   }
 
 public:

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from benchmarks import accuracy, against_pytorch, training
+from benchmarks import accuracy, against_pytorch, block_fp8, training
 from gemmgen import _timing as timing
 
 ROWS = against_pytorch.read_rows(["fused", "ragged"])
@@ -18,6 +18,12 @@ def test_both_sides_of_a_row_compute_the_same(steps):
 @pytest.mark.parametrize("gated", [False, True])
 def test_both_sides_of_a_training_step_compute_the_same(gated):
     assert training.worst_distance(training.make_tensors(training.Block(9, 32, 48, gated))) < 2**-6
+
+
+def test_block_scales_along_m_give_the_exact_product():
+    operands = block_fp8.make_operands(12, 192, 384)
+    wanted = block_fp8.exact(*operands)
+    assert (block_fp8.ours(*operands) - wanted).norm() < 2**-8 * wanted.norm()
 
 
 def test_the_residual_tells_a_coarse_update_from_a_fine_one():

@@ -39,6 +39,7 @@ static PanelCopy make_copy(const Spec *spec, const Simt *simt, int dimension) {
   panel.width =
       setting(spec, KEY_VECTORS) == VECTORS_ALL && !(panel.transposes && copy == COPY_ASYNC) ? 4
                                                                                              : 1;
+  panel.keeps_to_lines = copy == COPY_ASYNC && panel.width == 1;
   panel = share_out_copy(panel, block[dimension], block[2], simt->copy_threads);
   if (copy == COPY_CONVERT)
     panel.rounds = (int)gemmgen_ceil_div((int64_t)block[dimension] * block[2], simt->copy_threads);

@@ -1,8 +1,12 @@
 /* wgmma with B on the side that moves in 64s and A on the side that moves in 8s. What the spec
  * leaves to the launch is worked out in gemmgen/geometry.h. */
 #include "gen/families/wgmma/wgmma.h"
+#include "gen/spec/expr_cost.h"
 
 enum { SUMS_IN_A_PIECE = GEMMGEN_PIECE_ROWS / 2, ROW_SCALES_OFFSET = 64 };
+
+/* The tallest tile with registers for the partial sums of two K tiles. */
+enum { MOST_OVERLAPPED = 112 };
 
 /* In a stage: one for each slab of B, and then one for each row. */
 static int block_scale_bytes(const Spec *spec) {
@@ -11,7 +15,7 @@ static int block_scale_bytes(const Spec *spec) {
 
 static gemmgen_swap describe_swap(const Spec *spec) {
   const int *block = spec->settings[KEY_BLOCK].v, *warp = spec->settings[KEY_WARP].v;
-  return (gemmgen_swap){
+  gemmgen_swap swap = {
       .min_rows = setting(spec, KEY_MIN_ROWS) ? setting(spec, KEY_MIN_ROWS) : block[0],
       .consumers_m = block[0] / warp[0],
       .consumers_n = block[1] / warp[1],
@@ -23,6 +27,14 @@ static gemmgen_swap describe_swap(const Spec *spec) {
       .column_bytes = widens_weights(spec) * bytes_along_k(spec, SIDE_B, block[2]),
       /* A's swizzle starts anew after them. */
       .spans_bytes = (int32_t)gemmgen_round_up(spans_bytes(spec) + block_scale_bytes(spec), 1024)};
+  const gemmgen_epilogue *steps = &spec->epilogue;
+  for (const gemmgen_compiled_step *step = steps->steps; step < steps->steps + steps->step_count;
+       step++)
+    if (gemmgen_is_expr(step->op)) {
+      swap.expr_count++;
+      swap.expr_instructions += expr_instructions(step, steps);
+    }
+  return swap;
 }
 
 /* Of the tallest tile. */
@@ -172,7 +184,10 @@ void plan_swapped(Plan *plan) {
   const int warp_m = spec->settings[KEY_WARP].v[0], warp_n = spec->settings[KEY_WARP].v[1];
   const int consumers = gemmgen_consumers(kernel), slabs = warp_n / GEMMGEN_SLAB,
             sums = slabs * warp_m / 2;
-  const int for_product = widening_registers(spec) + part_registers(spec) + scale_registers(spec);
+  /* Where there are several warpgroups, they hide each other's adding. */
+  const bool overlaps = promotes(spec) && consumers == 1 && slabs == 1 && warp_m <= MOST_OVERLAPPED;
+  const int for_product =
+      widening_registers(spec) + part_registers(spec) * (1 + overlaps) + scale_registers(spec);
   const int wanted =
       sums + FEWEST_SPARE_REGISTERS +
       (int)gemmgen_max(for_product, SUMS_IN_A_PIECE * (2L + spec->epilogue.input_count +
@@ -214,6 +229,7 @@ void plan_swapped(Plan *plan) {
   plan->work =
       (TileWork){4 * instructions + 50 * 4 * sharing, read_bytes / 128, read_bytes, {1, 1}};
 
+  SET(plan->values, overlaps);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   SET(plan->values, slabs);

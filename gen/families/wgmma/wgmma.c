@@ -3,6 +3,9 @@
 
 #include "gemmgen/args.h"
 
+/* A second set of sums, for a long K, has room beside so many and their part. */
+enum { MOST_SUMS_WITH_TOTALS = 64 };
+
 static void plan_wgmma(Plan *plan) {
   if (is_swapped(&plan->spec)) {
     plan_swapped(plan);
@@ -19,8 +22,9 @@ static void plan_wgmma(Plan *plan) {
 
   const int part = part_registers(spec), step_k = step_k_of(spec);
   const int for_scales = scale_registers(spec);
-  const int wanted =
-      sums + part + for_scales + (split ? 8 : patch_registers(spec, 32)) + USUAL_SPARE_REGISTERS;
+  const bool has_totals = splits_operands(spec) && sums <= MOST_SUMS_WITH_TOTALS && consumers <= 2;
+  const int wanted = sums + part + for_scales + USUAL_SPARE_REGISTERS +
+                     (int)gemmgen_max(has_totals ? sums : 0, split ? 8 : patch_registers(spec, 32));
   /* The 9 for the scales of one slab fit among the spare registers. */
   const int producer_registers =
       plan_registers(plan, consumers, sums + part + (for_scales ? for_scales - 9 : 0), wanted);
@@ -69,8 +73,8 @@ static void plan_wgmma(Plan *plan) {
     kernel->costs.chain_cycles += (int)gemmgen_terms.wgmma_promote_chain_cycles;
   }
   const int read_bytes = instructions * (64 + warp_n) * 32;
-  /* Partial sums keep FP8's instructions narrow, so shared memory's bandwidth may set the pace. */
-  if (promotes(spec) && multiplies(spec, GEMMGEN_FP8)) {
+  /* FP8 takes half the time for its bytes, so shared memory's bandwidth may set the pace. */
+  if (multiplies(spec, GEMMGEN_FP8)) {
     const int scaled_parts = (spec->scales == GEMMGEN_PER_BLOCK) * (warp_m / 64) *
                              (warp_n / (int)gemmgen_max(1, part_n_of(spec)));
     kernel->costs.k_tile_cycles =
@@ -91,6 +95,7 @@ static void plan_wgmma(Plan *plan) {
   set_text(plan->values, "producer", "tma");
   set_text(plan->values, "turns", pingpong ? "pingpong" : "cooperative");
   set_text(plan->values, "product", promotes(spec) ? "promoted" : "chained");
+  SET(plan->values, has_totals);
   SET(plan->values, warp_m);
   SET(plan->values, warp_n);
   set_number(plan->values, "part_n", part_n_of(spec));

@@ -58,7 +58,7 @@ static inline gemmgen_operand_cost gemmgen_weigh_operand(const gemmgen_descripto
                (gemmgen_terms.l2_request_ns * requests +
                 gemmgen_terms.l2_split_sector_ns * splits_sectors * lines / sharers) /
                1e3 / gpu->sm_count;
-  if (gemmgen_promotes(kernel)) {
+  if (gemmgen_is_in_fp8(kernel)) {
     cost.dram_us *= gemmgen_terms.fp8_dram_share;
     cost.l2_us *= kernel->cluster_m * kernel->cluster_n > 1 ? gemmgen_terms.fp8_cluster_l2_share
                                                             : gemmgen_terms.fp8_l2_share;
@@ -184,7 +184,7 @@ static inline double gemmgen_tiles_us(const gemmgen_descriptor *kernel, const ge
                 gemmgen_terms.finish_share * costs->finish_cycles / GEMMGEN_CYCLES_PER_US
           : (by_tma ? gemmgen_terms.next_tma_block_us : gemmgen_terms.next_block_us) +
                 gemmgen_terms.block_output_us * tile_outputs / split.slices / 1e4;
-  const double scales_us = gemmgen_promotes(kernel) *
+  const double scales_us = gemmgen_is_in_fp8(kernel) *
                            (gemmgen_terms.fp8_start_us +
                             gemmgen_terms.fp8_output_us * (double)waves.count * tile_outputs / 1e4);
   double us = start_us + is_simt * gemmgen_terms.simt_start_us + scales_us +
@@ -336,6 +336,18 @@ static inline gemmgen_split gemmgen_best_split(const gemmgen_descriptor *kernel,
                                                const gemmgen_gpu *gpu, const gemmgen_workload *work,
                                                int reduce, int max_slices) {
   return gemmgen_best_split_under(kernel, gpu, work, reduce, max_slices, INFINITY);
+}
+
+/* For a kernel that is not swapped: just so many slices, or 0 if `reduce` cannot add them up. */
+static inline gemmgen_split gemmgen_given_split(const gemmgen_descriptor *kernel,
+                                                const gemmgen_gpu *gpu,
+                                                const gemmgen_workload *work, int reduce,
+                                                int32_t slices) {
+  gemmgen_descriptor fixed = *kernel;
+  fixed.min_split = slices;
+  gemmgen_split split = gemmgen_best_split(&fixed, gpu, work, reduce, slices);
+  split.geometry.split_k = slices;
+  return split;
 }
 
 #endif

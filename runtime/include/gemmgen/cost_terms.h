@@ -43,19 +43,19 @@
   TERM(block_output_us, 2.8) /* for 10,000 outputs of a block */ \
   TERM(drift_us, 1.71) /* for each wave of blocks that drift apart */ \
   /* FP8, in a kernel that is not swapped. */ \
-  TERM(fp8_dram_share, 1.12) /* of the time to read an operand */ \
-  TERM(fp8_l2_share, 1.07) /* of its time in L2 */ \
-  TERM(fp8_cluster_l2_share, 1) /* the same, in clusters */ \
-  TERM(fp8_start_us, 0.506) /* for the first scales */ \
-  TERM(fp8_output_us, 0.472) /* to scale 10,000 outputs of a block */ \
+  TERM(fp8_dram_share, 1.08) /* of the time to read an operand */ \
+  TERM(fp8_l2_share, 1.62) /* of its time in L2 */ \
+  TERM(fp8_cluster_l2_share, 2.25) /* the same, in clusters */ \
+  TERM(fp8_start_us, 0.238) /* for the first scales */ \
+  TERM(fp8_output_us, 0.272) /* to scale 10,000 outputs of a block */ \
   /* FP32 in the simt family. */ \
-  TERM(simt_start_us, 1.7) /* for any launch */ \
-  TERM(simt_next_block_us, 0.128) /* for each wave */ \
-  TERM(simt_block_output_us, 1.52) /* for 10,000 outputs of a block */ \
-  TERM(simt_line_ns, 3.96) /* to copy a line */ \
-  TERM(simt_looped_line_ns, 24.1) /* the same, where vectors meet unaligned rows */ \
-  TERM(simt_l2_share, 0.148) /* of an operand's time in L2 */ \
-  TERM(simt_wait_share, 0.341) /* of a K tile's wait */ \
+  TERM(simt_start_us, 1.55) /* for any launch */ \
+  TERM(simt_next_block_us, 0.0655) /* for each wave */ \
+  TERM(simt_block_output_us, 1.4) /* for 10,000 outputs of a block */ \
+  TERM(simt_line_ns, 3.77) /* to copy a line */ \
+  TERM(simt_looped_line_ns, 30.5) /* the same, where vectors meet unaligned rows */ \
+  TERM(simt_l2_share, 0.175) /* of an operand's time in L2 */ \
+  TERM(simt_wait_share, 0.487) /* of a K tile's wait */ \
   /* The epilogue, for each patch. */ \
   TERM(in_place_patch_cycles, 150) /* with steps in place */ \
   TERM(general_patch_cycles, 700) /* with other steps */ \
@@ -136,11 +136,12 @@
   TERM(swap_widening_math_share, 0.667) /* of the products' cycles, with such weights */ \
   TERM(swap_widening_exposed_cycles, 85.4) /* and what a slab adds to them */ \
   TERM(swap_widening_start_us, 0.605) /* once, for the first stage */ \
-  TERM(swap_promoting_math_share, 0.788) /* of the products' cycles, in FP8 */ \
-  TERM(swap_promoting_exposed_cycles, 144) /* and what a slab adds, over the number of warpgroups */ \
-  TERM(swap_promoting_scale_cycles, 0.954) /* and for each row's block scale */ \
-  TERM(swap_promoting_piece_us, 0.109) /* to scale a piece */ \
-  TERM(swap_promoting_start_us, 0.41) /* once, for the scales */ \
+  TERM(swap_promoting_math_share, 0.753) /* of the products' cycles, in FP8 */ \
+  TERM(swap_promoting_exposed_cycles, 187) /* and what a slab adds, over the number of warpgroups */ \
+  TERM(swap_promoting_lone_cycles, 111) /* instead, where one warpgroup overlaps its own K tiles */ \
+  TERM(swap_promoting_scale_cycles, 1.69) /* and for each row's block scale */ \
+  TERM(swap_promoting_piece_us, 0.0866) /* to scale a piece */ \
+  TERM(swap_promoting_start_us, 0.201) /* once, for the scales */ \
   TERM(swap_read_ns, 0.143) /* for wgmma to read a line */ \
   TERM(swap_write_ns, 0.38) /* for a line to be written */ \
   TERM(swap_chain_us, 0.0965) /* for a lone warpgroup's K tile */ \
@@ -200,10 +201,10 @@
   TERM(wgmma_issue_cycles, 4) /* for each instruction */ \
   TERM(wgmma_loop_cycles, 60) /* for each K tile */ \
   TERM(wgmma_promote_wait_cycles, 18.6) /* for each 64 rows */ \
-  TERM(wgmma_promote_chain_cycles, 507) /* for each K tile */ \
-  TERM(wgmma_fp8_scale_cycles, 32.4) /* for each part of a K tile that has block scales */ \
-  TERM(wgmma_fp8_finish_share, 0.684) /* of the cycles to finish a tile */ \
-  TERM(wgmma_fp8_cycles_share, 0.89) /* of a K tile's, with promoted FP8 */ \
+  TERM(wgmma_promote_chain_cycles, 588) /* for each K tile */ \
+  TERM(wgmma_fp8_scale_cycles, 33.2) /* for each part of a K tile that has block scales */ \
+  TERM(wgmma_fp8_finish_share, 0.913) /* of the cycles to finish a tile */ \
+  TERM(wgmma_fp8_cycles_share, 0.859) /* of a K tile's, in FP8 */ \
   TERM(wgmma_pingpong_finish_cycles, 200) /* what taking turns does not hide */ \
   TERM(wgmma_held_finish_cycles, 600) /* to round and hold a tile */ \
   TERM(wgmma_staged_finish_cycles, 300) /* to start a staged store */ \

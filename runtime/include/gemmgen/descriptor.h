@@ -107,6 +107,7 @@ typedef struct gemmgen_swap {
   bool reversible;      /* A launch may give it the transposed problem, which undoes the swap. */
   int32_t column_bytes; /* In a stage, where B is widened. */
   int32_t spans_bytes;  /* Of a stage's scales. */
+  int32_t expr_count, expr_instructions; /* Its expr steps, and what they take for one value. */
 } gemmgen_swap;
 
 typedef struct gemmgen_method {

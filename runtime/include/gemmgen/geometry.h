@@ -31,8 +31,7 @@ static inline int32_t gemmgen_halves(const gemmgen_descriptor *kernel) {
   return kernel->epilogue.gated ? 2 : 1;
 }
 
-/* Whether a swapped kernel takes FP8, whose sums it moves to FP32 after each K tile. */
-static inline bool gemmgen_promotes(const gemmgen_descriptor *kernel) {
+static inline bool gemmgen_is_in_fp8(const gemmgen_descriptor *kernel) {
   return kernel->a_dtype == GEMMGEN_E4M3 || kernel->a_dtype == GEMMGEN_E5M2;
 }
 
@@ -124,7 +123,7 @@ static inline int32_t gemmgen_line_bytes(const gemmgen_descriptor *kernel, int s
 static inline int32_t gemmgen_lines_deep(const gemmgen_descriptor *kernel, int side) {
   return side && kernel->swap.column_bytes
              ? 1
-             : (kernel->block_k / GEMMGEN_SLAB) >> gemmgen_promotes(kernel);
+             : (kernel->block_k / GEMMGEN_SLAB) >> gemmgen_is_in_fp8(kernel);
 }
 
 static inline int32_t gemmgen_boxes_in_share(const gemmgen_descriptor *kernel, int side) {

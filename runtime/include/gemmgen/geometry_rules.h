@@ -8,6 +8,12 @@ static inline bool gemmgen_is_within(int64_t value, int64_t least, int64_t most)
   return value >= least && value <= most;
 }
 
+static inline bool gemmgen_sets_more_than_slices(const gemmgen_geometry *geometry) {
+  return geometry->tile_rows | geometry->cluster_m | geometry->cluster_n | geometry->tail_tiles |
+         geometry->stages | geometry->group | geometry->clusters | geometry->unswapped |
+         geometry->placed;
+}
+
 static inline const char *gemmgen_flaw_by_spec(const gemmgen_descriptor *kernel,
                                                const gemmgen_geometry *geometry) {
   const gemmgen_swap *swap = &kernel->swap;
@@ -36,13 +42,22 @@ static inline const char *gemmgen_flaw_by_spec(const gemmgen_descriptor *kernel,
              : NULL;
 }
 
+static inline const char *gemmgen_flaw_without_swap(const gemmgen_descriptor *kernel,
+                                                    const gemmgen_geometry *geometry) {
+  if (gemmgen_sets_more_than_slices(geometry))
+    return "takes no geometry but split_k, as its spec lacks 'swap: true'";
+  return gemmgen_is_within(geometry->split_k, kernel->min_split, kernel->max_split)
+             ? NULL
+             : "does not take this geometry.split_k";
+}
+
 /* Ends "kernel NAME ...", or is NULL if the kernel can run the work in this geometry. */
 static inline const char *gemmgen_geometry_flaw(const gemmgen_descriptor *kernel,
                                                 const gemmgen_workload *given,
                                                 const gemmgen_geometry *geometry) {
-  const char *flaw = gemmgen_is_swapped(kernel)
-                         ? gemmgen_flaw_by_spec(kernel, geometry)
-                         : "takes no geometry, as its spec lacks 'swap: true'";
+  if (!gemmgen_is_swapped(kernel))
+    return gemmgen_flaw_without_swap(kernel, geometry);
+  const char *flaw = gemmgen_flaw_by_spec(kernel, geometry);
   if (flaw)
     return flaw;
   const gemmgen_workload seen = gemmgen_as_seen(given, geometry->unswapped), *work = &seen;

@@ -48,7 +48,7 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
   const gemmgen_workload *work = &task.work;
   task.k_tiles = gemmgen_parts((int32_t)work->k, kernel->block_k);
   task.slabs = (double)kernel->block_n * gemmgen_lines_deep(kernel, 0) / GEMMGEN_SLAB;
-  const bool promotes = gemmgen_promotes(kernel);
+  const bool promotes = gemmgen_is_in_fp8(kernel); /* A swapped kernel has no fast_fp8. */
   task.widening_ns = task.slabs * gemmgen_widening_ns(kernel);
   for (int side = 0; side < 2; side++) {
     const int skew = gemmgen_is_repacked(kernel, work, side) ? 0
@@ -78,8 +78,10 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
                 (work->out_bytes == 4 ? terms->swap_wide_us
                                       : terms->swap_ragged_us * work->d_unaligned);
   const int32_t others = kernel->swap.consumers_m * kernel->swap.consumers_n - 1;
-  task.curves_us =
-      work->curved_steps * (terms->swap_curve_us + terms->swap_curve_crowd_us * others);
+  enum { INSTRUCTIONS_OF_A_CURVE = 8 };
+  const double curves = gemmgen_larger(0, work->curved_steps - kernel->swap.expr_count) +
+                        (double)kernel->swap.expr_instructions / INSTRUCTIONS_OF_A_CURVE;
+  task.curves_us = curves * (terms->swap_curve_us + terms->swap_curve_crowd_us * others);
   task.piece_us += task.curves_us + promotes * terms->swap_promoting_piece_us;
   task.fixed_us = promotes * terms->swap_promoting_start_us +
                   (task.widening_ns > 0) * terms->swap_widening_start_us + terms->swap_start_us +
@@ -94,12 +96,14 @@ static inline gemmgen_task gemmgen_task_of(const gemmgen_descriptor *kernel, con
 
 /* Of the tensor cores, for a stage. */
 static inline double gemmgen_math_cycles(const gemmgen_task *task, double rows) {
-  if (gemmgen_promotes(task->kernel))
+  if (gemmgen_is_in_fp8(task->kernel))
     return task->slabs *
            (2 * rows * gemmgen_terms.swap_promoting_math_share +
             (task->kernel->scales == GEMMGEN_PER_BLOCK) * rows *
                 gemmgen_terms.swap_promoting_scale_cycles +
-            gemmgen_terms.swap_promoting_exposed_cycles / task->kernel->swap.consumers_n);
+            (gemmgen_consumers(task->kernel) == 1
+                 ? gemmgen_terms.swap_promoting_lone_cycles
+                 : gemmgen_terms.swap_promoting_exposed_cycles / task->kernel->swap.consumers_n));
   return task->slabs * (task->widening_ns > 0 ? 2 * rows * gemmgen_terms.swap_widening_math_share +
                                                     gemmgen_terms.swap_widening_exposed_cycles
                                               : 2 * rows);
