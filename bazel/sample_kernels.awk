@@ -1,7 +1,6 @@
 # Reads emitted kernels, and prints the files of a sample that stands for them all. -v sample=...
 #   distinct  all but twins, whose source is another's with FP16 for BF16; and one twin of each family
 #   lines     enough to take each line of each kernel, but for its numbers and 16-bit type
-#   covering  one of each configuration, taking types and layouts in turn; then more, as for lines
 FNR == 1 {
   files[++count] = FILENAME
   name = $2
@@ -9,7 +8,6 @@ FNR == 1 {
 }
 
 /^\/\/   family: / && !(count in family) { family[count] = $3 }
-/^\/\/   +[a-z_]+:/ && !/^\/\/   (name|dtype|layout):/ { configuration[count] = configuration[count] $0 }
 
 { add($0) }
 
@@ -29,8 +27,10 @@ function add(line) {
   if (line ~ /^ *\/\//)
     return
   gsub(/[0-9]+/, "0", line)
-  if (!((count, line) in has))
+  if (!((count, line) in has)) {
     lines[count, ++line_count[count]] = line
+    holders[line]++
+  }
   has[count, line]
 }
 
@@ -48,29 +48,33 @@ function take_distinct(kernel) {
       take(kernel)
 }
 
-function take_configurations(kernel, key) {
-  for (kernel = 1; kernel <= count; kernel++) {
-    key = configuration[kernel]
-    if (!size[key])
-      turn[key] = configurations++
-    place[kernel] = size[key]++
-  }
-  for (kernel = 1; kernel <= count; kernel++)
-    if (place[kernel] == turn[configuration[kernel]] % size[configuration[kernel]])
-      take(kernel)
+function drop_covered(kernel, i, left) {
+  for (i = 1; i <= line_count[kernel]; i++)
+    if (!(lines[kernel, i] in covered))
+      lines[kernel, ++left] = lines[kernel, i]
+  return line_count[kernel] = left + 0
 }
 
-function take_lines(kernel, i) {
+# A kernel with a line of its own must be taken. After those, the one with the most new lines is next.
+function take_lines(kernel, i, best, most) {
   for (kernel = 1; kernel <= count; kernel++)
     for (i = 1; i <= line_count[kernel]; i++)
-      if (!(lines[kernel, i] in covered))
+      if (holders[lines[kernel, i]] == 1 && !(lines[kernel, i] in covered))
         take(kernel)
+  do {
+    most = 0
+    for (kernel = 1; kernel <= count; kernel++)
+      if (line_count[kernel] > most && drop_covered(kernel) > most) {
+        best = kernel
+        most = line_count[kernel]
+      }
+    if (most)
+      take(best)
+  } while (most)
 }
 
 END {
   if (sample == "distinct")
     take_distinct()
-  if (sample == "covering")
-    take_configurations()
   take_lines()
 }

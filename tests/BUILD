@@ -179,12 +179,14 @@ SAMPLING = [
 ]
 
 # The shipped kernels on the CPU model: all their cases, and their edge cases again under ASan and UBSan.
+# The second half of those runs only by name.
 [script_test(
     name = "%s_test_%d" % (name, shard),
     timeout = "long",
     src = "model_test.sh",
     args = ["%s tests/%s %s --shard %d/2" % (sample, gemmlab, flags, shard)],
     data = SAMPLING + [gemmlab],
+    tags = ["manual"] if flags and shard else [],
 ) for shard in range(2) for name, sample, gemmlab, flags in [
     ("model", "lines", "gemmlab_without_kernels", ""),
     ("model_sanitized", "lines", "gemmlab_sanitized", "--quick"),

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs a sample of the shipped kernels on the CPU model. usage: distinct|covering|lines GEMMLAB [OPTION...]
+# Runs a sample of the shipped kernels on the CPU model. usage: distinct|lines GEMMLAB [OPTION...]
 . tests/shell.sh
 sample=$1 gemmlab=$2
 shift 2
