@@ -55,8 +55,9 @@ def time_row(m: int, n: int, k: int) -> float:
     sets = [[each.clone() for each in first] for _ in range(copies)]
     sets *= math.ceil(SHORTEST_BURST_US / (copies * max(m * n * k / 6e8, n * k / 2.5e6)))
     works: dict[str, list[Callable[[], object]]] = {}
+    wanted = exact(*first)
     for side in ours, stock:
-        experts.check(f"{label}, {side.__name__}", side(*first), exact(*first), 0.01)
+        experts.check(f"{label}, {side.__name__}", side(*first), wanted, 0.01)
         works[side.__name__] = [functools.partial(side, *each) for each in sets]
     us = experts.in_bursts(works)
     ratio = us["stock"] / us["ours"]
